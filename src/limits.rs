@@ -18,6 +18,13 @@ pub const MAX_MESSAGE_BYTES: usize = 1 << 20;
 
 // Pools
 
+/// Objects that an [`ObjectPool`](crate::ObjectPool) creates up front, unless told otherwise.
+pub const DEFAULT_POOL_INITIAL_OBJECTS: usize = 10;
+
+/// Idle objects that an [`ObjectPool`](crate::ObjectPool) keeps, unless told otherwise, so that one burst
+/// does not hold its memory for ever.
+pub const DEFAULT_POOL_MAX_IDLE_OBJECTS: usize = 10_000;
+
 // Sockets
 
 // Worlds

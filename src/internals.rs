@@ -1,0 +1,5 @@
+//! What benchmarks, fuzzers and integration tests need from inside the crate. It promises nothing: any of it
+//! may change or go in any release.
+
+pub use crate::pool::{Lease, SlotHandle, SlotPool};
+pub use crate::wire::{Outbox, Route};

@@ -1,0 +1,136 @@
+//! One test for each race. Loom runs every interleaving and every stale read that it can model, and besides
+//! the assertions it fails a test in which two accesses to a value are not ordered.
+
+use loom::thread::{self, JoinHandle};
+
+use crate::slot::{Lease, SlotPool};
+
+fn spawn<R: 'static>(
+    pool: &SlotPool<u32>,
+    work: impl FnOnce(&SlotPool<u32>) -> R + 'static,
+) -> JoinHandle<R> {
+    let pool = pool.clone();
+    thread::spawn(move || work(&pool))
+}
+
+/// Asserts that every slot is either in `held` or free, and none twice.
+fn assert_whole(pool: &SlotPool<u32>, held: impl IntoIterator<Item = Lease<u32>>) {
+    let mut leases: Vec<_> = held.into_iter().collect();
+    assert_eq!(pool.active(), leases.len());
+    leases.extend(std::iter::from_fn(|| pool.acquire()).take(pool.capacity() + 1));
+    let mut indices: Vec<_> = leases.iter().map(|lease| lease.handle().index()).collect();
+    indices.sort_unstable();
+    assert_eq!(indices, Vec::from_iter(0..pool.capacity()));
+}
+
+#[test]
+fn two_acquirers_never_share_a_slot() {
+    for capacity in [1, 2] {
+        loom::model(move || {
+            let pool = SlotPool::new(capacity, || 0);
+            let other = spawn(&pool, SlotPool::acquire);
+            let leases = [pool.acquire(), other.join().unwrap()];
+            assert_eq!(leases.iter().flatten().count(), capacity);
+            assert_whole(&pool, leases.into_iter().flatten());
+        });
+    }
+}
+
+#[test]
+fn release_against_acquire_loses_no_slot() {
+    for capacity in [1, 2] {
+        loom::model(move || {
+            let pool = SlotPool::new(capacity, || 0);
+            let lease = pool.acquire().unwrap();
+            let releaser = thread::spawn(move || drop(lease));
+            let acquired = pool.acquire();
+            assert!(pool.active() <= capacity);
+            releaser.join().unwrap();
+            assert_whole(&pool, acquired);
+        });
+    }
+}
+
+#[test]
+fn aba_on_the_head_does_not_free_a_leased_slot() {
+    loom::model(|| {
+        let pool = SlotPool::new(3, || 0);
+        // Puts the first slot back on top, with another below it than the one that the main thread read.
+        let meddler = spawn(&pool, |pool| {
+            let (first, second) = (pool.acquire(), pool.acquire());
+            drop(first);
+            second
+        });
+        let leases = [pool.acquire(), meddler.join().unwrap()];
+        assert_whole(&pool, leases.map(Option::unwrap));
+    });
+}
+
+#[test]
+fn a_stale_handle_never_claims_the_next_tenant() {
+    loom::model(|| {
+        let pool = SlotPool::new(1, || 0);
+        let stale = pool.acquire().unwrap().park();
+        let lease = pool.claim(stale).unwrap();
+        let latecomer = spawn(&pool, move |pool| pool.claim(stale));
+        drop(lease);
+        let fresh = pool.acquire().unwrap().park();
+        assert!(latecomer.join().unwrap().is_none());
+        assert_whole(&pool, [pool.claim(fresh).unwrap()]);
+    });
+}
+
+#[test]
+fn a_value_is_visible_to_its_next_owner() {
+    loom::model(|| {
+        let pool = SlotPool::new(1, || 0);
+        let visit = |pool: &SlotPool<u32>| {
+            pool.acquire().map_or(0, |mut lease| {
+                *lease += 1;
+                1
+            })
+        };
+        let other = spawn(&pool, visit);
+        let visits = visit(&pool) + other.join().unwrap();
+        assert_eq!(*pool.acquire().unwrap(), visits);
+    });
+}
+
+#[test]
+fn a_parked_value_is_visible_to_its_claimant() {
+    loom::model(|| {
+        let pool = SlotPool::new(1, || 0);
+        let mut lease = pool.acquire().unwrap();
+        // The handle goes ahead of the write, as one that travels by network brings no ordering with it.
+        let handle = lease.handle();
+        let claimant = spawn(&pool, move |pool| pool.claim(handle).map(|lease| *lease));
+        *lease = 7;
+        assert_eq!(lease.park(), handle);
+        assert_eq!(claimant.join().unwrap().unwrap_or_else(|| *pool.claim(handle).unwrap()), 7);
+    });
+}
+
+#[test]
+fn claim_against_claim_has_one_winner() {
+    loom::model(|| {
+        let pool = SlotPool::new(1, || 0);
+        let handle = pool.acquire().unwrap().park();
+        let rival = spawn(&pool, move |pool| pool.claim(handle));
+        let claims = [pool.claim(handle), rival.join().unwrap()];
+        assert_eq!(claims.iter().flatten().count(), 1);
+        assert_whole(&pool, claims.into_iter().flatten());
+    });
+}
+
+#[test]
+fn drop_while_leased_destroys_the_values_once_and_last() {
+    loom::model(|| {
+        let witness = std::sync::Arc::new(());
+        let pool = SlotPool::new(2, || witness.clone());
+        let lease = pool.acquire().unwrap();
+        let tenant = thread::spawn(move || assert_eq!(std::sync::Arc::strong_count(&lease), 3));
+        drop(pool);
+        tenant.join().unwrap();
+        assert_eq!(std::sync::Arc::strong_count(&witness), 1);
+    });
+}
