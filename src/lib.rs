@@ -6,8 +6,14 @@
 pub mod internals;
 pub mod limits;
 
+mod connection;
+mod net;
 mod pool;
 mod sync;
 mod wire;
 
+pub use connection::{
+    ClientId, ConnectToken, DEFAULT_PROTOCOL_ID, IssueError, KeyError, PrivateKey, Rejection, RoomName,
+    RoomNameError, TokenError, TokenIssuer, TokenRequest,
+};
 pub use pool::{ObjectHandle, ObjectPool, ObjectPoolBuilder, ObjectPoolError, Scoped};

@@ -1,5 +1,7 @@
 //! Every bound in the library, with its unit and its reason.
 
+use std::time::Duration;
+
 // Datagrams
 
 /// Bytes in the body of one payload packet, as netcode sets it. With the packet's header and tag, and
@@ -10,6 +12,64 @@ pub const MAX_PAYLOAD_BYTES: usize = 1200;
 pub const MAX_DATAGRAM_BYTES: usize = 1 + 8 + MAX_PAYLOAD_BYTES + 16;
 
 // Connections
+
+/// Bytes of UTF-8 in a room's name: 21 Hangul syllables, or a UUID with a prefix.
+pub const MAX_ROOM_NAME_BYTES: usize = 64;
+
+/// Bytes of the game's own in a token: what the room's name and our other fields leave of netcode's 256.
+pub const MAX_TOKEN_GAME_BYTES: usize = 169;
+
+/// Server addresses in a token, as netcode sets it.
+pub const MAX_TOKEN_ADDRESSES: usize = 32;
+
+/// A token's lifetime, and the longest that a server accepts, unless they are set.
+pub const DEFAULT_TOKEN_LIFETIME: Duration = Duration::from_secs(30);
+
+/// How far a token service's clock may run ahead of a server's.
+pub const MAX_CLOCK_SKEW: Duration = Duration::from_secs(5);
+
+/// The silence that ends a connection, unless its token sets another.
+pub const DEFAULT_CONNECTION_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The longest silence that a token can allow. One that asks for more, or for no timeout, gets this.
+pub const MAX_CONNECTION_TIMEOUT: Duration = Duration::from_secs(3600);
+
+/// Handshakes that are begun and not finished. Past it, requests with new tokens are dropped.
+pub const MAX_PENDING_HANDSHAKES: usize = 7000;
+
+/// Unfinished handshakes from one address and port. Past it, the oldest can no longer finish.
+pub const MAX_HANDSHAKES_PER_ADDRESS: usize = 4;
+
+/// Used tokens that have not expired: 1,600 joins a second at the default lifetime. Past it, none is admitted.
+pub const MAX_USED_TOKENS: usize = 57_000;
+
+/// Decryptions a second for new tokens, and as many again for repeated requests and for responses.
+pub const HANDSHAKES_PER_SECOND: u32 = 10_000;
+
+/// Decryptions of each of those kinds at one instant: a room of 501 at once, and a few milliseconds of work.
+pub const HANDSHAKE_BURST: u32 = 1024;
+
+/// Senders and tokens remembered for wasting a decryption. They cannot use the second half of a burst.
+pub const HANDSHAKE_SUSPECTS: usize = 8192;
+
+/// How often a client repeats its request or its response.
+pub const HANDSHAKE_RESEND_INTERVAL: Duration = Duration::from_millis(100);
+
+/// The least time between two answers to one handshake's requests, or to its responses.
+pub const HANDSHAKE_REPEAT_INTERVAL: Duration = Duration::from_millis(50);
+
+/// The silence after which a client suspects that its address has changed: three missed keep-alives.
+pub const REBIND_AFTER_SILENCE: Duration = Duration::from_millis(350);
+
+/// How often a client sends a rebind while the silence lasts.
+pub const REBIND_INTERVAL: Duration = Duration::from_millis(100);
+
+/// How often a client sends a rebind anyway. A router may change the port that packets leave from while the
+/// old one still delivers, and then only the server meets silence.
+pub const REBIND_ROUTINE_INTERVAL: Duration = Duration::from_secs(2);
+
+/// How long a new address has to answer its challenge: more than the worst round trip.
+pub const PATH_CHALLENGE_LIFETIME: Duration = Duration::from_secs(5);
 
 // Reliability
 

@@ -1,0 +1,3 @@
+//! Where the library meets the operating system.
+
+pub(crate) mod entropy;
