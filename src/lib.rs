@@ -9,6 +9,7 @@ pub mod limits;
 mod connection;
 mod net;
 mod pool;
+mod reliability;
 mod sync;
 mod wire;
 
@@ -17,3 +18,5 @@ pub use connection::{
     RoomNameError, TokenError, TokenIssuer, TokenRequest,
 };
 pub use pool::{ObjectHandle, ObjectPool, ObjectPoolBuilder, ObjectPoolError, Scoped};
+
+pub use reliability::{Channel, LinkStats, SendError};

@@ -76,6 +76,45 @@ pub const PATH_CHALLENGE_LIFETIME: Duration = Duration::from_secs(5);
 /// Bytes in one reliable message.
 pub const MAX_MESSAGE_BYTES: usize = 1 << 20;
 
+/// Bytes in one fragment, or one bundle of small messages: what fits a payload behind the longest header.
+pub const BLOCK_BYTES: usize = 1152;
+
+/// Bytes in one unreliable or newest-only message: a block, less the message's length.
+pub const MAX_UNFRAGMENTED_BYTES: usize = BLOCK_BYTES - 2;
+
+/// Message types on one connection's newest-only channel, each way.
+pub const MAX_NEWEST_KEYS: usize = 64;
+
+/// Packets in flight on one connection, each way: as many as netcode's replay window takes out of order.
+pub const PACKET_WINDOW: usize = 256;
+
+/// Segments from the oldest unacked to the newest sent, on one reliable channel.
+pub const SEGMENT_WINDOW: usize = 256;
+
+/// Bytes that may wait on one reliable channel of one connection, by default: four of the largest messages.
+pub const SEND_QUOTA_BYTES: usize = 4 * MAX_MESSAGE_BYTES.next_multiple_of(BLOCK_BYTES);
+
+/// Blocks of unreliable messages that may wait for one connection. More would be stale before they left.
+pub const UNRELIABLE_QUEUE_BLOCKS: usize = 64;
+
+/// Pieces of room logs that a pool can queue, for each of its links: the largest message for everyone at once.
+pub const LOG_SEGMENTS_PER_LINK: usize = 1024;
+
+/// How long an ack waits for a packet to ride in.
+pub const ACK_DELAY: std::time::Duration = std::time::Duration::from_millis(20);
+
+/// How long a peer may talk without acking anything: over twice the round trip of the worst playable link.
+pub const MAX_UNACKED_TALK: std::time::Duration = std::time::Duration::from_secs(5);
+
+/// Bytes a second that a new connection may send: 1,000 players who all move, four times over.
+pub const FIRST_SEND_RATE: u64 = 512_000;
+
+/// Bytes a second below which rate control never goes, so that it keeps learning about the path.
+pub const MIN_SEND_RATE: u64 = 4_000;
+
+/// Bytes a second above which rate control never goes: about a packet window for each tick at 60 Hz.
+pub const MAX_SEND_RATE: u64 = 16_000_000;
+
 // Pools
 
 /// Objects that an [`ObjectPool`](crate::ObjectPool) creates up front, unless told otherwise.
