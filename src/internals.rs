@@ -1,5 +1,6 @@
 //! What benchmarks, fuzzers and integration tests need from inside the crate. It promises nothing: any of it
 //! may change or go in any release.
 
+pub use crate::net::{BindError, Datagram, Inbox, Socket, SocketPath, SocketStats};
 pub use crate::pool::{Lease, SlotHandle, SlotPool};
 pub use crate::wire::{Outbox, Route};

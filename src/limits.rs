@@ -126,6 +126,24 @@ pub const DEFAULT_POOL_MAX_IDLE_OBJECTS: usize = 10_000;
 
 // Sockets
 
+/// Datagrams read by one system call. More would spread its fixed cost no thinner to speak of.
+pub const RECEIVE_BATCH_DATAGRAMS: usize = 32;
+
+/// Datagrams written before the socket sends them unasked. About 38 KiB, so that the kernel copies them from
+/// the nearest caches, and the first clients are served while the last are still being sealed.
+pub const SEND_BATCH_DATAGRAMS: usize = 32;
+
+/// Datagrams merged into one message for segmentation offload, which must stay under 64 KiB.
+pub const MAX_SEGMENTS: usize = 48;
+
+/// Datagrams kept while the kernel's send buffer is full: a tick's worth for 1,000 players who all see each
+/// other. Later ones are dropped and counted.
+pub const MAX_QUEUED_DATAGRAMS: usize = 4096;
+
+/// Bytes asked of the kernel for each of a socket's buffers. Linux grants no more than `net.core.rmem_max`
+/// and `net.core.wmem_max`.
+pub const SOCKET_BUFFER_BYTES: usize = 4 << 20;
+
 // Worlds
 
 // Rooms

@@ -1,0 +1,116 @@
+//! Linux's fast path, and the steps down from it.
+//!
+//! Three things make it fast, and each is given up for good, alone, when the host will not have it: many
+//! messages in one call, many datagrams in one message, and forbidding fragmentation. The errors that mean
+//! "not supported" also mean "bad address", so nothing is given up until a second call has told which.
+
+use std::io;
+use std::net::SocketAddr;
+
+use arrayvec::ArrayVec;
+use libc::{EACCES, EINVAL, EIO, EMSGSIZE, ENOPROTOOPT, ENOSYS, EOPNOTSUPP, EPERM};
+use mio::net::UdpSocket;
+
+use super::queue::{Run, SendQueue};
+use super::{Inbox, sys};
+use crate::limits::MAX_SEGMENTS;
+
+pub(super) struct Batched {
+    bound: SocketAddr,
+    /// Whether the kernel tells which local address each datagram was sent to.
+    learns_local: bool,
+    pub(super) receives_many: bool,
+    pub(super) sends_many: bool,
+    pub(super) segments: bool,
+    pub(super) forbids_fragments: bool,
+}
+
+impl Batched {
+    pub(super) fn new(udp: &UdpSocket, bound: SocketAddr) -> Self {
+        let wildcard = bound.ip().to_canonical().is_unspecified();
+        Self {
+            bound,
+            learns_local: wildcard && sys::report_local_addresses(udp, bound).is_ok(),
+            receives_many: true,
+            sends_many: true,
+            segments: sys::knows_segmentation(udp),
+            // An IPv4 packet that can never be fragmented needs no identifier, and drawing one costs a keyed
+            // hash and an atomic update of a table that the whole host shares.
+            forbids_fragments: sys::forbid_fragments(udp, true).is_ok(),
+        }
+    }
+
+    /// Reads one batch, and says whether more may be waiting.
+    pub(super) fn receive(&mut self, udp: &UdpSocket, inbox: &mut Inbox) -> io::Result<bool> {
+        if self.receives_many {
+            match sys::receive(udp, inbox, self.learns_local, sys::Messages::Many) {
+                Err(error) if may_be_unsupported(&error) => {
+                    give_up(&mut self.receives_many, "recvmmsg", &error);
+                }
+                // A short batch emptied the socket, which spares the call that would only say so.
+                result => return result.map(|()| inbox.unfilled().is_empty()),
+            }
+        }
+        while !inbox.unfilled().is_empty() {
+            sys::receive(udp, inbox, self.learns_local, sys::Messages::One)?;
+        }
+        Ok(true)
+    }
+
+    /// Sends some of the oldest datagrams and returns how many. An error belongs to the oldest alone.
+    pub(super) fn send(&mut self, udp: &UdpSocket, queue: &SendQueue) -> io::Result<usize> {
+        if !self.segments {
+            return self.send_runs(udp, queue, 1);
+        }
+        let first_is_merged = || queue.runs(2).next().is_some_and(|run| run.datagrams > 1);
+        match self.send_runs(udp, queue, MAX_SEGMENTS) {
+            // Segments are never fragmented, so this one peer's narrow path needs them sent apart.
+            Err(error) if error.raw_os_error() == Some(EMSGSIZE) && first_is_merged() => {
+                self.send_runs(udp, queue, 1)
+            }
+            Err(error) if may_be_unsupported(&error) && !is_firewall(&error) && first_is_merged() => {
+                let sent = self.send_runs(udp, queue, 1)?;
+                give_up(&mut self.segments, "UDP segmentation offload", &error);
+                Ok(sent)
+            }
+            result => result,
+        }
+    }
+
+    fn send_runs(&mut self, udp: &UdpSocket, queue: &SendQueue, max_segments: usize) -> io::Result<usize> {
+        let runs: ArrayVec<Run<'_>, { sys::MAX_MESSAGES }> =
+            queue.runs(max_segments).take(if self.sends_many { sys::MAX_MESSAGES } else { 1 }).collect();
+        loop {
+            let messages = if self.sends_many { sys::Messages::Many } else { sys::Messages::One };
+            let error = match sys::send(udp, self.bound, &runs, messages) {
+                Ok(sent) => return Ok(runs[..sent].iter().map(|run| run.datagrams).sum()),
+                Err(error) => error,
+            };
+            // An empty batch has no address to be blamed for.
+            let empty_batch_fails = || sys::send(udp, self.bound, &[], sys::Messages::Many).is_err();
+            if self.sends_many && may_be_unsupported(&error) && empty_batch_fails() {
+                give_up(&mut self.sends_many, "sendmmsg", &error);
+            } else if self.forbids_fragments && error.raw_os_error() == Some(EMSGSIZE) {
+                give_up(&mut self.forbids_fragments, "unfragmented IPv4", &error);
+                sys::forbid_fragments(udp, false)?;
+            } else {
+                return Err(error);
+            }
+        }
+    }
+}
+
+/// What old kernels, devices, emulators and system-call filters answer to something they lack.
+fn may_be_unsupported(error: &io::Error) -> bool {
+    matches!(error.raw_os_error(), Some(ENOSYS | EOPNOTSUPP | ENOPROTOOPT | EINVAL | EIO | EPERM | EACCES))
+}
+
+/// A firewall's rate limit may refuse one message and pass the next, which proves nothing about offload.
+fn is_firewall(error: &io::Error) -> bool {
+    error.kind() == io::ErrorKind::PermissionDenied
+}
+
+fn give_up(in_use: &mut bool, feature: &str, error: &io::Error) {
+    *in_use = false;
+    tracing::info!(%error, "{feature} was refused; going on without it, at some cost in speed");
+}

@@ -1,0 +1,70 @@
+//! Opens a socket, or says in one sentence why not and what to do.
+
+use std::io::{self, ErrorKind};
+use std::net::SocketAddr;
+
+use mio::net::UdpSocket;
+use socket2::{Domain, Protocol, Socket, Type};
+
+use crate::limits::SOCKET_BUFFER_BYTES;
+
+pub(super) fn open(address: SocketAddr) -> io::Result<UdpSocket> {
+    // No SO_REUSEADDR: with it a second server would share a UDP port instead of being refused.
+    let socket = Socket::new(Domain::for_address(address), Type::DGRAM, Some(Protocol::UDP))?;
+    socket.set_nonblocking(true)?;
+    if address.is_ipv6() {
+        socket.set_only_v6(false)?;
+    }
+    enlarge(|bytes| socket.set_recv_buffer_size(bytes));
+    enlarge(|bytes| socket.set_send_buffer_size(bytes));
+    socket.bind(&address.into())?;
+    Ok(UdpSocket::from_std(socket.into()))
+}
+
+/// Linux cuts too large a request down to its cap; macOS refuses it, so ask again for less.
+fn enlarge(set_size: impl Fn(usize) -> io::Result<()>) {
+    (0..5).any(|halvings| set_size(SOCKET_BUFFER_BYTES >> halvings).is_ok());
+}
+
+/// A UDP address could not be bound. The message gives the cause and the cure.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot listen on UDP {address}: {}", self.advice())]
+pub struct BindError {
+    address: SocketAddr,
+    cause: io::Error,
+}
+
+impl BindError {
+    pub(super) fn new(address: SocketAddr, cause: io::Error) -> Self {
+        Self { address, cause }
+    }
+
+    /// The kind of the system's error.
+    pub fn kind(&self) -> ErrorKind {
+        self.cause.kind()
+    }
+
+    fn advice(&self) -> String {
+        /// The same number on Linux and macOS.
+        const EMFILE: i32 = 24;
+        let (port, cause) = (self.address.port(), &self.cause);
+        match cause.kind() {
+            ErrorKind::AddrInUse => {
+                format!("port {port} is already in use; stop the program that has it, or choose another port")
+            }
+            ErrorKind::AddrNotAvailable => {
+                "this host has no such address; bind to one of its own, or to 0.0.0.0 for all of them".into()
+            }
+            ErrorKind::PermissionDenied => {
+                format!("this user may not use port {port}; choose another, from 1024 up")
+            }
+            _ if cfg!(unix) && cause.raw_os_error() == Some(EMFILE) => {
+                "the process has too many open files; raise the limit with `ulimit -n`".into()
+            }
+            _ if self.address.is_ipv6() => {
+                format!("{cause}; if this host lacks IPv6, bind to 0.0.0.0 instead")
+            }
+            _ => format!("{cause}; check the address, and that this process may open sockets"),
+        }
+    }
+}

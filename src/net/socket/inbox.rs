@@ -1,0 +1,66 @@
+//! Buffers for one batch of received datagrams.
+
+use std::net::{IpAddr, SocketAddr};
+
+use arrayvec::ArrayVec;
+
+use crate::limits::{MAX_DATAGRAM_BYTES, RECEIVE_BATCH_DATAGRAMS};
+use crate::wire::Route;
+
+/// One byte more than any valid datagram, so that a longer one shows by its length on every system. Aligned,
+/// so that a small datagram touches one cache line.
+#[derive(Clone)]
+#[repr(align(64))]
+pub(super) struct Buffer(pub(super) [u8; MAX_DATAGRAM_BYTES + 1]);
+
+/// The datagrams of one [`Socket::receive`](super::Socket::receive). It stands apart from the socket so that
+/// a reply can be written while the request is borrowed.
+pub struct Inbox {
+    buffers: Box<[Buffer]>,
+    arrivals: ArrayVec<(Route, usize), RECEIVE_BATCH_DATAGRAMS>,
+}
+
+/// One received datagram.
+#[derive(Debug)]
+pub struct Datagram<'a> {
+    /// Its payload, which may be decrypted in place.
+    pub bytes: &'a mut [u8],
+    /// The route for a reply.
+    pub route: Route,
+}
+
+impl Datagram<'_> {
+    /// Whether it was longer than [`MAX_DATAGRAM_BYTES`]. Then `bytes` holds one byte more than that.
+    pub fn is_oversize(&self) -> bool {
+        self.bytes.len() > MAX_DATAGRAM_BYTES
+    }
+}
+
+impl Default for Inbox {
+    fn default() -> Self {
+        let buffers = vec![Buffer([0; MAX_DATAGRAM_BYTES + 1]); RECEIVE_BATCH_DATAGRAMS];
+        Self { buffers: buffers.into(), arrivals: ArrayVec::new() }
+    }
+}
+
+impl Inbox {
+    /// The datagrams, in the order in which they arrived.
+    pub fn datagrams(&mut self) -> impl ExactSizeIterator<Item = Datagram<'_>> {
+        let filled = self.buffers.iter_mut().zip(&self.arrivals);
+        filled.map(|(buffer, &(route, len))| Datagram { bytes: &mut buffer.0[..len], route })
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.arrivals.clear();
+    }
+
+    pub(super) fn unfilled(&mut self) -> &mut [Buffer] {
+        &mut self.buffers[self.arrivals.len()..]
+    }
+
+    /// Notes what was read into the first unfilled buffer.
+    pub(super) fn fill(&mut self, mut peer: SocketAddr, local: Option<IpAddr>, len: usize) {
+        peer.set_ip(peer.ip().to_canonical());
+        self.arrivals.push((Route { peer, local: local.map(|ip| ip.to_canonical()) }, len));
+    }
+}

@@ -1,0 +1,116 @@
+//! Datagrams that wait to be sent, packed end to end.
+//!
+//! Packing makes a run of datagrams one slice, as segmentation offload wants it. An emptied queue starts again
+//! at its first byte, so while the kernel keeps up only the first batch's worth of memory is ever touched,
+//! and it stays in the cache.
+
+use std::ops::Range;
+
+use crate::limits::{MAX_DATAGRAM_BYTES, MAX_QUEUED_DATAGRAMS};
+use crate::wire::Route;
+
+pub(super) struct SendQueue {
+    /// With room for one datagram more than `entries` takes, so that there is always a spare buffer.
+    bytes: Box<[u8]>,
+    entries: Vec<Entry>,
+    /// How many of the first entries are done with.
+    removed: usize,
+}
+
+struct Entry {
+    route: Route,
+    span: Range<usize>,
+}
+
+/// Consecutive datagrams on one route, all of `segment_bytes` but for a shorter last.
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux merges datagrams"))]
+pub(super) struct Run<'a> {
+    pub(super) route: &'a Route,
+    pub(super) bytes: &'a [u8],
+    pub(super) segment_bytes: usize,
+    pub(super) datagrams: usize,
+}
+
+impl SendQueue {
+    pub(super) fn new() -> Self {
+        Self {
+            bytes: vec![0; (MAX_QUEUED_DATAGRAMS + 1) * MAX_DATAGRAM_BYTES].into(),
+            entries: Vec::with_capacity(MAX_QUEUED_DATAGRAMS),
+            removed: 0,
+        }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.entries.len() - self.removed
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub(super) fn last_route(&self) -> Option<&Route> {
+        self.entries.last().map(|entry| &entry.route)
+    }
+
+    /// Where the next datagram is written.
+    pub(super) fn spare(&mut self) -> &mut [u8; MAX_DATAGRAM_BYTES] {
+        let end = self.end();
+        self.bytes[end..].first_chunk_mut().expect("the queue keeps room for one more datagram")
+    }
+
+    /// The place of the first `len` bytes of the spare buffer. Removing datagrams does not disturb them.
+    pub(super) fn written(&self, len: usize) -> Range<usize> {
+        assert!(len <= MAX_DATAGRAM_BYTES, "committed more than the buffer holds");
+        self.end()..self.end() + len
+    }
+
+    /// Appends the datagram that was [`written`](Self::written), or returns false if the queue is full.
+    pub(super) fn push(&mut self, route: &Route, written: Range<usize>) -> bool {
+        if self.entries.len() == MAX_QUEUED_DATAGRAMS {
+            return false;
+        }
+        let span = self.end()..self.end() + written.len();
+        if span != written {
+            self.bytes.copy_within(written, span.start);
+        }
+        self.entries.push(Entry { route: *route, span });
+        true
+    }
+
+    /// Forgets the oldest datagrams. The rest move to the front once they are no more than those forgotten,
+    /// which keeps the cost of moving in proportion to what was sent.
+    pub(super) fn remove(&mut self, datagrams: usize) {
+        self.removed += datagrams;
+        if self.removed < self.len() {
+            return;
+        }
+        self.entries.drain(..std::mem::take(&mut self.removed));
+        let (gap, end) = (self.entries.first().map_or(0, |entry| entry.span.start), self.end());
+        self.bytes.copy_within(gap..end, 0);
+        for Entry { span, .. } in &mut self.entries {
+            *span = span.start - gap..span.end - gap;
+        }
+    }
+
+    /// The waiting datagrams, oldest first, in runs of at most `max_datagrams`.
+    pub(super) fn runs(&self, max_datagrams: usize) -> impl Iterator<Item = Run<'_>> {
+        let mut rest = &self.entries[self.removed..];
+        std::iter::from_fn(move || {
+            let Entry { route, span } = rest.first()?;
+            let segment_bytes = span.len();
+            let extends = |pair: &&[Entry]| {
+                pair[0].span.len() == segment_bytes
+                    && (1..=segment_bytes).contains(&pair[1].span.len())
+                    && pair[1].route == *route
+            };
+            let datagrams = 1 + rest.windows(2).take(max_datagrams - 1).take_while(extends).count();
+            let bytes = &self.bytes[span.start..rest[datagrams - 1].span.end];
+            rest = &rest[datagrams..];
+            Some(Run { route, bytes, segment_bytes, datagrams })
+        })
+    }
+
+    fn end(&self) -> usize {
+        self.entries.last().map_or(0, |entry| entry.span.end)
+    }
+}

@@ -1,0 +1,224 @@
+//! The Linux system calls that neither mio nor socket2 wraps. No policy lives here.
+//!
+//! Headers are built on the stack for each call, so no pointer outlives the function that made it.
+
+#![allow(unsafe_code)]
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::os::fd::AsRawFd;
+use std::{io, mem, ptr};
+
+use arrayvec::ArrayVec;
+use libc::{c_int, cmsghdr, in_addr, in_pktinfo, in6_addr, in6_pktinfo, iovec, mmsghdr, msghdr, socklen_t};
+use mio::net::UdpSocket;
+use socket2::{SockAddr, SockAddrStorage};
+
+use super::queue::Run;
+#[cfg(test)]
+use super::tests::{Call, fault};
+use super::{Inbox, as_ipv6, destination};
+use crate::limits::{RECEIVE_BATCH_DATAGRAMS, SEND_BATCH_DATAGRAMS};
+
+/// Messages in one send: the most that a batch has while the kernel keeps up.
+pub(super) const MAX_MESSAGES: usize = 2 * SEND_BATCH_DATAGRAMS;
+
+/// From `linux/udp.h`. The libc crate has it for some C libraries only.
+const UDP_SEGMENT: c_int = 103;
+
+/// Which of a pair of calls to use, such as `sendmsg` and `sendmmsg`.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Messages {
+    One,
+    Many,
+}
+
+/// Sends the first of `runs`, one message each, and returns how many. It fails only if the very first does.
+pub(super) fn send(udp: &UdpSocket, bound: SocketAddr, runs: &[Run<'_>], how: Messages) -> io::Result<usize> {
+    #[cfg(test)]
+    fault(if how == Messages::Many { Call::SendMany } else { Call::SendOne })?;
+    #[cfg(test)]
+    runs.first().filter(|run| run.datagrams > 1).map_or(Ok(()), |_| fault(Call::Segment))?;
+
+    let mut parts = ArrayVec::<_, MAX_MESSAGES>::new();
+    for run in runs {
+        let data = iovec { iov_base: run.bytes.as_ptr().cast_mut().cast(), iov_len: run.bytes.len() };
+        parts.push((SockAddr::from(destination(bound, run.route.peer)), data, Control::for_run(bound, run)));
+    }
+    let mut headers = ArrayVec::<_, MAX_MESSAGES>::new();
+    for (peer, data, control) in &mut parts {
+        headers.push(header(peer.as_ptr().cast_mut(), peer.len(), data, control));
+    }
+
+    let fd = udp.as_raw_fd();
+    match how {
+        // SAFETY: the headers point into `parts` and `runs`, which outlive the call, with their true lengths.
+        // The kernel writes only to the headers.
+        Messages::Many => count(unsafe { libc::sendmmsg(fd, headers.as_mut_ptr(), headers.len() as _, 0) }),
+        // SAFETY: as above.
+        Messages::One => count(unsafe { libc::sendmsg(fd, &headers[0].msg_hdr, 0) }).map(|_| 1),
+    }
+}
+
+/// Adds at least one datagram to an inbox that has room, or fails.
+pub(super) fn receive(udp: &UdpSocket, inbox: &mut Inbox, with_local: bool, how: Messages) -> io::Result<()> {
+    #[cfg(test)]
+    fault(if how == Messages::Many { Call::ReceiveMany } else { Call::ReceiveOne })?;
+
+    let wanted = if how == Messages::Many { RECEIVE_BATCH_DATAGRAMS } else { 1 };
+    let mut parts = ArrayVec::<_, RECEIVE_BATCH_DATAGRAMS>::new();
+    for buffer in inbox.unfilled().iter_mut().take(wanted) {
+        let data = iovec { iov_base: buffer.0.as_mut_ptr().cast(), iov_len: buffer.0.len() };
+        let control = Control { len: if with_local { CONTROL_BYTES } else { 0 }, ..Control::EMPTY };
+        parts.push((SockAddrStorage::zeroed(), data, control));
+    }
+    let mut headers = ArrayVec::<_, RECEIVE_BATCH_DATAGRAMS>::new();
+    for (peer, data, control) in &mut parts {
+        let peer_len = peer.size_of();
+        headers.push(header(peer, peer_len, data, control));
+    }
+
+    let fd = udp.as_raw_fd();
+    let received = if how == Messages::Many {
+        // SAFETY: the headers point into `parts` and the inbox, which outlive the call and which nothing else
+        // uses during it, with their true lengths.
+        count(unsafe { libc::recvmmsg(fd, headers.as_mut_ptr(), headers.len() as _, 0, ptr::null_mut()) })?
+    } else {
+        // SAFETY: as above.
+        headers[0].msg_len = count(unsafe { libc::recvmsg(fd, &mut headers[0].msg_hdr, 0) })? as _;
+        1
+    };
+
+    for ((peer, _, control), header) in parts.drain(..received).zip(&headers) {
+        // SAFETY: the kernel wrote an address of this length.
+        let peer = unsafe { SockAddr::new(peer, header.msg_hdr.msg_namelen) };
+        let peer = peer.as_socket().unwrap_or((Ipv4Addr::UNSPECIFIED, 0).into());
+        inbox.fill(peer, control.local_address(), header.msg_len as usize);
+    }
+    Ok(())
+}
+
+fn header(
+    peer: *mut SockAddrStorage,
+    peer_len: socklen_t,
+    data: &mut iovec,
+    control: &mut Control,
+) -> mmsghdr {
+    // SAFETY: integers and raw pointers may be zero. A literal will not do, as musl adds private padding.
+    let mut header: msghdr = unsafe { mem::zeroed() };
+    (header.msg_name, header.msg_namelen) = (peer.cast(), peer_len);
+    (header.msg_iov, header.msg_iovlen) = (data, 1);
+    if control.len > 0 {
+        (header.msg_control, header.msg_controllen) = (control.bytes.as_mut_ptr().cast(), control.len as _);
+    }
+    mmsghdr { msg_hdr: header, msg_len: 0 }
+}
+
+fn count(result: impl TryInto<usize>) -> io::Result<usize> {
+    result.try_into().map_err(|_| io::Error::last_os_error())
+}
+
+/// The room that a control message holding a `T` takes: C's `CMSG_SPACE`.
+const fn space<T>() -> usize {
+    size_of::<cmsghdr>() + size_of::<T>().next_multiple_of(size_of::<usize>())
+}
+
+const CONTROL_BYTES: usize = space::<in6_pktinfo>() + space::<u16>();
+
+/// The control messages of one datagram: a local address, a segment size, both or neither.
+#[repr(C, align(8))]
+struct Control {
+    bytes: [u8; CONTROL_BYTES],
+    len: usize,
+}
+
+impl Control {
+    const EMPTY: Self = Self { bytes: [0; CONTROL_BYTES], len: 0 };
+
+    fn for_run(bound: SocketAddr, run: &Run<'_>) -> Self {
+        let mut control = Self::EMPTY;
+        // The interface stays unnamed: the way back need not be the way in.
+        match (run.route.local, bound) {
+            (Some(IpAddr::V4(local)), SocketAddr::V4(_)) => {
+                let local = in_addr { s_addr: u32::from_ne_bytes(local.octets()) };
+                let info =
+                    in_pktinfo { ipi_ifindex: 0, ipi_spec_dst: local, ipi_addr: in_addr { s_addr: 0 } };
+                control.push(libc::IPPROTO_IP, libc::IP_PKTINFO, info);
+            }
+            (Some(local), SocketAddr::V6(_)) => {
+                let ipi6_addr = in6_addr { s6_addr: as_ipv6(local).octets() };
+                control.push(
+                    libc::IPPROTO_IPV6,
+                    libc::IPV6_PKTINFO,
+                    in6_pktinfo { ipi6_addr, ipi6_ifindex: 0 },
+                );
+            }
+            _ => {}
+        }
+        if run.datagrams > 1 {
+            control.push(libc::SOL_UDP, UDP_SEGMENT, run.segment_bytes as u16);
+        }
+        control
+    }
+
+    fn push<T: Copy>(&mut self, level: c_int, kind: c_int, value: T) {
+        let room = self.bytes[self.len..][..space::<T>()].as_mut_ptr().cast::<cmsghdr>();
+        // SAFETY: the slice is long enough for a header and a `T`. It starts a whole number of words into an
+        // aligned buffer, and any bytes make a valid header.
+        unsafe {
+            (*room).cmsg_len = (size_of::<cmsghdr>() + size_of::<T>()) as _;
+            ((*room).cmsg_level, (*room).cmsg_type) = (level, kind);
+            room.add(1).cast::<T>().write_unaligned(value);
+        }
+        self.len += space::<T>();
+    }
+
+    /// Reads the one control message that the socket asks for. A buffer left zeroed has none.
+    fn local_address(&self) -> Option<IpAddr> {
+        let header = self.bytes.as_ptr().cast::<cmsghdr>();
+        // SAFETY: the buffer is aligned, initialised, and long enough for a header and either structure, all
+        // of which are plain integers.
+        unsafe {
+            match ((*header).cmsg_level, (*header).cmsg_type) {
+                (libc::IPPROTO_IP, libc::IP_PKTINFO) => {
+                    Some(header.add(1).cast::<in_pktinfo>().read().ipi_spec_dst.s_addr.to_ne_bytes().into())
+                }
+                (libc::IPPROTO_IPV6, libc::IPV6_PKTINFO) => {
+                    Some(header.add(1).cast::<in6_pktinfo>().read().ipi6_addr.s6_addr.into())
+                }
+                _ => None,
+            }
+        }
+    }
+}
+
+/// Has each datagram come with the address that it was sent to. IPv6's option covers IPv4 peers too.
+pub(super) fn report_local_addresses(udp: &UdpSocket, bound: SocketAddr) -> io::Result<()> {
+    match bound {
+        SocketAddr::V4(_) => set_option(udp, libc::IPPROTO_IP, libc::IP_PKTINFO, 1),
+        SocketAddr::V6(_) => set_option(udp, libc::IPPROTO_IPV6, libc::IPV6_RECVPKTINFO, 1),
+    }
+}
+
+/// Must be asked first: a kernel before 4.18 ignores the control message and sends one huge datagram.
+pub(super) fn knows_segmentation(udp: &UdpSocket) -> bool {
+    set_option(udp, libc::SOL_UDP, UDP_SEGMENT, 0).is_ok()
+}
+
+/// Whether an IPv4 datagram too long for its path fails with `EMSGSIZE`, or is fragmented as by default.
+pub(super) fn forbid_fragments(udp: &UdpSocket, forbid: bool) -> io::Result<()> {
+    let mode = if forbid { libc::IP_PMTUDISC_DO } else { libc::IP_PMTUDISC_WANT };
+    set_option(udp, libc::IPPROTO_IP, libc::IP_MTU_DISCOVER, mode)
+}
+
+pub(super) fn set_option(udp: &UdpSocket, level: c_int, name: c_int, value: c_int) -> io::Result<()> {
+    let len = size_of_val(&value) as socklen_t;
+    // SAFETY: the pointer and the length describe `value`.
+    count(unsafe { libc::setsockopt(udp.as_raw_fd(), level, name, (&raw const value).cast(), len) }).map(drop)
+}
+
+/// Moves this thread, and the processes that it starts, to a new and empty network namespace.
+#[cfg(test)]
+pub(super) fn unshare_network() -> io::Result<()> {
+    // SAFETY: the call takes no pointer, and leaves open descriptors as they are.
+    count(unsafe { libc::unshare(libc::CLONE_NEWNET) }).map(drop)
+}

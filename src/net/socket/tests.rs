@@ -1,0 +1,346 @@
+//! Real sockets on loopback. Errors that this kernel will not give are injected just ahead of the system
+//! call, and tests that need another kind of network build it in a namespace of their own.
+
+use std::cell::RefCell;
+use std::net::UdpSocket as Peer;
+use std::process::Command;
+use std::time::Duration;
+
+use mio::{Events, Poll};
+
+use super::*;
+use crate::limits::{MAX_QUEUED_DATAGRAMS, MAX_SEGMENTS, RECEIVE_BATCH_DATAGRAMS};
+
+const PATHS: [SocketPath; 2] = [SocketPath::Fastest, SocketPath::Portable];
+const FULL: usize = MAX_DATAGRAM_BYTES;
+
+/// Reached only by a test that is failing.
+const PATIENCE: Duration = Duration::from_secs(20);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Call {
+    SendOne,
+    SendMany,
+    /// A send whose first message has several segments.
+    Segment,
+    ReceiveOne,
+    ReceiveMany,
+}
+
+type Injector = Box<dyn FnMut(Call) -> Option<i32>>;
+
+thread_local! {
+    static INJECTOR: RefCell<Injector> = RefCell::new(Box::new(|_| None));
+}
+
+pub(super) fn fault(call: Call) -> io::Result<()> {
+    INJECTOR
+        .with_borrow_mut(|errno_for| errno_for(call))
+        .map_or(Ok(()), |e| Err(io::Error::from_raw_os_error(e)))
+}
+
+fn inject(errno_for: impl FnMut(Call) -> Option<i32> + 'static) {
+    INJECTOR.set(Box::new(errno_for));
+}
+
+struct Server {
+    socket: Socket,
+    poll: Poll,
+}
+
+impl Server {
+    fn new(address: &str, path: SocketPath) -> Self {
+        let mut socket = Socket::bind(address.parse().unwrap(), path).unwrap();
+        let poll = Poll::new().unwrap();
+        socket.register(poll.registry(), Token(0)).unwrap();
+        Self { socket, poll }
+    }
+
+    fn loopback(path: SocketPath) -> Self {
+        Self::new("127.0.0.1:0", path)
+    }
+
+    fn wait(&mut self) {
+        let mut events = Events::with_capacity(1);
+        self.poll.poll(&mut events, Some(PATIENCE)).unwrap();
+        assert!(!events.is_empty(), "the socket never woke the poll");
+    }
+
+    fn receive(&mut self, count: usize) -> Vec<(Vec<u8>, Route)> {
+        let (mut inbox, mut all) = (Inbox::default(), Vec::new());
+        loop {
+            let more = self.socket.receive(&mut inbox).unwrap();
+            for datagram in inbox.datagrams() {
+                assert_eq!(datagram.is_oversize(), datagram.bytes.len() == FULL + 1);
+                all.push((datagram.bytes.to_vec(), datagram.route));
+            }
+            if all.len() >= count {
+                return all;
+            } else if !more {
+                self.wait();
+            }
+        }
+    }
+
+    fn commit(&mut self, route: Route, lens: &[usize]) {
+        for (number, &len) in lens.iter().enumerate() {
+            self.socket.buffer()[..len].copy_from_slice(&payload(number, len));
+            self.socket.commit(&route, len);
+        }
+    }
+
+    /// The client writes to this server at `ip`, and must hear the answers from that very address.
+    fn converse(&mut self, client: &Peer, ip: &str, lens: &[usize]) {
+        client.connect((ip, self.socket.local_addr().port())).unwrap();
+        client.send(&payload(0, FULL)).unwrap();
+        let (request, route) = self.receive(1).remove(0);
+        assert_eq!((request, route.peer), (payload(0, FULL), client.local_addr().unwrap()));
+        self.commit(route, lens);
+        self.socket.flush();
+        expect(client, lens);
+    }
+
+    fn batched(&self) -> &batched::Batched {
+        let Calls::Batched(calls) = &self.socket.calls else { panic!("the socket is on the portable path") };
+        calls
+    }
+}
+
+fn payload(number: usize, len: usize) -> Vec<u8> {
+    (0..len).map(|at| ((number * 7 + at) % 251) as u8).collect()
+}
+
+fn peer(ip: &str) -> (Peer, Route) {
+    let peer = Peer::bind((ip, 0)).unwrap();
+    peer.set_read_timeout(Some(PATIENCE)).unwrap();
+    let route = peer.local_addr().unwrap().into();
+    (peer, route)
+}
+
+fn expect(peer: &Peer, lens: &[usize]) {
+    let mut buffer = [0; 2 * FULL];
+    for (number, &len) in lens.iter().enumerate() {
+        let received = peer.recv(&mut buffer).unwrap();
+        assert_eq!(buffer[..received], payload(number, len), "datagram {number}");
+    }
+}
+
+/// Runs `test` on a thread whose network is a loopback device alone, changed by the `set_up` commands.
+fn in_namespace(set_up: &[&str], test: impl FnOnce() + Send) {
+    let run = || {
+        if let Err(error) = sys::unshare_network().and_then(|()| Command::new("ip").arg("-V").output()) {
+            return eprintln!("skipped: a network namespace needs root and iproute2 ({error})");
+        }
+        for line in ["ip link set lo up"].iter().chain(set_up) {
+            let mut words = line.split(' ');
+            assert!(Command::new(words.next().unwrap()).args(words).status().unwrap().success(), "{line}");
+        }
+        test();
+    };
+    std::thread::scope(|scope| _ = scope.spawn(run));
+}
+
+#[test]
+fn datagrams_arrive_whole_and_in_order_across_batches() {
+    for path in PATHS {
+        let (mut server, (client, route)) = (Server::loopback(path), peer("127.0.0.1"));
+        let lens: Vec<_> = (0..2 * RECEIVE_BATCH_DATAGRAMS).chain([FULL, FULL + 1, 9000, 5]).collect();
+        for (number, &len) in lens.iter().enumerate() {
+            client.send_to(&payload(number, len), server.socket.local_addr()).unwrap();
+        }
+        let cut = lens.iter().enumerate().map(|(number, &len)| (payload(number, len.min(FULL + 1)), route));
+        assert_eq!(server.receive(lens.len()), cut.collect::<Vec<_>>());
+        assert!(!server.socket.receive(&mut Inbox::default()).unwrap());
+    }
+}
+
+#[test]
+fn every_mix_of_sizes_reaches_each_peer_as_it_was_committed() {
+    let long = [FULL; MAX_SEGMENTS + 20];
+    let mixes: [&[usize]; 6] = [&[FULL, 600], &[9], &[10, 20, 20, 5, 5], &[0, 0, 7, 0], &long, &[30; 70]];
+    for path in PATHS {
+        let mut server = Server::loopback(path);
+        let peers: Vec<_> = mixes.iter().cycle().take(30).map(|lens| (peer("127.0.0.1"), lens)).collect();
+        for ((_, route), lens) in &peers {
+            server.commit(*route, lens);
+            assert!(server.socket.queued() <= 2 * SEND_BATCH_DATAGRAMS);
+        }
+        server.socket.flush();
+        peers.iter().for_each(|((peer, _), lens)| expect(peer, lens));
+        assert_eq!(server.socket.stats().sent, peers.iter().map(|(_, lens)| lens.len() as u64).sum());
+        assert!(path == SocketPath::Portable || server.batched().segments);
+    }
+}
+
+#[test]
+fn runs_are_of_one_route_and_one_size_but_for_a_shorter_last() {
+    let mut queue = SendQueue::new();
+    for (port, len) in
+        [(1, 9), (1, 9), (1, 4), (1, 4), (1, 5), (2, 5), (2, 0), (3, 1), (3, 1), (3, 1), (3, 1)]
+    {
+        queue.push(&SocketAddr::from(([127, 0, 0, 1], port)).into(), queue.written(len));
+    }
+    let runs: Vec<_> = queue.runs(3).map(|run| (run.datagrams, run.bytes.len())).collect();
+    assert_eq!(runs, [(3, 22), (1, 4), (1, 5), (1, 5), (1, 0), (3, 3), (1, 1)]);
+}
+
+#[test]
+fn one_bad_address_costs_neither_the_rest_of_the_batch_nor_the_fast_path() {
+    for path in PATHS {
+        let (mut server, (client, good)) = (Server::loopback(path), peer("127.0.0.1"));
+        for bad in ["127.0.0.1:0", "[::1]:0"] {
+            server.commit(good, &[50, 50]);
+            server.commit(bad.parse::<SocketAddr>().unwrap().into(), &[50, 50]);
+        }
+        server.commit(good, &[50, 50]);
+        server.socket.flush();
+        (0..3).for_each(|_| expect(&client, &[50, 50]));
+        assert_eq!(server.socket.stats(), SocketStats { sent: 6, refused: 4, overflowed: 0 });
+        assert!(path == SocketPath::Portable || (server.batched().segments && server.batched().sends_many));
+    }
+}
+
+#[test]
+fn offload_that_the_kernel_refuses_is_given_up_and_nothing_is_lost() {
+    let mut server = Server::loopback(SocketPath::Fastest);
+    // Segments must have checksums, so this draws a real EINVAL.
+    sys::set_option(&server.socket.udp, libc::SOL_SOCKET, libc::SO_NO_CHECK, 1).unwrap();
+    server.converse(&peer("127.0.0.1").0, "127.0.0.1", &[5, FULL, FULL, 5]);
+    assert!(!server.batched().segments && server.batched().sends_many);
+}
+
+#[test]
+fn offload_that_the_device_refuses_is_tried_once() {
+    let mut server = Server::loopback(SocketPath::Fastest);
+    let mut errnos = vec![libc::EIO];
+    inject(move |call| (call == Call::Segment).then(|| errnos.pop().expect("offload was tried again")));
+    (0..2).for_each(|_| server.converse(&peer("127.0.0.1").0, "127.0.0.1", &[FULL, FULL, 5]));
+    assert!(!server.batched().segments);
+}
+
+#[test]
+fn refused_batch_calls_are_given_up_and_replies_keep_their_address() {
+    for errno in [libc::ENOSYS, libc::EPERM, libc::EINVAL] {
+        let mut server = Server::new("0.0.0.0:0", SocketPath::Fastest);
+        inject(move |call| matches!(call, Call::SendMany | Call::ReceiveMany).then_some(errno));
+        (0..2).for_each(|_| server.converse(&peer("127.0.0.1").0, "127.0.0.2", &[5, FULL, FULL, 5]));
+        let calls = server.batched();
+        assert!(!calls.sends_many && !calls.receives_many && calls.segments);
+    }
+}
+
+#[test]
+fn a_full_send_buffer_keeps_a_bounded_queue_for_when_it_is_writable() {
+    for path in PATHS {
+        let (mut server, (client, route)) = (Server::loopback(path), peer("127.0.0.1"));
+        let (_sink, elsewhere) = peer("127.0.0.1");
+        inject(|_| Some(libc::EAGAIN));
+        server.commit(route, &[FULL, FULL, 5]);
+        server.commit(elsewhere, &[FULL; MAX_QUEUED_DATAGRAMS]);
+        server.socket.flush();
+        assert_eq!((server.socket.queued(), server.socket.stats().overflowed), (MAX_QUEUED_DATAGRAMS, 3));
+
+        inject(|_| None);
+        server.wait();
+        server.socket.flush();
+        expect(&client, &[FULL, FULL, 5]);
+        assert_eq!((server.socket.queued(), server.socket.awaits_writable), (0, false));
+    }
+}
+
+#[test]
+fn a_slow_link_delays_datagrams_and_loses_none() {
+    in_namespace(&[], || {
+        let shaper = "qdisc add dev lo root tbf rate 10mbit burst 4000 limit 1000000".split(' ');
+        if !Command::new("tc").args(shaper).status().is_ok_and(|status| status.success()) {
+            return eprintln!("skipped: this host cannot shape traffic");
+        }
+        for path in PATHS {
+            let (mut server, (client, route)) = (Server::loopback(path), peer("127.0.0.1"));
+            socket2::SockRef::from(&server.socket.udp).set_send_buffer_size(4096).unwrap();
+            let lens: Vec<_> = (500..590).collect();
+            server.commit(route, &lens);
+            server.socket.flush();
+            while server.socket.queued() > 0 {
+                server.wait();
+                server.socket.flush();
+            }
+            expect(&client, &lens);
+        }
+    });
+}
+
+#[test]
+fn the_server_goes_on_when_a_peers_port_has_closed() {
+    for path in PATHS {
+        let mut server = Server::loopback(path);
+        let (closed, route) = peer("127.0.0.1");
+        // Connected elsewhere, the port answers as a closed one, and no other test can take it meanwhile.
+        closed.connect(route.peer).unwrap();
+        server.commit(route, &[10, 20]);
+        server.socket.flush();
+        // Linux keeps such errors from an unconnected socket. Windows hands them to the next receive.
+        let mut errnos = vec![libc::ECONNRESET, libc::ECONNREFUSED, libc::EHOSTUNREACH, libc::EINTR];
+        inject(move |_| errnos.pop());
+        server.converse(&peer("127.0.0.1").0, "127.0.0.1", &[10]);
+    }
+}
+
+#[test]
+fn a_wildcard_replies_from_the_address_that_the_client_used() {
+    let mut server = Server::new("0.0.0.0:0", SocketPath::Fastest);
+    for ip in ["127.0.0.2", "127.0.0.3"] {
+        server.converse(&peer("127.0.0.1").0, ip, &[FULL, FULL, 5, 9]);
+    }
+    in_namespace(&["ip address add fd00::2/128 dev lo nodad"], || {
+        let mut server = Server::new("[::]:0", SocketPath::Fastest);
+        server.converse(&peer("::1").0, "fd00::2", &[FULL, FULL, 5, 9]);
+        server.converse(&peer("127.0.0.1").0, "127.0.0.2", &[FULL, FULL, 5, 9]);
+    });
+}
+
+#[test]
+fn the_ipv6_wildcard_takes_ipv4_clients_whatever_the_hosts_default() {
+    in_namespace(&[], || {
+        std::fs::write("/proc/sys/net/ipv6/bindv6only", "1").unwrap();
+        for path in PATHS {
+            let mut server = Server::new("[::]:0", path);
+            for ip in ["127.0.0.1", "::1"] {
+                server.converse(&peer(ip).0, ip, &[FULL, 5]);
+            }
+        }
+    });
+}
+
+#[test]
+fn full_datagrams_cross_the_narrowest_ipv6_path_unfragmented() {
+    in_namespace(&["ip link set lo mtu 1280"], || {
+        for path in PATHS {
+            Server::new("[::1]:0", path).converse(&peer("::1").0, "::1", &[FULL, FULL, 5]);
+        }
+        let counters = std::fs::read_to_string("/proc/thread-self/net/snmp6").unwrap();
+        assert!(counters.lines().any(|line| line.split_whitespace().eq(["Ip6FragCreates", "0"])));
+    });
+}
+
+#[test]
+fn an_ipv4_path_too_narrow_for_a_datagram_gets_fragments() {
+    in_namespace(&["ip link set lo mtu 576"], || {
+        for path in PATHS {
+            Server::loopback(path).converse(&peer("127.0.0.1").0, "127.0.0.1", &[FULL, FULL, 5]);
+        }
+    });
+}
+
+#[test]
+fn a_taken_port_and_a_foreign_address_each_name_the_cure() {
+    let refusal = |address| Socket::bind(address, SocketPath::Fastest).err().unwrap().to_string();
+    let first = Server::loopback(SocketPath::Fastest);
+    let (address, port) = (first.socket.local_addr(), first.socket.local_addr().port());
+    let cure = "stop the program that has it, or choose another port";
+    assert_eq!(
+        refusal(address),
+        format!("cannot listen on UDP {address}: port {port} is already in use; {cure}")
+    );
+    in_namespace(&[], || assert!(refusal(([192, 0, 2, 1], 0).into()).contains("bind to one of its own")));
+}
