@@ -12,11 +12,26 @@ mod pool;
 mod reliability;
 mod sync;
 mod wire;
+mod world;
 
 pub use connection::{
     ClientId, ConnectToken, DEFAULT_PROTOCOL_ID, IssueError, KeyError, PrivateKey, Rejection, RoomName,
     RoomNameError, TokenError, TokenIssuer, TokenRequest,
 };
+pub use glam::{self, Quat, Vec3};
 pub use pool::{ObjectHandle, ObjectPool, ObjectPoolBuilder, ObjectPoolError, Scoped};
 
 pub use reliability::{Channel, LinkStats, SendError};
+pub use wire::{EntityId, InvalidValue, Malformed, PlayerId, Tick};
+pub use world::{Audience, Field, Kind, Label, Motion, Schema, Spin};
+
+/// How messages become bytes. Generated code is written on this.
+pub mod codec {
+    pub use crate::wire::{Decode, Encode, InvalidValue, Malformed, Reader, Scale, Writer, decode, encode};
+}
+
+/// How a [`Schema`]'s table of entities is written. Generated code is written on this.
+pub mod table {
+    pub use crate::wire::Scale;
+    pub use crate::world::{Enumeration, FieldDef, FieldType, FieldValue, KindDef};
+}

@@ -146,6 +146,25 @@ pub const SOCKET_BUFFER_BYTES: usize = 4 << 20;
 
 // Worlds
 
+/// Kinds of entity in one schema. A kind travels as a byte, and the library keeps the rest for its own.
+pub const MAX_KINDS: usize = 250;
+
+/// Lanes in one kind: a number takes 1, a vector 3, a rotation 4, a motion 7, a spin 8, and text 1 and 1 more
+/// for each 4 bytes. The set of changed lanes is one word, and a whole entity always fits a datagram.
+pub const MAX_LANES: usize = 64;
+
+/// Bytes in a text field: 21 Hangul syllables. Longer text belongs in a message.
+pub const MAX_LABEL_BYTES: usize = 64;
+
+/// Entities in one room, players and effects included: an id's index is 16 bits.
+pub const MAX_ENTITIES: usize = 1 << 16;
+
+/// Sectors in one room: 256 by 256. A client's copy of the loaded set is bounded by it.
+pub const MAX_SECTORS: usize = 1 << 16;
+
+/// Sectors from a player's own to the furthest that it loads or sees: 17 by 17 in all.
+pub const MAX_SECTOR_RADIUS: u8 = 8;
+
 // Rooms
 
 // Schemas

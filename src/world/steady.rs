@@ -1,0 +1,174 @@
+//! Steady motion as origin, velocity and start tick. The lanes change only when carrying on would put the
+//! client further from the truth than the field's precision, so a body in free flight costs no bytes.
+
+use glam::{DQuat, DVec3, Quat, Vec3};
+
+use crate::wire::{InvalidValue, RotationScale, Scale, Tick, rotation_error, unit};
+
+/// Steps of velocity for each step of position: rounding alone forces new lanes about once a minute.
+const VELOCITY_FINENESS: f64 = 64.0;
+
+/// The share of the precision that may be used up, leaving the rest for rounding to `f32`.
+const TOLERANCE: f64 = 0.98;
+
+/// The time at which a field is stored or read.
+#[derive(Debug, Clone, Copy)]
+pub struct Moment {
+    pub(crate) tick: Tick,
+    /// How far into the next tick.
+    pub(crate) fraction: f32,
+    pub(crate) ticks_per_second: u16,
+}
+
+impl Moment {
+    fn seconds_since(&self, start: u32) -> f64 {
+        (f64::from(self.tick.since(Tick(start))) + f64::from(self.fraction))
+            / f64::from(self.ticks_per_second)
+    }
+}
+
+/// A position with its velocity. Set it every tick: it is sent only when it leaves its course.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Motion {
+    /// Where it is.
+    pub position: Vec3,
+    /// Its change each second.
+    pub velocity: Vec3,
+}
+
+/// A rotation with its angular velocity. Set it every tick: it is sent only when it leaves its course.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Spin {
+    /// How it is turned.
+    pub rotation: Quat,
+    /// The axis that it turns about, in the world's frame, scaled to radians a second.
+    pub velocity: Vec3,
+}
+
+/// A scale about zero in which zero is exact.
+const fn velocity_scale(max_speed: f64, precision: f64) -> Scale {
+    let step = precision / VELOCITY_FINENESS;
+    let reach = ((max_speed / step) as u64 as f64 + 1.0) * step;
+    Scale::new(-reach, reach, step)
+}
+
+fn quantise_velocity(scale: &Scale, velocity: Vec3) -> Result<[u32; 3], InvalidValue> {
+    Ok([scale.quantise(velocity.x)?, scale.quantise(velocity.y)?, scale.quantise(velocity.z)?])
+}
+
+fn restore_velocity(scale: &Scale, lanes: &[u32]) -> DVec3 {
+    DVec3::new(scale.restore(lanes[0]), scale.restore(lanes[1]), scale.restore(lanes[2]))
+}
+
+/// Lanes: origin x, y, z; velocity x, y, z; start tick.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct MotionScale {
+    origin: [Scale; 3],
+    velocity: Scale,
+    precision: f64,
+}
+
+impl MotionScale {
+    pub(crate) const fn new([x, y, z]: [Scale; 3], max_speed: f64) -> Self {
+        let precision = x.step().max(y.step()).max(z.step());
+        let origin = [x.halved(), y.halved(), z.halved()];
+        Self { origin, velocity: velocity_scale(max_speed, precision), precision }
+    }
+
+    pub(crate) fn bits(&self) -> [u32; 7] {
+        let ([x, y, z], v) = (self.origin.map(|axis| axis.bits()), self.velocity.bits());
+        [x, y, z, v, v, v, 32]
+    }
+
+    pub(crate) fn initial(&self, lanes: &mut [u32]) {
+        lanes[..3].copy_from_slice(&self.origin.map(|axis| axis.nearest(0.0)));
+        lanes[3..6].fill(self.velocity.nearest(0.0));
+    }
+
+    pub(crate) fn store(&self, motion: Motion, lanes: &mut [u32], at: Moment) -> Result<(), InvalidValue> {
+        let axis = |i: usize| self.origin[i].quantise(motion.position[i]);
+        let (x, y, z) = (axis(0)?, axis(1)?, axis(2)?);
+        let [vx, vy, vz] = quantise_velocity(&self.velocity, motion.velocity)?;
+        if self.load(lanes, at).position.as_dvec3().distance(motion.position.into())
+            > self.precision * TOLERANCE
+        {
+            lanes.copy_from_slice(&[x, y, z, vx, vy, vz, at.tick.0]);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn load(&self, lanes: &[u32], at: Moment) -> Motion {
+        let origin = DVec3::from_array([0, 1, 2].map(|i| self.origin[i].restore(lanes[i])));
+        let velocity = restore_velocity(&self.velocity, &lanes[3..]);
+        let position = origin + velocity * at.seconds_since(lanes[6]);
+        Motion { position: position.as_vec3(), velocity: velocity.as_vec3() }
+    }
+}
+
+/// Lanes: the four of the rotation at the start; angular velocity x, y, z; start tick.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct SpinScale {
+    origin: RotationScale,
+    velocity: Scale,
+    precision: f64,
+}
+
+impl SpinScale {
+    pub(crate) const fn new(precision: f64, max_speed: f64) -> Self {
+        let origin = RotationScale::new(precision / 4.0);
+        Self { origin, velocity: velocity_scale(max_speed, precision), precision }
+    }
+
+    pub(crate) fn bits(&self) -> [u32; 8] {
+        let ([largest, a, b, c], v) = (self.origin.bits(), self.velocity.bits());
+        [largest, a, b, c, v, v, v, 32]
+    }
+
+    pub(crate) fn initial(&self, lanes: &mut [u32]) {
+        lanes[..4].copy_from_slice(&self.origin.quantise(Quat::IDENTITY).unwrap_or_default());
+        lanes[4..7].fill(self.velocity.nearest(0.0));
+    }
+
+    pub(crate) fn store(&self, spin: Spin, lanes: &mut [u32], at: Moment) -> Result<(), InvalidValue> {
+        let [vx, vy, vz] = quantise_velocity(&self.velocity, spin.velocity)?;
+        let shown = self.load(lanes, at).rotation.as_dquat();
+        if rotation_error(shown, unit(spin.rotation)?) > self.precision * TOLERANCE {
+            let [largest, a, b, c] = self.origin.quantise(spin.rotation)?;
+            lanes.copy_from_slice(&[largest, a, b, c, vx, vy, vz, at.tick.0]);
+        }
+        Ok(())
+    }
+
+    pub(crate) fn load(&self, lanes: &[u32], at: Moment) -> Spin {
+        let velocity = restore_velocity(&self.velocity, &lanes[4..]);
+        let turned = DQuat::from_scaled_axis(velocity * at.seconds_since(lanes[7]));
+        Spin { rotation: (turned * self.origin.restore(lanes)).as_quat(), velocity: velocity.as_vec3() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_body_in_free_flight_is_sent_once_and_stays_within_the_precision() {
+        let motion = MotionScale::new([Scale::new(-50.0, 50.0, 0.01); 3], 10.0);
+        let spin = SpinScale::new(0.001, 2.0);
+        let (mut moving, mut turning) = ([0; 7], [0; 8]);
+        let (velocity, axis) = (Vec3::new(1.234, -0.7, 3.1), Vec3::new(0.3, 0.5, -0.4));
+        let first = Tick(u32::MAX - 100);
+        for i in 0..300 {
+            let at = Moment { tick: first.plus(i), fraction: 0.0, ticks_per_second: 30 };
+            let seconds = i as f32 / 30.0;
+            let (position, rotation) = (velocity * seconds, Quat::from_scaled_axis(axis * seconds));
+            motion.store(Motion { position, velocity }, &mut moving, at).unwrap();
+            spin.store(Spin { rotation, velocity: axis }, &mut turning, at).unwrap();
+
+            assert!(motion.load(&moving, at).position.distance(position) <= 0.01);
+            assert!(
+                rotation_error(spin.load(&turning, at).rotation.as_dquat(), rotation.as_dquat()) <= 0.001
+            );
+        }
+        assert_eq!((moving[6], turning[7]), (first.0, first.0));
+    }
+}
