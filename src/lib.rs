@@ -10,6 +10,7 @@ mod connection;
 mod net;
 mod pool;
 mod reliability;
+mod room;
 mod sync;
 mod wire;
 mod world;
@@ -22,6 +23,7 @@ pub use glam::{self, Quat, Vec3};
 pub use pool::{ObjectHandle, ObjectPool, ObjectPoolBuilder, ObjectPoolError, Scoped};
 
 pub use reliability::{Channel, LinkStats, SendError};
+pub use room::{Call, CallError, Incoming, Message, MessageError, Refusal};
 pub use wire::{EntityId, InvalidValue, Malformed, PlayerId, Tick};
 pub use world::{Audience, Field, Kind, Label, Motion, Schema, Spin};
 

@@ -167,6 +167,12 @@ pub const MAX_SECTOR_RADIUS: u8 = 8;
 
 // Rooms
 
+/// The first id of a message or a call that is the library's and not a game's.
+pub const FIRST_RESERVED_ID: u16 = 0xff00;
+
+/// How long a caller waits, unless the call's type says otherwise.
+pub const DEFAULT_CALL_TIMEOUT: Duration = Duration::from_secs(5);
+
 // Schemas
 
 // Levels

@@ -270,7 +270,7 @@ field_value!(
     Shape::Int(0, 1),
     Repr::Int { min: 0, max: 1 },
     |value, lanes, at| lanes[0] = value.into(),
-    { lanes[0] != 0 }
+    lanes[0] != 0
 );
 field_value!(
     u64,
@@ -332,7 +332,7 @@ field_value!(
     Shape::Text,
     Repr::Text { max_bytes },
     |value, lanes, at| value.pack(*max_bytes, lanes)?,
-    { Label::unpack(*max_bytes, lanes)? }
+    Label::unpack(*max_bytes, lanes)?
 );
 
 /// Short text, held inline: the value of a text field.
