@@ -4,6 +4,8 @@
 
 #[doc(hidden)]
 pub mod internals;
+#[cfg(feature = "level")]
+pub mod level;
 pub mod limits;
 
 mod connection;

@@ -176,3 +176,26 @@ pub const DEFAULT_CALL_TIMEOUT: Duration = Duration::from_secs(5);
 // Schemas
 
 // Levels
+
+/// Bytes in a level file, and again in all the buffers that a glTF file names. An OBJ file with the most
+/// triangles allowed takes about half of it.
+pub const MAX_LEVEL_FILE_BYTES: usize = 256 << 20;
+
+/// Triangles in a level. Colliders are far coarser than what is drawn.
+pub const MAX_LEVEL_TRIANGLES: usize = 2_000_000;
+
+/// Vertices in a level: enough for triangles that share none.
+pub const MAX_LEVEL_VERTICES: usize = 3 * MAX_LEVEL_TRIANGLES;
+
+/// Corners of one OBJ face. Cutting a face into triangles takes quadratic time at worst.
+pub const MAX_LEVEL_FACE_CORNERS: usize = 4096;
+
+/// Metres from the origin to a level's vertex, along each axis. Further out, an `f32` cannot hold the
+/// millimetres that collision needs.
+pub const MAX_LEVEL_COORDINATE_METRES: f32 = 16_384.0;
+
+/// Cells in the grid that a navmesh is built on, with each storey counted: Recast indexes them in 24 bits.
+pub const MAX_NAVMESH_CELLS: usize = (1 << 24) - 1;
+
+/// Corners that one path holds. A longer path is cut short, and searched again from where it ends.
+pub const MAX_PATH_CORNERS: usize = 32;

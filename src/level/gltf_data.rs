@@ -1,0 +1,191 @@
+//! The binary side of glTF: the GLB container, buffers and accessors.
+//!
+//! Every index, offset and count in the file is checked before use. The `gltf` crate's own readers panic on
+//! some that are wrong, which is why only its JSON types are used.
+
+use std::borrow::Cow;
+use std::path::{Component, Path};
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
+use glam::Vec3;
+use gltf_json::accessor::{ComponentType, Type};
+use gltf_json::buffer::View;
+use gltf_json::validation::Checked::Valid;
+use gltf_json::{Accessor, Buffer, Index, Root};
+use percent_encoding::percent_decode_str;
+
+use super::LevelErrorKind::{Invalid, Unreadable, Unsupported};
+use super::builder::check_vertex_count;
+use super::error::quoted;
+use super::{LevelError, file};
+use crate::limits::MAX_LEVEL_FILE_BYTES;
+
+/// A GLB file's JSON, and its binary chunk if it has one.
+pub(super) fn split_glb(bytes: &[u8]) -> Result<(&[u8], Option<&[u8]>), LevelError> {
+    let cut_short = || Invalid.because("the GLB file is cut short: export or copy it again");
+    let (header, _) = bytes.split_first_chunk::<12>().ok_or_else(cut_short)?;
+    let version = little_endian(&header[4..8]);
+    if version != 2 {
+        return Err(Unsupported.because(format!("this is GLB version {version}: export glTF 2.0")));
+    }
+    let mut rest = bytes.get(12..little_endian(&header[8..]) as usize).ok_or_else(cut_short)?;
+    let (mut json, mut binary) = (None, None);
+    while let Some((head, tail)) = rest.split_first_chunk::<8>() {
+        let (chunk, after) =
+            tail.split_at_checked(little_endian(&head[..4]) as usize).ok_or_else(cut_short)?;
+        match &head[4..] {
+            b"JSON" => json = json.or(Some(chunk)),
+            b"BIN\0" => binary = binary.or(Some(chunk)),
+            _ => {}
+        }
+        rest = after;
+    }
+    Ok((json.ok_or_else(|| Invalid.because("the GLB file has no JSON chunk"))?, binary))
+}
+
+pub(super) fn item<'a, T>(items: &'a [T], index: Index<T>, what: &str) -> Result<&'a T, LevelError> {
+    let missing = || Invalid.because(format!("{what} {index} is used, but the file has {}", items.len()));
+    items.get(index.value()).ok_or_else(missing)
+}
+
+/// A file's buffers, each loaded when geometry first needs it.
+pub(super) struct Data<'a> {
+    root: &'a Root,
+    binary: Option<&'a [u8]>,
+    folder: Option<&'a Path>,
+    loaded: Vec<Option<Cow<'a, [u8]>>>,
+    room_bytes: usize,
+}
+
+impl<'a> Data<'a> {
+    pub(super) fn new(root: &'a Root, binary: Option<&'a [u8]>, folder: Option<&'a Path>) -> Self {
+        Self {
+            root,
+            binary,
+            folder,
+            loaded: vec![None; root.buffers.len()],
+            room_bytes: MAX_LEVEL_FILE_BYTES,
+        }
+    }
+
+    pub(super) fn positions(&mut self, index: Index<Accessor>) -> Result<Vec<Vec3>, LevelError> {
+        let accessor = item(&self.root.accessors, index, "accessor")?;
+        match (accessor.type_, accessor.component_type) {
+            (Valid(Type::Vec3), Valid(component)) if component.0 == ComponentType::F32 => {
+                self.read(accessor, 12, |bytes| {
+                    Vec3::from([0, 4, 8].map(|at| f32::from_bits(little_endian(&bytes[at..at + 4]))))
+                })
+            }
+            _ => Err(Unsupported.because("positions must be three floats: export without quantisation")),
+        }
+    }
+
+    pub(super) fn indices(&mut self, index: Index<Accessor>) -> Result<Vec<u32>, LevelError> {
+        let accessor = item(&self.root.accessors, index, "accessor")?;
+        match (accessor.type_, accessor.component_type) {
+            (Valid(Type::Scalar), Valid(component)) if component.0 != ComponentType::F32 => {
+                self.read(accessor, component.0.size(), little_endian)
+            }
+            _ => Err(Invalid.because("indices must be whole numbers")),
+        }
+    }
+
+    fn read<T: Copy + Default>(
+        &mut self,
+        accessor: &Accessor,
+        item_bytes: usize,
+        decode: impl Fn(&[u8]) -> T + Copy,
+    ) -> Result<Vec<T>, LevelError> {
+        let count = size(accessor.count.0);
+        check_vertex_count(count)?;
+        let offset = accessor.byte_offset.map_or(0, |offset| offset.0);
+        let mut items = match accessor.buffer_view {
+            Some(view) => self.view(view, offset, count, item_bytes, decode)?,
+            None => vec![T::default(); count],
+        };
+        let Some(sparse) = &accessor.sparse else { return Ok(items) };
+        let (places, values, changes) = (&sparse.indices, &sparse.values, size(sparse.count.0).min(count));
+        let Valid(component) = places.component_type else {
+            return Err(Invalid.because("sparse indices must be whole numbers"));
+        };
+        let places =
+            self.view(places.buffer_view, places.byte_offset.0, changes, component.0.size(), little_endian)?;
+        let values = self.view(values.buffer_view, values.byte_offset.0, changes, item_bytes, decode)?;
+        for (place, value) in places.into_iter().zip(values) {
+            let past_the_end = || Invalid.because(format!("sparse index {place} is past its accessor's end"));
+            *items.get_mut(place as usize).ok_or_else(past_the_end)? = value;
+        }
+        Ok(items)
+    }
+
+    fn view<T>(
+        &mut self,
+        index: Index<View>,
+        offset_bytes: u64,
+        count: usize,
+        item_bytes: usize,
+        decode: impl Fn(&[u8]) -> T,
+    ) -> Result<Vec<T>, LevelError> {
+        let view = item(&self.root.buffer_views, index, "buffer view")?;
+        let stride_bytes = view.byte_stride.map_or(item_bytes, |stride| stride.0.max(item_bytes));
+        let bytes = (self.buffer(view.buffer)?.get(view.byte_offset.map_or(0, |offset| size(offset.0))..))
+            .and_then(|bytes| bytes.get(size(offset_bytes)..size(view.byte_length.0)))
+            .unwrap_or_default();
+        let whole = bytes.chunks(stride_bytes).filter_map(|chunk| chunk.get(..item_bytes));
+        let items: Vec<T> = whole.take(count).map(decode).collect();
+        if items.len() < count {
+            return Err(Invalid.because(format!(
+                "buffer view {index} is too short for {count} items: is its buffer cut short, or out of date?"
+            )));
+        }
+        Ok(items)
+    }
+
+    fn buffer(&mut self, index: Index<Buffer>) -> Result<&[u8], LevelError> {
+        let uri = item(&self.root.buffers, index, "buffer")?.uri.as_deref();
+        let bytes = match (self.loaded[index.value()].take(), uri, self.binary) {
+            (Some(bytes), ..) => bytes,
+            (None, Some(uri), _) => {
+                let bytes =
+                    self.fetch(uri).map_err(|error| error.within(format!("buffer {}", quoted(uri))))?;
+                self.room_bytes = self.room_bytes.saturating_sub(bytes.len());
+                Cow::Owned(bytes)
+            }
+            (None, None, Some(binary)) => Cow::Borrowed(binary),
+            (None, None, None) => return Err(Invalid.because(format!("buffer {index} has no data"))),
+        };
+        Ok(self.loaded[index.value()].insert(bytes))
+    }
+
+    fn fetch(&self, uri: &str) -> Result<Vec<u8>, LevelError> {
+        if let Some((_, text)) = uri.strip_prefix("data:").and_then(|rest| rest.split_once(";base64,")) {
+            return (STANDARD_NO_PAD.decode(text.trim_end_matches('=')))
+                .map_err(|error| Invalid.because(format!("not valid base64: {error}")));
+        }
+        let folder = self.folder.ok_or_else(|| {
+            Unreadable.because("a level in memory cannot use other files: load it by its path, or export GLB")
+        })?;
+        let elsewhere = || Unsupported.because("a buffer must be a file in the level's folder, or below it");
+        let name = percent_decode_str(uri).decode_utf8_lossy().replace('\\', "/");
+        let descends = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+        if name.contains(':') || !Path::new(&name).components().all(descends) {
+            return Err(elsewhere());
+        }
+        // The name descends, but a link on the way might not.
+        let path = folder.join(name).canonicalize().map_err(file::unreadable)?;
+        if !path.starts_with(folder.canonicalize().map_err(file::unreadable)?) {
+            return Err(elsewhere());
+        }
+        file::read(&path, self.room_bytes)
+    }
+}
+
+/// An unsigned number of up to four bytes.
+fn little_endian(bytes: &[u8]) -> u32 {
+    bytes.iter().rev().fold(0, |number, &byte| number << 8 | u32::from(byte))
+}
+
+fn size(number: u64) -> usize {
+    usize::try_from(number).unwrap_or(usize::MAX)
+}

@@ -1,0 +1,102 @@
+use std::sync::Arc;
+
+use super::*;
+
+fn finder(level: &Level, cell_size: f32, work_per_tick: u32) -> PathFinder {
+    PathFinder::new(Arc::new(NavMesh::build(level, &BODY, cell_size).unwrap()), work_per_tick)
+}
+
+fn path(finder: &mut PathFinder, from: Vec3, to: Vec3) -> Path {
+    let mut path = Path::new();
+    finder.begin_tick();
+    finder.find(from, to, &mut path).unwrap();
+    path
+}
+
+/// Walks a path with collision, and gives where that ends.
+fn follow(level: &Level, mut at: Vec3, mut path: Path) -> Vec3 {
+    for _ in 0..3000 {
+        let step = path.next_step(at, 0.2);
+        if step == Vec3::ZERO {
+            break;
+        }
+        at = level.move_character(&BODY, at, step.with_y(-0.2)).position;
+    }
+    at
+}
+
+#[test]
+fn path_takes_the_short_way_round_a_wall_and_is_straight_in_the_open() {
+    let level = yard(20.0, &[([2.0, 0.0, -3.0], [3.0, 3.0, 9.0])]).build().unwrap();
+    let (mut finder, goal) = (finder(&level, 0.2, 1000), vec3(5.0, 0.0, 0.0));
+    let round = path(&mut finder, Vec3::ZERO, goal);
+    assert!(round.reaches_goal() && (-4.0..-3.0).contains(&round.corners()[0].z), "{round:?}");
+    assert!(follow(&level, Vec3::ZERO, round).distance(goal) < 0.06);
+    assert_eq!(path(&mut finder, vec3(-9.0, 0.0, -9.0), vec3(9.0, 0.0, -12.0)).corners().len(), 1);
+    assert_eq!(finder.find(Vec3::X * 99.0, goal, &mut Path::new()), Err(PathError::StartOffMesh));
+    assert_eq!(finder.find(goal, Vec3::NAN, &mut Path::new()), Err(PathError::GoalOffMesh));
+}
+
+#[test]
+fn path_reaches_a_platform_by_its_ramp_unless_that_is_too_steep() {
+    for (degrees, reachable) in [(40.0, true), (55.0, false)] {
+        let (level, top) = ramp(degrees);
+        let (start, goal) = (vec3(9.0, 0.0, 8.0), vec3(9.0, top, 0.0));
+        let found = path(&mut finder(&level, 0.2, 1000), start, goal);
+        assert_eq!(found.reaches_goal(), reachable);
+        let end = follow(&level, start, found.clone());
+        assert_eq!(end.distance(goal) < 0.06, reachable, "{end} on {found:?}");
+    }
+}
+
+#[test]
+fn every_path_through_a_maze_can_be_walked() {
+    let mut arrivals = 0;
+    for seed in 0..12 {
+        let mut dice = Dice::new(seed);
+        let level = dice.maze(24.0, 25);
+        let mut finder = finder(&level, [0.2, 0.5][seed as usize % 2], 10_000);
+        for _ in 0..25 {
+            let start = vec3(22.0, 0.0, dice.within(22.0));
+            let found = path(&mut finder, start, dice.spot(22.0));
+            let end = found.corners().last().unwrap().with_y(0.0);
+            arrivals += usize::from(found.reaches_goal());
+            let walked = follow(&level, start, found.clone());
+            assert!(walked.distance(end) < 0.4, "seed {seed}: stuck at {walked} on {found:?}");
+        }
+    }
+    assert!(arrivals > 280, "only {arrivals} paths reached their goal");
+}
+
+#[test]
+fn budget_rations_searches_without_changing_them() {
+    let mut finder = finder(&Dice::new(3).maze(24.0, 25), 0.5, 1000).with_work_per_search(300);
+    let (from, to) = (vec3(-22.0, 0.0, -22.0), vec3(22.0, 0.0, 22.0));
+    let first = path(&mut finder, from, to);
+    let cost = 1000 - finder.work_left();
+    let (mut again, mut searches) = (Path::new(), 1);
+    while finder.find(from, to, &mut again).is_ok() {
+        assert_eq!(again, first);
+        searches += 1;
+    }
+    assert_eq!(searches, 700 / cost + 1);
+    assert_eq!(finder.find(from, to, &mut again), Err(PathError::OutOfBudget));
+    assert_eq!(path(&mut finder, from, to), first);
+
+    let mut finder = finder.with_work_per_search(16);
+    let partial = path(&mut finder, from, to);
+    assert_eq!((finder.work_left(), partial.reaches_goal()), (984, false));
+    assert!(partial.corners().last().unwrap().distance(to) < from.distance(to));
+}
+
+#[test]
+fn navmesh_that_cannot_be_built_says_why() {
+    let kind = |half, cell_size| {
+        NavMesh::build(&yard(half, &[]).build().unwrap(), &BODY, cell_size).unwrap_err().kind()
+    };
+    assert_eq!(kind(4000.0, 0.2), LevelErrorKind::TooLarge);
+    assert_eq!(kind(0.3, 0.2), LevelErrorKind::Empty);
+    for cell_size in [0.0, -1.0, f32::NAN, 1e-6] {
+        assert_eq!(kind(5.0, cell_size), LevelErrorKind::Invalid);
+    }
+}
