@@ -1,0 +1,126 @@
+// The types of replicated field. Each is stored and sent as lanes: unsigned integers of up to 32 bits.
+// Whatever the lanes hold, reading them throws nothing and allocates nothing.
+
+using System;
+using System.Numerics;
+
+namespace Roomcast
+{
+    /// <summary>What a replicated field holds, and how finely.</summary>
+    public abstract class FieldType
+    {
+        /// <summary>Steps of velocity for each step of position.</summary>
+        const double VelocityFineness = 64;
+
+        private protected FieldType((int Bits, uint Initial)[] lanes) => Lanes = lanes;
+
+        /// <summary>Each lane's width, and what it holds in a new entity.</summary>
+        internal (int Bits, uint Initial)[] Lanes { get; }
+
+        /// <summary>True or false.</summary>
+        public static FieldType<bool> Flag() => Ranged(0, 1, number => number != 0);
+
+        /// <summary>An integer or an enum with 1 to 2^32 values, which <paramref name="convert"/> makes a T.</summary>
+        public static FieldType<T> Ranged<T>(long min, long max, Func<long, T> convert)
+        {
+            ulong last = unchecked((ulong)(max - min));
+            if (min > max || last > uint.MaxValue) throw new ArgumentException("an integer field has 1 to 2^32 values");
+            return new FieldType<T>(
+                (lanes, i, _) => convert(min + Math.Min(lanes[i], (long)last)),
+                (Scale.BitLength(last), (uint)(Math.Clamp(0, min, max) - min)));
+        }
+
+        /// <summary>Any 64 bits.</summary>
+        public static FieldType<ulong> Wide() =>
+            new FieldType<ulong>((lanes, i, _) => (ulong)lanes[i + 1] << 32 | lanes[i], (32, 0), (32, 0));
+
+        /// <summary>A player's id, or null.</summary>
+        public static FieldType<PlayerId?> Player() =>
+            new FieldType<PlayerId?>((lanes, i, _) => lanes[i] == 0 ? (PlayerId?)null : new PlayerId(lanes[i]), (32, 0));
+
+        /// <summary>An entity's id, or null.</summary>
+        public static FieldType<EntityId?> Entity() => new FieldType<EntityId?>(
+            (lanes, i, _) => lanes[i] == 0 ? (EntityId?)null : new EntityId((ushort)((lanes[i] - 1) & 0xffff), lanes[i + 1]),
+            (17, 0), (32, 0));
+
+        /// <summary>A number.</summary>
+        public static FieldType<float> Real(Scale scale) =>
+            new FieldType<float>((lanes, i, _) => (float)scale.Restore(lanes[i]), Zero(scale));
+
+        /// <summary>A vector.</summary>
+        public static FieldType<Vector3> Vector(Scale x, Scale y, Scale z) =>
+            new FieldType<Vector3>((lanes, i, _) => Restore(x, y, z, lanes, i), Zero(x), Zero(y), Zero(z));
+
+        /// <summary>A rotation whose components arrive within the precision.</summary>
+        public static FieldType<Quaternion> Rotation(double precision)
+        {
+            var scale = new RotationScale(precision);
+            var part = Zero(scale.Part);
+            return new FieldType<Quaternion>(
+                (lanes, i, _) => scale.Restore(lanes[i], lanes[i + 1], lanes[i + 2], lanes[i + 3]).ToQuaternion(),
+                (2, 3), part, part, part);
+        }
+
+        /// <summary>Text of at most <see cref="Label.MaxBytes"/>.</summary>
+        public static FieldType<Label> Text(int maxBytes)
+        {
+            if (maxBytes < 0 || maxBytes > Label.MaxBytes) throw new ArgumentOutOfRangeException(nameof(maxBytes));
+            var layout = new (int Bits, uint Initial)[1 + (maxBytes + 3) / 4];
+            layout[0].Bits = Scale.BitLength((ulong)maxBytes);
+            for (int at = 0; at < maxBytes; at += 4) layout[1 + at / 4].Bits = 8 * Math.Min(maxBytes - at, 4);
+            return new FieldType<Label>((lanes, i, _) => Label.Unpack(lanes, i, maxBytes), layout);
+        }
+
+        /// <summary>A position that is carried on at its velocity.</summary>
+        public static FieldType<Motion> Motion(Scale x, Scale y, Scale z, double maxSpeed)
+        {
+            Scale speed = Scale.AboutZero(maxSpeed, Math.Max(Math.Max(x.Step, y.Step), z.Step) / VelocityFineness);
+            (x, y, z) = (x.Halved(), y.Halved(), z.Halved());
+            return new FieldType<Motion>(Read, Zero(x), Zero(y), Zero(z), Zero(speed), Zero(speed), Zero(speed), (32, 0));
+
+            Motion Read(uint[] lanes, int i, Moment at)
+            {
+                double seconds = at.SecondsSince(lanes[i + 6]);
+                var position = new Vector3(
+                    (float)(x.Restore(lanes[i]) + speed.Restore(lanes[i + 3]) * seconds),
+                    (float)(y.Restore(lanes[i + 1]) + speed.Restore(lanes[i + 4]) * seconds),
+                    (float)(z.Restore(lanes[i + 2]) + speed.Restore(lanes[i + 5]) * seconds));
+                return new Motion(position, Restore(speed, speed, speed, lanes, i + 3));
+            }
+        }
+
+        /// <summary>A rotation that is carried on at its angular velocity.</summary>
+        public static FieldType<Spin> Spin(double precision, double maxSpeed)
+        {
+            var origin = new RotationScale(precision / 4);
+            Scale speed = Scale.AboutZero(maxSpeed, precision / VelocityFineness);
+            var (part, still) = (Zero(origin.Part), Zero(speed));
+            return new FieldType<Spin>(Read, (2, 3), part, part, part, still, still, still, (32, 0));
+
+            Spin Read(uint[] lanes, int i, Moment at)
+            {
+                double seconds = at.SecondsSince(lanes[i + 7]);
+                Rotation rotation = origin.Restore(lanes[i], lanes[i + 1], lanes[i + 2], lanes[i + 3]).Turned(
+                    speed.Restore(lanes[i + 4]) * seconds,
+                    speed.Restore(lanes[i + 5]) * seconds,
+                    speed.Restore(lanes[i + 6]) * seconds);
+                return new Spin(rotation.ToQuaternion(), Restore(speed, speed, speed, lanes, i + 4));
+            }
+        }
+
+        static (int, uint) Zero(in Scale scale) => (scale.Bits, scale.Nearest(0));
+
+        static Vector3 Restore(in Scale x, in Scale y, in Scale z, uint[] lanes, int i) =>
+            new Vector3((float)x.Restore(lanes[i]), (float)y.Restore(lanes[i + 1]), (float)z.Restore(lanes[i + 2]));
+    }
+
+    /// <summary>The type of a field whose values are <typeparamref name="T"/>.</summary>
+    public sealed class FieldType<T> : FieldType
+    {
+        internal FieldType(Func<uint[], int, Moment, T> read, params (int Bits, uint Initial)[] lanes) : base(lanes) =>
+            Read = read;
+
+        /// <summary>Reads the value whose first lane is at an index.</summary>
+        internal Func<uint[], int, Moment, T> Read { get; }
+    }
+}

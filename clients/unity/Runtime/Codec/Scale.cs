@@ -1,0 +1,138 @@
+// Real numbers and rotations as small integers. The arithmetic is in doubles, in the server's order of
+// operations, so that both get the same integers.
+
+using System;
+using System.Numerics;
+
+namespace Roomcast
+{
+    /// <summary>A range of real numbers, cut into steps.</summary>
+    public readonly struct Scale
+    {
+        readonly double min, max;
+
+        /// <summary>Numbers rounded to the nearest multiple of the precision above the least.</summary>
+        /// <exception cref="ArgumentException">The range is empty or holds more than 2^32 steps.</exception>
+        public Scale(double min, double max, double precision)
+        {
+            double last = (max - min) / precision + 0.5;
+            if (!(min <= max && precision > 0 && last < 4294967296.0))
+                throw new ArgumentException("a scale needs min <= max, a positive precision and at most 2^32 steps");
+            (this.min, this.max, Step, Last) = (min, max, precision, (uint)last);
+            Bits = BitLength(Last);
+        }
+
+        /// <summary>The lowest number.</summary>
+        public float Min => (float)min;
+
+        /// <summary>The highest number.</summary>
+        public float Max => (float)max;
+
+        /// <summary>The size of a step.</summary>
+        public float Precision => (float)Step;
+
+        internal double Step { get; }
+        internal uint Last { get; }
+        internal int Bits { get; }
+
+        /// <summary>Bits needed to write a value; none for zero.</summary>
+        internal static int BitLength(ulong value)
+        {
+            int length = 0;
+            for (int shift = 32; shift > 0; shift >>= 1)
+            {
+                if (value >> shift == 0) continue;
+                value >>= shift;
+                length += shift;
+            }
+            return length + (int)value;
+        }
+
+        /// <summary>A scale that reaches past the limit by a whole number of steps each way, so zero is exact.</summary>
+        internal static Scale AboutZero(double limit, double step)
+        {
+            double reach = (Math.Floor(limit / step) + 1) * step;
+            return new Scale(-reach, reach, step);
+        }
+
+        internal Scale Halved() => new Scale(min, max, Step / 2);
+
+        internal InvalidValue Check(float value) =>
+            value >= Min && value <= Max ? InvalidValue.None
+            : float.IsFinite(value) ? InvalidValue.OutOfRange
+            : InvalidValue.NotFinite;
+
+        internal uint Nearest(double value) => (uint)Math.Max(0, Math.Min((value - min) / Step + 0.5, Last));
+
+        internal double Restore(uint steps)
+        {
+            double value = min + steps * Step;
+            return value < max ? value : max;
+        }
+    }
+
+    /// <summary>A rotation as the index of its largest component and the other three.</summary>
+    internal readonly struct RotationScale
+    {
+        const double HalfRootTwo = 0.70710678118654757;
+
+        internal readonly Scale Part;
+
+        internal RotationScale(double precision) => Part = Scale.AboutZero(HalfRootTwo, precision / 2);
+
+        internal InvalidValue Quantise(Quaternion rotation, Span<uint> lanes)
+        {
+            double x = rotation.X, y = rotation.Y, z = rotation.Z, w = rotation.W;
+            double length = Math.Sqrt(x * x + y * y + z * z + w * w);
+            if (!double.IsFinite(length)) return InvalidValue.NotFinite;
+            if (length < 1e-6) return InvalidValue.OutOfRange;
+
+            Span<double> parts = stackalloc double[4];
+            (parts[0], parts[1], parts[2], parts[3]) = (x / length, y / length, z / length, w / length);
+            int largest = 0;
+            for (int i = 1; i < 4; i++)
+                if (Math.Abs(parts[i]) > Math.Abs(parts[largest])) largest = i;
+            double sign = parts[largest] < 0 ? -1 : 1;
+            lanes[0] = (uint)largest;
+            for (int i = 0; i < 3; i++) lanes[i + 1] = Part.Nearest(parts[i < largest ? i : i + 1] * sign);
+            return InvalidValue.None;
+        }
+
+        internal Rotation Restore(uint largest, uint first, uint second, uint third)
+        {
+            double a = Part.Restore(first), b = Part.Restore(second), c = Part.Restore(third);
+            double rest = Math.Sqrt(Math.Max(0, 1 - (a * a + b * b + c * c)));
+            return (largest & 3) switch
+            {
+                0 => new Rotation(rest, a, b, c),
+                1 => new Rotation(a, rest, b, c),
+                2 => new Rotation(a, b, rest, c),
+                _ => new Rotation(a, b, c, rest),
+            };
+        }
+    }
+
+    /// <summary>A quaternion of doubles.</summary>
+    internal readonly struct Rotation
+    {
+        readonly double x, y, z, w;
+
+        internal Rotation(double x, double y, double z, double w) => (this.x, this.y, this.z, this.w) = (x, y, z, w);
+
+        /// <summary>This rotation, then one about an axis whose length is the angle.</summary>
+        internal Rotation Turned(double axisX, double axisY, double axisZ)
+        {
+            double angle = Math.Sqrt(axisX * axisX + axisY * axisY + axisZ * axisZ);
+            if (angle == 0) return this;
+            double sine = Math.Sin(angle / 2) / angle, s = Math.Cos(angle / 2);
+            double i = axisX * sine, j = axisY * sine, k = axisZ * sine;
+            return new Rotation(
+                s * x + i * w + j * z - k * y,
+                s * y - i * z + j * w + k * x,
+                s * z + i * y - j * x + k * w,
+                s * w - i * x - j * y - k * z);
+        }
+
+        internal Quaternion ToQuaternion() => new Quaternion((float)x, (float)y, (float)z, (float)w);
+    }
+}
