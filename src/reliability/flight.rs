@@ -95,6 +95,8 @@ pub(super) struct Flight {
     reported: u64,
     /// One past the newest sequence acked.
     acked_end: u64,
+    /// One past the newest sequence presumed lost.
+    lost_end: u64,
     /// Timeouts in a row, and the end of the packets that were in flight at the last.
     backoff: u8,
     backoff_end: u64,
@@ -109,6 +111,7 @@ impl Flight {
             oldest: 0,
             reported: 0,
             acked_end: 0,
+            lost_end: 0,
             backoff: 0,
             backoff_end: 0,
             round_trip: RoundTrip::default(),
@@ -178,7 +181,10 @@ impl Flight {
                 news.round_trip_us = Some(sample_us);
             }
         }
-        for sequence in newest.saturating_sub(ack.reach()).max(self.window_start())..=newest {
+        let first = newest.saturating_sub(ack.reach()).max(self.window_start());
+        // Most of an ack is old news, which matters only for packets presumed lost.
+        let first = if first < self.lost_end { first } else { first.max(self.oldest) };
+        for sequence in first..newest + 1 {
             let packet = self.at(sequence);
             if matches!(packet.fate, Fate::InFlight | Fate::Lost) && ack.names(newest - sequence) {
                 news.packets += 1;
@@ -216,6 +222,7 @@ impl Flight {
                 (self.backoff, self.backoff_end) = ((self.backoff + 1).min(4), self.end);
             }
             self.at(self.oldest).fate = Fate::Lost;
+            self.lost_end = self.oldest + 1;
             self.skip_settled();
             lost += 1;
         }

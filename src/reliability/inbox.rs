@@ -51,6 +51,18 @@ impl Inbox {
         self.taken[usize::from(number) % SEGMENT_WINDOW / 64] ^= 1 << (number % 64);
     }
 
+    /// Whether a whole message waits for the handler to take it.
+    fn is_assembled(&self, pool: &BlockPool) -> bool {
+        self.assembly.last.is_some_and(|last| pool.content(last) == Content::LastFragment)
+    }
+
+    fn may_deliver(&self, pool: &BlockPool, number: u16) -> bool {
+        match self.interrupted {
+            Some((interrupted, _)) => interrupted == number,
+            None => self.channel == Channel::Unordered || (number == self.next && !self.is_assembled(pool)),
+        }
+    }
+
     /// Delivers or stores one segment. [`advance`](Self::advance) must follow.
     pub(super) fn take(
         &mut self,
@@ -75,7 +87,7 @@ impl Inbox {
         if self.is_taken(number) {
             return Ok(());
         }
-        if content == Content::Bundle && (ahead == 0 || self.channel == Channel::Unordered) {
+        if content == Content::Bundle && self.may_deliver(pool, number) {
             self.deliver_bundle(number, bytes, handler)?;
         } else {
             let over_quota = ahead > 0 && self.waiting.len as usize * BLOCK_BYTES >= self.limit_bytes;
@@ -135,7 +147,7 @@ impl Inbox {
 
     fn consume_all(&mut self, pool: &mut BlockPool, handler: &mut impl Handler) -> Result<(), ReceiveError> {
         loop {
-            if self.assembly.last.is_some_and(|last| pool.content(last) == Content::LastFragment) {
+            if self.is_assembled(pool) {
                 handler.message(self.channel, 0, pool.join(&self.assembly))?;
                 self.assembly.clear(pool);
             }

@@ -15,6 +15,8 @@ mod newest;
 mod outbox;
 mod rate;
 mod stats;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use blocks::BlockPool;
 pub(crate) use frame::{FIRST_FOREIGN_FRAME, MAX_HEADER_BYTES, frame_bytes, open_frame, open_last_frame};

@@ -16,6 +16,8 @@ const MIN_ROUND_US: u64 = 100_000;
 const MIN_ROUND_SAMPLES: u32 = 5;
 /// The queueing delay that is borne on a path without jitter.
 const QUEUE_ALLOWANCE_US: u32 = 30_000;
+/// What a full packet takes at the lowest rate.
+const MAX_PASSING_US: u64 = MAX_PAYLOAD_BYTES as u64 * SECOND_US / MIN_SEND_RATE;
 /// Loss is congestion from this share of so many packets. Random loss of 25% gets there once in 500 times.
 const HEAVY_LOSS_PERCENT: u32 = 42;
 const LOSS_SAMPLE_PACKETS: u32 = 64;
@@ -54,6 +56,8 @@ pub(super) struct SendRate {
     base_us: [u32; 2],
     base_period: u64,
     calm_rounds: u64,
+    /// Bytes a second that the path delivered when it last had a queue, or 0.
+    capacity: u64,
     /// Packets sent before this say nothing of the present rate.
     cut_at_us: u64,
     cut: Option<Cut>,
@@ -72,6 +76,7 @@ impl SendRate {
             base_us: [u32::MAX; 2],
             base_period: 0,
             calm_rounds: MAX_CALM_ROUNDS,
+            capacity: 0,
             cut_at_us: 0,
             cut: None,
             acked_packets: 0,
@@ -128,7 +133,9 @@ impl SendRate {
         }
         let elapsed_us = now_us.saturating_sub(round.start_us);
         if round.samples >= MIN_ROUND_SAMPLES && elapsed_us >= MIN_ROUND_US.max(base_us.into()) {
-            let queue_us = round.least_us.saturating_sub(base_us);
+            // On a narrow path a packet takes a while to pass, and that is no queue.
+            let passing_us = (MAX_PAYLOAD_BYTES as u64 * SECOND_US).checked_div(self.capacity).unwrap_or(0);
+            let queue_us = round.least_us.saturating_sub(base_us + passing_us.min(MAX_PASSING_US) as u32);
             self.judge_round(now_us, elapsed_us, queue_us, QUEUE_ALLOWANCE_US + 3 * round_trip.jitter_us);
             self.round = Round { start_us: now_us, ..Round::default() };
         }
@@ -151,6 +158,9 @@ impl SendRate {
             // The longer the queue, the more of the path is left to drain it.
             let percent = 100 - u64::from(queue_us / 10_000).clamp(15, 50);
             self.cut_to(now_us, delivered * percent / 100);
+            if self.cut.is_none() {
+                self.capacity = delivered;
+            }
             self.watch_for_new_route();
             return;
         }
@@ -158,11 +168,22 @@ impl SendRate {
         if heavy_loss {
             self.cut_to(now_us, delivered * 9 / 8);
         } else if queue_us <= allowed_us / 2 {
-            self.calm_rounds = (self.calm_rounds + 1).min(MAX_CALM_ROUNDS);
-            // A rate that is not being used has not been tested, and grows no further than where it began.
-            let ceiling = (used * 2).clamp(FIRST_SEND_RATE, MAX_SEND_RATE).max(self.bytes_per_second);
-            self.bytes_per_second = (self.bytes_per_second * (16 + self.calm_rounds) / 16).min(ceiling);
+            self.grow(used);
         }
+    }
+
+    fn grow(&mut self, used: u64) {
+        let (rate, capacity) = (self.bytes_per_second, self.capacity);
+        // A rate that is not being used has not been tested, and grows no further than where it began.
+        let mut ceiling = (used * 2).clamp(FIRST_SEND_RATE, MAX_SEND_RATE).max(rate);
+        self.calm_rounds = (self.calm_rounds + 1).min(MAX_CALM_ROUNDS);
+        // A queue is seen two rounds late, so the place of the last one is crossed in small steps.
+        if rate < capacity {
+            ceiling = ceiling.min(capacity);
+        } else if rate < capacity * 5 / 4 {
+            self.calm_rounds = 1;
+        }
+        self.bytes_per_second = (rate * (16 + self.calm_rounds) / 16).min(ceiling);
     }
 
     fn take_loss_verdict(&mut self) -> bool {
@@ -187,7 +208,7 @@ impl SendRate {
         };
         self.cut = (futile < FUTILE_CUTS).then_some(Cut { round_trip_us, futile });
         if self.cut.is_none() {
-            (self.base_us, self.calm_rounds) = ([round_trip_us; 2], MAX_CALM_ROUNDS);
+            (self.base_us, self.calm_rounds, self.capacity) = ([round_trip_us; 2], MAX_CALM_ROUNDS, 0);
         }
     }
 }
