@@ -17,6 +17,8 @@ mod rebind;
 mod rejection;
 mod replay;
 mod room_name;
+#[cfg(test)]
+mod tests;
 mod token;
 mod user_data;
 
