@@ -3,7 +3,7 @@
 use glam::{BVec3, Vec3};
 
 use super::LevelErrorKind::{Empty, Invalid, TooLarge};
-use super::{Bounds, Level, LevelError, Triangle, build_tree};
+use super::{Bounds, Grid, Level, LevelError, Triangle, build_tree};
 use crate::limits::{MAX_LEVEL_COORDINATE_METRES, MAX_LEVEL_TRIANGLES, MAX_LEVEL_VERTICES};
 
 /// A box's faces. Bits 0, 1 and 2 of a corner's number choose the far side in x, y and z.
@@ -51,7 +51,8 @@ impl LevelBuilder {
             return Err(Empty.because("the level is empty: it needs at least one face with an area"));
         }
         let bounds = Bounds::around(triangles.iter().flat_map(|triangle| triangle.corners));
-        Ok(Level { tree: build_tree(triangles.iter().map(Triangle::bounds)), triangles, bounds })
+        let tree = build_tree(triangles.iter().map(Triangle::bounds));
+        Ok(Level { grid: Grid::new(&tree, bounds), tree, triangles, bounds })
     }
 
     pub(super) fn push(&mut self, vertices: &[Vec3], indices: [u32; 3]) -> Result<(), LevelError> {

@@ -89,7 +89,7 @@ impl Level {
         if !(position.is_finite() && delta.length_squared().is_finite()) {
             return moved;
         }
-        let sweeper = Sweeper::new(self, character, position, delta);
+        let sweeper = Sweeper::new(self, character, position);
         if delta.y > 0.0 {
             (moved.position, moved.hit_ceiling) = sweeper.move_vertically(position, delta.y);
         }

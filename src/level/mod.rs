@@ -38,9 +38,11 @@ mod file;
 mod finder;
 mod gltf;
 mod gltf_data;
+mod grid;
 mod navmesh;
 mod obj;
 mod path;
+mod regions;
 mod sweep;
 #[cfg(test)]
 mod tests;
@@ -58,6 +60,7 @@ pub use builder::LevelBuilder;
 pub use character::{Character, Movement};
 pub use error::{LevelError, LevelErrorKind};
 pub use finder::{PathError, PathFinder};
+use grid::Grid;
 pub use navmesh::NavMesh;
 pub use path::Path;
 use triangle::Triangle;
@@ -66,6 +69,7 @@ use triangle::Triangle;
 pub struct Level {
     triangles: Vec<Triangle>,
     tree: Bvh,
+    grid: Grid,
     bounds: Bounds,
 }
 

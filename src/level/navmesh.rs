@@ -10,23 +10,14 @@ use rerecast::{
 };
 
 use super::LevelErrorKind::{Empty, Invalid, TooLarge};
-use super::{Bounds, Character, Level, LevelError, build_tree};
+use super::{Bounds, Character, Level, LevelError, build_tree, regions};
 use crate::limits::MAX_NAVMESH_CELLS;
 
 pub(super) const MAX_POLYGON_EDGES: usize = 6;
 
-/// How far an outline may stray from the cells that it follows. Under one cell, which is the least
-/// clearance, so that no outline cuts into a wall.
-const MAX_OUTLINE_ERROR_CELLS: f32 = 0.9;
-
-/// Long edges make slivers, through which a search misjudges distances.
-const MAX_EDGE_CELLS: u16 = 64;
-
-/// Islands smaller than this, such as table tops, are dropped.
-const MIN_ISLAND_CELLS: u16 = 16;
-
-/// Regions smaller than this join a neighbour.
-const MERGE_REGION_CELLS: u16 = 400;
+/// How far an outline may stray from the cells that it follows: under one cell, which is the least
+/// clearance. If that makes an outline cross itself the next is tried, and the last cannot.
+const OUTLINE_ERRORS_CELLS: [f32; 3] = [0.9, 0.6, 0.01];
 
 /// How far beyond the clearance from walls a point may be, and still be taken to the mesh.
 const REACH_METRES: f32 = 2.0;
@@ -67,13 +58,14 @@ impl NavMesh {
             )));
         }
         let mut field = voxelise(level, character, cell_size)?;
-        field.erode_walkable_area(clearance_cells as u16);
-        field.build_distance_field();
-        field.build_regions(0, MIN_ISLAND_CELLS, MERGE_REGION_CELLS).map_err(recast_failed)?;
-        let mesh = field
-            .build_contours(MAX_OUTLINE_ERROR_CELLS, MAX_EDGE_CELLS, BuildContoursFlags::default())
-            .into_polygon_mesh(MAX_POLYGON_EDGES as u16)
-            .map_err(recast_failed)?;
+        regions::erode(&mut field, clearance_cells as u16);
+        regions::divide(&mut field)?;
+        let outline = |error_cells| {
+            let outlines = field.build_contours(error_cells, 0, BuildContoursFlags::default());
+            outlines.into_polygon_mesh(MAX_POLYGON_EDGES as u16).map_err(recast_failed)
+        };
+        let [loose, closer, exact] = OUTLINE_ERRORS_CELLS;
+        let mesh = outline(loose).or_else(|_| outline(closer)).or_else(|_| outline(exact))?;
         let polygons = polygons(&mesh, &field);
         if polygons.is_empty() {
             return Err(Empty.because(

@@ -2,7 +2,6 @@
 //!
 //! A sweep is continuous: no speed carries a capsule through a wall, however thin.
 
-use arrayvec::ArrayVec;
 use glam::Vec3;
 
 use super::{Bounds, Character, Level, SKIN_METRES, Triangle};
@@ -39,20 +38,13 @@ pub(super) struct Ground {
 pub(super) struct Sweeper<'a> {
     level: &'a Level,
     pub(super) body: &'a Character,
-    /// The box whose triangles are all in `nearby`, unless they were too many. Walking the tree is the
-    /// dearest part of a move in the open, and this lets a move do it once.
-    gathered: Option<Bounds>,
-    nearby: ArrayVec<u32, 64>,
+    /// A box around the character, and all the triangles in it.
+    nearby: Option<(Bounds, &'a [u32])>,
 }
 
 impl<'a> Sweeper<'a> {
-    pub(super) fn new(level: &'a Level, body: &'a Character, feet: Vec3, delta: Vec3) -> Self {
-        let mut sweeper = Self { level, body, gathered: None, nearby: ArrayVec::new() };
-        let margin = Vec3::new(0.0, body.step_height, 0.0) + 0.05;
-        let region = sweeper.swept_bounds(feet, delta).grown(margin);
-        let fits = level.tree.intersect_aabb(&region.to_parry()).all(|i| sweeper.nearby.try_push(i).is_ok());
-        sweeper.gathered = fits.then_some(region);
-        sweeper
+    pub(super) fn new(level: &'a Level, body: &'a Character, feet: Vec3) -> Self {
+        Self { level, body, nearby: level.grid.near(feet) }
     }
 
     /// What stops the capsule on its way from `feet` along `motion`.
@@ -71,9 +63,21 @@ impl<'a> Sweeper<'a> {
     /// The walkable surface that the capsule rests on, by its face or, as on a stair, by its edge.
     pub(super) fn ground(&self, feet: Vec3) -> Option<Ground> {
         let (body, axis) = (self.body, self.axis(feet));
+        let below = self.swept_bounds(feet, Vec3::NEG_Y * 2.0 * SKIN_METRES);
         let mut nearest: Option<Ground> = None;
-        self.for_each_in(self.swept_bounds(feet, Vec3::NEG_Y * 2.0 * SKIN_METRES), |triangle| {
-            if !body.can_walk_on(triangle.normal.abs()) || nearest.is_some_and(|it| it.gap <= TOUCH_METRES) {
+        // Nearly always it rests on a face, which is far cheaper to check than edges are.
+        self.for_each_in(below, |triangle| {
+            let height = triangle.height_of(axis[0]);
+            let (gap, normal) = (height.abs() - body.radius, triangle.normal * height.signum());
+            if gap.abs() <= TOUCH_METRES && body.can_walk_on(normal) && triangle.covers(axis[0]) {
+                nearest = Some(Ground { y: axis[0].y - normal.y * height.abs(), gap });
+            }
+        });
+        if nearest.is_some() {
+            return nearest;
+        }
+        self.for_each_in(below, |triangle| {
+            if !body.can_walk_on(triangle.normal.abs()) {
                 return;
             }
             let apart = triangle.separation(axis);
@@ -141,10 +145,9 @@ impl<'a> Sweeper<'a> {
                 visit(triangle);
             }
         };
-        if self.gathered.is_some_and(|gathered| gathered.contains(&bounds)) {
-            self.nearby.iter().copied().for_each(&mut check);
-        } else {
-            self.level.tree.intersect_aabb(&bounds.to_parry()).for_each(&mut check);
+        match self.nearby {
+            Some((reach, list)) if reach.contains(&bounds) => list.iter().copied().for_each(&mut check),
+            _ => self.level.tree.intersect_aabb(&bounds.to_parry()).for_each(&mut check),
         }
     }
 }

@@ -87,7 +87,7 @@ impl Triangle {
     }
 
     /// Whether a point is straight over or under the face.
-    fn covers(&self, point: Vec3) -> bool {
+    pub(super) fn covers(&self, point: Vec3) -> bool {
         self.edges().iter().all(|&(a, b)| (b - a).cross(point - a).dot(self.normal) >= 0.0)
     }
 }

@@ -69,6 +69,25 @@ fn every_path_through_a_maze_can_be_walked() {
 }
 
 #[test]
+fn paths_keep_their_corners_clear_of_scattered_pillars() {
+    for seed in 0..40 {
+        let mut dice = Dice::new(seed);
+        let pillars: Vec<_> =
+            (0..30).map(|_| dice.spot(26.0)).map(|at| (at, at + vec3(1.0, 3.0, 1.0))).collect();
+        let boxes: Vec<_> = pillars.iter().map(|&(min, max)| (min.into(), max.into())).collect();
+        let mut finder = finder(&yard(32.0, &boxes).build().unwrap(), [0.5, 1.0][seed as usize % 2], 4000);
+        for _ in 0..20 {
+            let found = path(&mut finder, dice.spot(29.0).with_x(-30.0), dice.spot(29.0).with_x(30.0));
+            assert!(found.reaches_goal(), "seed {seed}");
+            for &corner in found.corners() {
+                let clear = |&(min, max): &(Vec3, Vec3)| corner.clamp(min, max).distance(corner) >= 0.4;
+                assert!(pillars.iter().all(clear), "seed {seed}: {corner}");
+            }
+        }
+    }
+}
+
+#[test]
 fn budget_rations_searches_without_changing_them() {
     let mut finder = finder(&Dice::new(3).maze(24.0, 25), 0.5, 1000).with_work_per_search(300);
     let (from, to) = (vec3(-22.0, 0.0, -22.0), vec3(22.0, 0.0, 22.0));
