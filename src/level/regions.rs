@@ -40,12 +40,21 @@ struct Run {
     touches_several: bool,
 }
 
+/// The runs that have met a region.
+#[derive(Default)]
+struct Meeting {
+    /// The latest one's row, and its number in that row.
+    last: Option<(u16, usize)>,
+    /// The latest row in which two did.
+    forked: Option<u16>,
+}
+
 /// Grows regions row by row. A region goes on only while it meets a single run that meets no other region,
 /// so it has one run in each row and cannot close around anything.
 pub(super) fn divide(field: &mut CompactHeightfield) -> Result<(), LevelError> {
     let mut run_of = vec![0; field.spans.len()];
-    // For each region, the last row and run that met it, and the last row in which two did.
-    let mut met: Vec<(Option<(u16, usize)>, Option<u16>)> = vec![(None, None)];
+    // Region 0 means none.
+    let mut met = vec![Meeting::default()];
     for z in 0..field.height {
         let spans: Vec<_> = row(field, z).collect();
         let mut runs: Vec<Run> = Vec::new();
@@ -57,7 +66,7 @@ pub(super) fn divide(field: &mut CompactHeightfield) -> Result<(), LevelError> {
             if let Some(before) = neighbour(field, x, z, span, LESS_Z).filter(|_| z % TILE_CELLS != 0) {
                 let region = field.spans[before].region.bits();
                 runs[run].touches_several |= *runs[run].before.get_or_insert(region) != region;
-                let (last, forked) = &mut met[usize::from(region)];
+                let Meeting { last, forked } = &mut met[usize::from(region)];
                 if last.replace((z, run)).is_some_and(|last| last.0 == z && last.1 != run) {
                     *forked = Some(z);
                 }
@@ -66,9 +75,9 @@ pub(super) fn divide(field: &mut CompactHeightfield) -> Result<(), LevelError> {
         let mut regions = Vec::with_capacity(runs.len());
         for run in runs {
             let continued =
-                run.before.filter(|&it| !run.touches_several && met[usize::from(it)].1 != Some(z));
+                run.before.filter(|&it| !run.touches_several && met[usize::from(it)].forked != Some(z));
             regions.push(continued.unwrap_or_else(|| {
-                met.push((None, None));
+                met.push(Meeting::default());
                 (met.len() - 1) as u16
             }));
         }
