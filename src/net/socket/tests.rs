@@ -167,7 +167,7 @@ fn every_mix_of_sizes_reaches_each_peer_as_it_was_committed() {
         }
         server.socket.flush();
         peers.iter().for_each(|((peer, _), lens)| expect(peer, lens));
-        assert_eq!(server.socket.stats().sent, peers.iter().map(|(_, lens)| lens.len() as u64).sum());
+        assert_eq!(server.socket.stats().sent, peers.iter().map(|(_, lens)| lens.len() as u64).sum::<u64>());
         assert!(path == SocketPath::Portable || server.batched().segments);
     }
 }
