@@ -9,7 +9,7 @@
 //! ```
 //! use std::sync::Arc;
 //!
-//! use glam::vec3;
+//! use roomcast::glam::vec3;
 //! use roomcast::level::{Character, LevelBuilder, NavMesh, Path, PathFinder};
 //!
 //! let mut builder = LevelBuilder::new();
