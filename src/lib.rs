@@ -2,11 +2,16 @@
 
 #![allow(dead_code, unused_imports)]
 
+// Generated code names the crate as a game does, the built-in games' too.
+extern crate self as roomcast;
+
 #[doc(hidden)]
 pub mod internals;
 #[cfg(feature = "level")]
 pub mod level;
 pub mod limits;
+#[cfg(feature = "schema")]
+pub mod schema;
 
 mod connection;
 mod net;
@@ -26,12 +31,14 @@ pub use pool::{ObjectHandle, ObjectPool, ObjectPoolBuilder, ObjectPoolError, Sco
 
 pub use reliability::{Channel, LinkStats, SendError};
 pub use room::{Call, CallError, Incoming, Message, MessageError, Refusal};
-pub use wire::{EntityId, InvalidValue, Malformed, PlayerId, Tick};
+pub use wire::{EntityId, InvalidValue, List, Malformed, PlayerId, Tick};
 pub use world::{Audience, Field, Kind, Label, Motion, Schema, Spin};
 
 /// How messages become bytes. Generated code is written on this.
 pub mod codec {
-    pub use crate::wire::{Decode, Encode, InvalidValue, Malformed, Reader, Scale, Writer, decode, encode};
+    pub use crate::wire::{
+        Decode, Encode, InvalidValue, Items, Malformed, Reader, Scale, Writer, decode, encode,
+    };
 }
 
 /// How a [`Schema`]'s table of entities is written. Generated code is written on this.

@@ -175,6 +175,38 @@ pub const DEFAULT_CALL_TIMEOUT: Duration = Duration::from_secs(5);
 
 // Schemas
 
+/// Bytes in a schema file: several thousand packets with their comments, in UTF-16.
+pub const MAX_SCHEMA_BYTES: usize = 4 << 20;
+
+/// Lists and structs within each other. It bounds the stack that reading a message takes.
+pub const MAX_SCHEMA_DEPTH: usize = 16;
+
+/// Packets, calls, entities and named types in one schema.
+pub const MAX_SCHEMA_DECLARATIONS: usize = 10_000;
+
+/// Values in one enum, or in one packet with its structs written out and one item in each list. Structs of
+/// structs could otherwise describe a type of any size in a few lines.
+pub const MAX_SCHEMA_VALUES: usize = 4096;
+
+/// Characters in a name within a schema. C# limits the length of a type's full name.
+pub const MAX_SCHEMA_NAME_CHARS: usize = 64;
+
+/// Bytes of UTF-8 in a schema's own name, which a refused client is told.
+pub const MAX_SCHEMA_TITLE_BYTES: usize = 64;
+
+/// Attributes on one element, and namespaces in one file. The XML parser's time is quadratic in both.
+pub const MAX_SCHEMA_ATTRIBUTES: usize = 128;
+
+/// Mistakes reported for one schema.
+pub const MAX_SCHEMA_MISTAKES: usize = 1000;
+
+/// Bytes in a message's string, or items in its list, unless the schema says otherwise: what the 16-bit
+/// lengths of a classic packet list allow.
+pub const DEFAULT_MAX_LENGTH: u32 = 65_535;
+
+/// Bytes in an entity's string, unless the schema says otherwise: 9 of its kind's lanes.
+pub const DEFAULT_LABEL_BYTES: u32 = 32;
+
 // Levels
 
 /// Bytes in a level file, and again in all the buffers that a glTF file names. An OBJ file with the most

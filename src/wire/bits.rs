@@ -53,6 +53,10 @@ impl<'a> BitWriter<'a> {
         self.bits(value, 8);
     }
 
+    pub(crate) fn bits_written(&self) -> usize {
+        self.out.len() * 8 + self.pending_bits as usize
+    }
+
     /// Pads with zeros to a whole byte, and gives the vector for whole bytes to follow.
     pub(crate) fn align(&mut self) -> &mut Vec<u8> {
         let bytes = self.pending_bits.div_ceil(8) as usize;

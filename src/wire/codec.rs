@@ -56,6 +56,21 @@ pub fn decode<'a, T: Decode<'a>>(bytes: &'a [u8]) -> Result<T, Malformed> {
 pub struct Writer<'a>(BitWriter<'a>);
 
 impl Writer<'_> {
+    /// Any value that knows how to write itself.
+    pub fn write<T: Encode + ?Sized>(&mut self, value: &T) -> Result<(), InvalidValue> {
+        value.encode(self)
+    }
+
+    /// A value that may be missing, written by `write` if it is there.
+    pub fn optional<T>(
+        &mut self,
+        value: Option<T>,
+        write: impl FnOnce(&mut Self, T) -> Result<(), InvalidValue>,
+    ) -> Result<(), InvalidValue> {
+        self.write(&value.is_some())?;
+        value.map_or(Ok(()), |value| write(self, value))
+    }
+
     /// An integer from `min` to `max`, in as few bits as that range needs.
     pub fn int(&mut self, value: i64, min: i64, max: i64) -> Result<(), InvalidValue> {
         if !(min..=max).contains(&value) {
@@ -103,6 +118,10 @@ impl Writer<'_> {
         self.bytes(value.as_bytes(), max_bytes)
     }
 
+    pub(super) fn bits_written(&self) -> usize {
+        self.0.bits_written()
+    }
+
     fn wide(&mut self, value: u64, width: u32) {
         self.0.bits(value as u32, width.min(32));
         self.0.bits((value >> 32) as u32, width.saturating_sub(32));
@@ -117,6 +136,14 @@ impl<'a> Reader<'a> {
     /// Any value that knows how to read itself.
     pub fn read<T: Decode<'a>>(&mut self) -> Result<T, Malformed> {
         T::decode(self)
+    }
+
+    /// A value that may be missing, read by `read` if it is there.
+    pub fn optional<T>(
+        &mut self,
+        read: impl FnOnce(&mut Self) -> Result<T, Malformed>,
+    ) -> Result<Option<T>, Malformed> {
+        self.read::<bool>()?.then(|| read(self)).transpose()
     }
 
     /// An integer from `min` to `max`.
@@ -157,6 +184,10 @@ impl<'a> Reader<'a> {
     /// Text of at most `max_bytes`, borrowed.
     pub fn text(&mut self, max_bytes: u32) -> Result<&'a str, Malformed> {
         str::from_utf8(self.bytes(max_bytes)?).map_err(|_| Malformed)
+    }
+
+    pub(super) fn bits_left(&self) -> usize {
+        self.0.bits_left()
     }
 
     fn wide(&mut self, width: u32) -> Result<u64, Malformed> {
@@ -230,13 +261,12 @@ codec!(
 
 impl<T: Encode> Encode for Option<T> {
     fn encode(&self, writer: &mut Writer<'_>) -> Result<(), InvalidValue> {
-        self.is_some().encode(writer)?;
-        self.as_ref().map_or(Ok(()), |value| value.encode(writer))
+        writer.optional(self.as_ref(), Writer::write)
     }
 }
 
 impl<'a, T: Decode<'a>> Decode<'a> for Option<T> {
     fn decode(reader: &mut Reader<'a>) -> Result<Self, Malformed> {
-        reader.read::<bool>()?.then(|| reader.read()).transpose()
+        reader.optional(T::decode)
     }
 }

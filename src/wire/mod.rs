@@ -5,6 +5,7 @@ mod bytes;
 mod codec;
 mod datagram;
 mod ids;
+mod list;
 mod quantise;
 
 pub(crate) use bits::{BitReader, BitWriter, bit_length, low_mask};
@@ -13,5 +14,6 @@ pub(crate) use bytes::{Cursor, SliceWriter, varint_len};
 pub use codec::{Decode, Encode, InvalidValue, Reader, Writer, decode, encode};
 pub use datagram::{Outbox, Route};
 pub use ids::{EntityId, PlayerId, Tick};
+pub use list::{Items, List};
 pub use quantise::Scale;
 pub(crate) use quantise::{RotationScale, rotation_error, unit};

@@ -6,7 +6,7 @@ use glam::{DQuat, DVec3, Quat, Vec3};
 use crate::wire::{InvalidValue, RotationScale, Scale, Tick, rotation_error, unit};
 
 /// Steps of velocity for each step of position: rounding alone forces new lanes about once a minute.
-const VELOCITY_FINENESS: f64 = 64.0;
+pub(crate) const VELOCITY_FINENESS: f64 = 64.0;
 
 /// The share of the precision that may be used up, leaving the rest for rounding to `f32`.
 const TOLERANCE: f64 = 0.98;
