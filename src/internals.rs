@@ -3,4 +3,6 @@
 
 pub use crate::net::{BindError, Datagram, Inbox, Socket, SocketPath, SocketStats};
 pub use crate::pool::{Lease, SlotHandle, SlotPool};
+#[cfg(feature = "schema")]
+pub use crate::schema::probe::{lane_layout, read_lanes};
 pub use crate::wire::{Outbox, Route};

@@ -26,6 +26,7 @@ mod fingerprint;
 mod model;
 mod names;
 mod output;
+pub(crate) mod probe;
 mod rust;
 mod text;
 mod xml;

@@ -11,8 +11,16 @@ mod everything {
     include!("generated/everything.rs");
 }
 
+mod csharp;
+mod files;
+mod mistakes;
+mod outputs;
+mod samples;
+mod values;
+
 use std::path::{Path, PathBuf};
 
+use roomcast::codec::{Encode, encode};
 use roomcast::schema::{Definition, Outputs};
 
 const FIXTURES: [&str; 3] = ["awkward", "classic", "everything"];
@@ -23,6 +31,20 @@ fn here() -> PathBuf {
 
 fn fixture(name: &str) -> Definition {
     Definition::load(here().join(format!("fixtures/{name}.xml"))).unwrap()
+}
+
+fn parse(text: &str) -> Definition {
+    Definition::parse("game.xml", text.as_bytes()).unwrap()
+}
+
+fn mistakes_in(bytes: impl AsRef<[u8]>) -> String {
+    Definition::parse("game.xml", bytes.as_ref()).map(drop).unwrap_err().to_string()
+}
+
+fn encoded(value: &impl Encode) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    encode(value, &mut bytes).unwrap();
+    bytes
 }
 
 #[test]

@@ -1,0 +1,77 @@
+using System;
+using System.Collections.Generic;
+using System.Numerics;
+using Everything;
+
+namespace Roomcast.SchemaTests
+{
+    /// <summary>What the C# codec promises that no comparison with Rust would show.</summary>
+    static class Checks
+    {
+        static readonly C_Ranged Valid = new C_Ranged { Fixed = 7, Large = 10, Share = 0.1f, Facing = Quaternion.Identity };
+
+        public static void Run()
+        {
+            AValueThatDoesNotFitIsRefusedAndNothingIsWritten();
+            TypesCarryTheirIdsChannelsAndDirections();
+            NumbersAndFieldsAreReadAndWrittenWithoutAllocating();
+        }
+
+        static void Equal<T>(T actual, T expected)
+        {
+            if (!Equals(actual, expected)) throw new InvalidOperationException($"expected {expected}, got {actual}");
+        }
+
+        static void AValueThatDoesNotFitIsRefusedAndNothingIsWritten()
+        {
+            var writer = new BitWriter();
+            var (gap, large, nan, unturned) = (Valid, Valid, Valid, Valid);
+            (gap.Gaps, large.Large, nan.Share, unturned.Facing) = ((Gaps)1, ulong.MaxValue, float.NaN, default);
+            Equal(Codec.Encode(gap, writer), InvalidValue.OutOfRange);
+            Equal(Codec.Encode(large, writer), InvalidValue.OutOfRange);
+            Equal(Codec.Encode(nan, writer), InvalidValue.NotFinite);
+            Equal(Codec.Encode(unturned, writer), InvalidValue.OutOfRange);
+            Equal(Codec.Encode(default(Exact), writer), InvalidValue.OutOfRange);
+            Equal(Codec.Encode(new S_Nested { Cards = new List<int>(new int[6]) }, writer), InvalidValue.TooLong);
+            Equal(Codec.Encode(new Tagged { Tag = new string('한', 9) }, writer), InvalidValue.TooLong);
+            Equal(writer.Position, 0);
+            Equal(Codec.Encode(default(S_Nested), writer), InvalidValue.None);
+        }
+
+        static void TypesCarryTheirIdsChannelsAndDirections()
+        {
+            IMessageToServer ranged = Valid;
+            ICallToServer<DealResult> deal = default(Deal);
+            Equal((ranged.Id, ranged.Channel, ranged is IMessageToClient), (2, Channel.Newest, false));
+            Equal((deal.Id, deal.Timeout.TotalMilliseconds), (1, 1500));
+            Equal(((ICallToClient<ConfirmResult>)default(Confirm)).Id, 2);
+            Equal((Board.Kind.Audience, Board.Kind.Everywhere), (Audience.Team, true));
+            Equal(Monster.Kind.LaneMask(Audience.Owner), Monster.Debt.LaneMask);
+            Equal(Monster.Debt.LaneMask, 1UL << 9);
+            Equal(Awkward.Protocol.Schema.Name, "a \"quoted\" \\ name */ {");
+            Equal(Awkward.괴물.체력.Kind.Name, "괴물");
+        }
+
+        static void NumbersAndFieldsAreReadAndWrittenWithoutAllocating()
+        {
+            var (writer, lanes, at) = (new BitWriter(), new uint[Monster.Kind.LaneCount], new Moment(default, 0, 30));
+            int title = Monster.Kind.FirstLane(Monster.Title.Index);
+            (lanes[title], lanes[title + 1]) = (2, 'h' | 'i' << 8);
+            var (text, before) = (new char[Label.MaxBytes], 0L);
+            for (int round = 0; round < 1000; round++)
+            {
+                if (round == 100) before = GC.GetAllocatedBytesForCurrentThread();
+                writer.Clear();
+                Codec.Encode(Valid, writer);
+                Codec.TryDecode(writer.Buffer, 0, writer.Length, out C_Ranged _);
+                Monster.Kind.Position(lanes, 0, at);
+                Monster.Tumble.Read(lanes, 0, at);
+                Monster.Mate.Read(lanes, 0, at);
+                Monster.Gaps.Read(lanes, 0, at);
+                Monster.Title.Read(lanes, 0, at).CopyTo(text);
+            }
+            Equal(GC.GetAllocatedBytesForCurrentThread() - before, 0);
+            Equal(new string(text, 0, 2), "hi");
+        }
+    }
+}

@@ -1,0 +1,146 @@
+//! Every mistake is reported with its place and its cure, and none reaches the compiler.
+
+use roomcast::limits::{MAX_SCHEMA_BYTES, MAX_SCHEMA_DEPTH};
+use roomcast::schema::Definition;
+
+use crate::samples::Samples;
+use crate::{mistakes_in, parse};
+
+#[track_caller]
+fn assert_refused(text: &str, expected: &str) {
+    let message = mistakes_in(text);
+    assert!(message.contains(expected), "expected {expected:?} in: {message:.400}");
+}
+
+fn numbered(count: usize, piece: impl Fn(usize) -> String) -> String {
+    (0..count).map(piece).collect()
+}
+
+#[test]
+fn all_mistakes_are_reported_in_one_run_with_line_and_column() {
+    let text = "<?xml version='1.0'?><PDL><packet name='A'><stirng name='a'/>\r\n\
+        <!-- 한글 --><int name='b' mxa='3'/><int name='b'/>\r\n\
+        \t<lsit name='c'><flaot name='d'/></lsit></packet>\r\n\
+        <pakcet name='B'/><packet name='A' channel='reliable'/></PDL>";
+    let expected = "\
+        game.xml:1:44: unknown type `stirng`; did you mean `string`?\n\
+        game.xml:2:26: unknown attribute of <int>, `mxa`; did you mean `max`?\n\
+        game.xml:2:40: the name `b` is repeated; rename one of the two\n\
+        game.xml:3:2: unknown type `lsit`; did you mean `list`?\n\
+        game.xml:3:17: unknown type `flaot`; did you mean `float`?\n\
+        game.xml:4:1: unknown tag `pakcet`; did you mean `packet`?\n\
+        game.xml:4:27: the name `A` is repeated; rename one of the two\n\
+        game.xml:4:36: unknown value of `channel`, `reliable`; did you mean `ordered`?";
+    assert_eq!(mistakes_in(text), expected);
+}
+
+#[test]
+fn broken_xml_is_placed_in_the_file_as_it_was_written() {
+    assert_refused("<packet name=A/>", "game.xml:1:14: this is not well-formed XML");
+    assert_refused("<packet name='A'>\n<int name='a'>\n</packet>", "game.xml:3:1: `int` is still open");
+    assert_refused("<packet name='A'>\n", "game.xml:2:1: `packet` is still open");
+    assert_refused("<packet name='A'/></PDL>", "game.xml:1:19: `PDL` is closed here");
+    assert_refused("<packet name='A'>\n  int name='a'/></packet>", "game.xml:2:3: the text");
+    assert_refused("", "game.xml:1:1: the schema is empty");
+}
+
+#[test]
+fn a_field_that_a_message_cannot_have_is_refused() {
+    for (field, expected) in [
+        ("<byte name='a' max='256'/>", "from 0 to 255"),
+        ("<int name='a' min='2' max='1'/>", "above `max`"),
+        ("<float name='a' min='0' max='1'/>", "needs a `precision`"),
+        ("<float name='a' min='0' max='1' precision='0'/>", "above zero"),
+        ("<float name='a' min='0' max='1' precision='0,5'/>", "a number such as 0.5"),
+        ("<float name='a' min='NaN' max='1e39' precision='1'/>", "`max` is `1e39`"),
+        ("<vector name='a' min='0' max='1e9' precision='0.01'/>", "more than 2^32 steps"),
+        ("<rotation name='a' precision='1e-12'/>", "must be from 0.000001"),
+        ("<motion name='a'/>", "only an entity"),
+        ("<struct name='a' type='Crad'/>", "unknown struct `Crad`; did you mean `Card`?"),
+        ("<int/><int/>", "needs a `name`"),
+        ("<int name='a'><int name='b'/></int>", "cannot hold other tags"),
+        ("<int name='a; panic!()'/>", "cannot be a name"),
+        ("<int name='a&#10;&#x202e;b'/>", "`a\\n\\u{202e}b` cannot be a name"),
+    ] {
+        assert_refused(&format!("<struct name='Card'/><packet name='P'>{field}</packet>"), expected);
+    }
+}
+
+#[test]
+fn what_the_table_would_assert_is_a_mistake_in_the_schema() {
+    for (field, expected) in [
+        ("<float name='a'/>", "need `min`, `max` and `precision`"),
+        ("<long name='a'/>", "less than 2^32 apart"),
+        ("<long name='a' min='0' max='4294967296'/>", "less than 2^32 apart"),
+        ("<ulong name='a' max='5'/>", "has no range"),
+        ("<string name='a' max='65'/>", "from 1 to 64"),
+        ("<list name='a'/>", "cannot have a <list>"),
+        ("<int name='position'/>", "a <vector> or a <motion>"),
+        ("<vector name='position' audience='owner'/>", "see its position"),
+        ("<motion name='position' max-speed='1e6'/>", "lower the `max-speed`"),
+        ("<motion name='a' min='0' max='3e9' precision='1' max-speed='1'/>", "narrow the range"),
+        ("<spin name='a' precision='0.000001' max-speed='100'/>", "lower the `max-speed`"),
+        ("<enum name='a' type='Sign'/>", "holds 0"),
+        (&numbered(62, |i| format!("<bool name='f{i}'/>")), "takes 65 lanes"),
+    ] {
+        let sign = "<enum name='Sign'><value name='A' number='-1'/><value name='B' number='1'/></enum>";
+        assert_refused(&format!("{sign}<entity name='E'>{field}</entity>"), expected);
+    }
+    assert_refused(
+        "<entity name='Player'><motion name='position' max-speed='1'/></entity>",
+        "use a <vector>",
+    );
+    assert_refused(&numbered(250, |i| format!("<entity name='E{i}'/>")), "limit of 250 entities");
+    assert_refused(&numbered(65, |i| format!("<packet name='P{i}' channel='newest'/>")), "at most 64");
+}
+
+#[test]
+fn depth_is_limited_whether_by_lists_or_by_structs() {
+    let lists = |depth| {
+        format!(
+            "<packet name='P'>{}<int/>{}</packet>",
+            "<list name='a'>".repeat(depth),
+            "</list>".repeat(depth)
+        )
+    };
+    let structs = |depth| {
+        let chain =
+            numbered(depth - 1, |i| format!("<struct name='S{i}'><struct type='S{}'/></struct>", i + 1));
+        format!("<packet name='P'><struct type='S0'/></packet>{chain}<struct name='S{}'/>", depth - 1)
+    };
+    for nest in [&lists as &dyn Fn(usize) -> String, &structs] {
+        parse(&nest(MAX_SCHEMA_DEPTH));
+        assert_refused(&nest(MAX_SCHEMA_DEPTH + 1), "deeper than the limit of 16");
+        assert_refused(&nest(9000), "deeper than the limit of 16");
+    }
+    assert_refused("<struct name='A'><list name='a'><struct type='A'/></list></struct>", "`A` holds itself");
+}
+
+#[test]
+fn a_schema_that_would_grow_without_bound_is_refused() {
+    assert_refused(
+        "<!DOCTYPE a [<!ENTITY b 'c'>]><a>&b;</a>",
+        "game.xml:1:1: a schema cannot define XML entities",
+    );
+    assert_refused(&" ".repeat(MAX_SCHEMA_BYTES + 1), "over the limit of 4194304 bytes");
+    assert_refused(&numbered(10_001, |i| format!("<packet name='P{i}'/>")), "10000 declarations");
+    assert_refused(&format!("<a {}/>", numbered(200, |i| format!("a{i}='' "))), "128 attributes");
+    let tenfold = |i: usize| numbered(10, |field| format!("<struct name='f{field}' type='S{}'/>", i + 1));
+    let structs = numbered(12, |i| format!("<struct name='S{i}'>{}</struct>", tenfold(i)));
+    assert_refused(&format!("{structs}<struct name='S12'/>"), "limit of 4096 values");
+}
+
+#[test]
+fn a_damaged_schema_never_panics_the_reader_or_the_generators() {
+    let (mut samples, mut accepted) = (Samples::new(4), 0);
+    for _ in 0..2000 {
+        let bytes = samples.damaged(include_bytes!("fixtures/everything.xml"));
+        if let Ok(definition) = Definition::parse("game.xml", &bytes) {
+            assert!(
+                definition.rust().ends_with("\n}\n") && definition.csharp(None).unwrap().ends_with("\n}\n")
+            );
+            accepted += 1;
+        }
+    }
+    assert!((1..1000).contains(&accepted), "{accepted}");
+}
