@@ -130,7 +130,8 @@ impl<'a> SchemaReader<'a> {
 
     fn item(&mut self, name: &str, list: &'a Element) -> Option<Type> {
         match &list.children[..] {
-            [bare] if bare.get("name").is_none() => {
+            // A list cannot read itself without knowing its items' range, so within a list it gets a record.
+            [bare] if bare.get("name").is_none() && bare.tag != "list" => {
                 self.known_type(bare, Place::Message)?;
                 self.message_type(name, bare)
             }

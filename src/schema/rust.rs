@@ -323,7 +323,11 @@ impl Generator<'_> {
             Type::Text(max) => format!("reader.text({max}){owned}"),
             Type::Bytes(max) => format!("reader.bytes({max}){owned}"),
             Type::List(item, max) => {
-                let method = if form == Form::Owned { "vec" } else { "list" };
+                let method = match form {
+                    Form::Owned => "vec",
+                    Form::Borrowed if self.model.extent(item).borrows => "borrowing_list",
+                    Form::Borrowed => "list",
+                };
                 format!("reader.{method}({max}, |reader| {})", self.read(item, form))
             }
             Type::Optional(value) => format!("reader.optional(|reader| {})", self.read(value, form)),

@@ -259,6 +259,18 @@ codec!(
     |reader| Ok(EntityId { index: reader.read()?, generation: reader.0.varint()? })
 );
 
+impl<'a> Decode<'a> for &'a str {
+    fn decode(reader: &mut Reader<'a>) -> Result<Self, Malformed> {
+        reader.text(u32::MAX)
+    }
+}
+
+impl<'a> Decode<'a> for &'a [u8] {
+    fn decode(reader: &mut Reader<'a>) -> Result<Self, Malformed> {
+        reader.bytes(u32::MAX)
+    }
+}
+
 impl<T: Encode> Encode for Option<T> {
     fn encode(&self, writer: &mut Writer<'_>) -> Result<(), InvalidValue> {
         writer.optional(self.as_ref(), Writer::write)

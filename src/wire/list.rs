@@ -4,9 +4,11 @@
 
 use std::fmt;
 
-use super::{InvalidValue, Malformed, Reader, Writer};
+use super::{Decode, InvalidValue, Malformed, Reader, Writer};
 
-type ReadItem<'a, T> = fn(&mut Reader<'a>) -> Result<T, Malformed>;
+/// Reads an item that borrows nothing. If this named the message's lifetime, a list would be invariant in it,
+/// and a received one could not be sent on beside anything that lives less long.
+type ReadItem<T> = fn(&mut Reader<'_>) -> Result<T, Malformed>;
 
 /// A list in a message. To send one, make it from a slice. A received one has been checked from end to end,
 /// and reads its items from the message's bytes as it is iterated.
@@ -21,7 +23,12 @@ pub struct List<'a, T>(Source<'a, T>);
 #[derive(Clone, Copy)]
 enum Source<'a, T> {
     Slice(&'a [T]),
-    Bytes { reader: Reader<'a>, len: usize, read: ReadItem<'a, T> },
+    /// Without `read`, the items read themselves.
+    Bytes {
+        reader: Reader<'a>,
+        len: usize,
+        read: Option<ReadItem<T>>,
+    },
 }
 
 impl<'a, T: Copy> List<'a, T> {
@@ -61,19 +68,19 @@ impl<'a, T: Copy, S: AsRef<[T]> + ?Sized> From<&'a S> for List<'a, T> {
     }
 }
 
-impl<T: Copy + PartialEq> PartialEq for List<'_, T> {
+impl<'a, T: Copy + Decode<'a> + PartialEq> PartialEq for List<'a, T> {
     fn eq(&self, other: &Self) -> bool {
         self.iter().eq(other.iter())
     }
 }
 
-impl<T: Copy + fmt::Debug> fmt::Debug for List<'_, T> {
+impl<'a, T: Copy + Decode<'a> + fmt::Debug> fmt::Debug for List<'a, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.iter()).finish()
     }
 }
 
-impl<'a, T: Copy> IntoIterator for List<'a, T> {
+impl<'a, T: Copy + Decode<'a>> IntoIterator for List<'a, T> {
     type Item = T;
     type IntoIter = Items<'a, T>;
 
@@ -82,7 +89,7 @@ impl<'a, T: Copy> IntoIterator for List<'a, T> {
     }
 }
 
-impl<'a, T: Copy> IntoIterator for &List<'a, T> {
+impl<'a, T: Copy + Decode<'a>> IntoIterator for &List<'a, T> {
     type Item = T;
     type IntoIter = Items<'a, T>;
 
@@ -95,7 +102,7 @@ impl<'a, T: Copy> IntoIterator for &List<'a, T> {
 #[derive(Clone)]
 pub struct Items<'a, T>(List<'a, T>);
 
-impl<T: Copy> Iterator for Items<'_, T> {
+impl<'a, T: Copy + Decode<'a>> Iterator for Items<'a, T> {
     type Item = T;
 
     fn next(&mut self) -> Option<T> {
@@ -103,7 +110,10 @@ impl<T: Copy> Iterator for Items<'_, T> {
             Source::Slice(items) => items.split_off_first().copied(),
             Source::Bytes { reader, len, read } => {
                 *len = len.checked_sub(1)?;
-                reader.item(*read).ok()
+                match *read {
+                    Some(read) => reader.item(read).ok(),
+                    None => reader.item(T::decode).ok(),
+                }
             }
         }
     }
@@ -113,9 +123,9 @@ impl<T: Copy> Iterator for Items<'_, T> {
     }
 }
 
-impl<T: Copy> ExactSizeIterator for Items<'_, T> {}
+impl<'a, T: Copy + Decode<'a>> ExactSizeIterator for Items<'a, T> {}
 
-impl<T: Copy + fmt::Debug> fmt::Debug for Items<'_, T> {
+impl<'a, T: Copy + Decode<'a> + fmt::Debug> fmt::Debug for Items<'a, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
     }
@@ -140,20 +150,42 @@ impl Writer<'_> {
 }
 
 impl<'a> Reader<'a> {
-    /// At most `max` items, borrowed. `read` sees each now, to check it, and again whenever it is asked for.
-    pub fn list<T>(&mut self, max: u32, read: ReadItem<'a, T>) -> Result<List<'a, T>, Malformed> {
-        let len = self.count(max)?;
-        let reader = *self;
-        (0..len).try_for_each(|_| self.item(read).map(drop))?;
-        Ok(List(Source::Bytes { reader, len, read }))
+    /// At most `max` items that borrow nothing. `read` sees each now, and again whenever it is asked for.
+    pub fn list<T>(&mut self, max: u32, read: ReadItem<T>) -> Result<List<'a, T>, Malformed> {
+        self.checked(max, read, Some(read))
+    }
+
+    /// At most `max` items that may borrow. `check` reads each now, within its limits; later it reads itself.
+    pub fn borrowing_list<T: Decode<'a>>(
+        &mut self,
+        max: u32,
+        check: impl Fn(&mut Self) -> Result<T, Malformed>,
+    ) -> Result<List<'a, T>, Malformed> {
+        self.checked(max, check, None)
     }
 
     /// At most `max` items, owned. The vector grows with the items that are there, whatever number is claimed.
-    pub fn vec<T>(&mut self, max: u32, read: ReadItem<'a, T>) -> Result<Vec<T>, Malformed> {
-        (0..self.count(max)?).map(|_| self.item(read)).collect()
+    pub fn vec<T>(
+        &mut self,
+        max: u32,
+        read: impl Fn(&mut Self) -> Result<T, Malformed>,
+    ) -> Result<Vec<T>, Malformed> {
+        (0..self.count(max)?).map(|_| self.item(&read)).collect()
     }
 
-    fn item<T>(&mut self, read: ReadItem<'a, T>) -> Result<T, Malformed> {
+    fn checked<T>(
+        &mut self,
+        max: u32,
+        check: impl Fn(&mut Self) -> Result<T, Malformed>,
+        read: Option<ReadItem<T>>,
+    ) -> Result<List<'a, T>, Malformed> {
+        let len = self.count(max)?;
+        let reader = *self;
+        (0..len).try_for_each(|_| self.item(&check).map(drop))?;
+        Ok(List(Source::Bytes { reader, len, read }))
+    }
+
+    fn item<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T, Malformed>) -> Result<T, Malformed> {
         let before = self.bits_left();
         let item = read(self)?;
         if self.bits_left() == before {

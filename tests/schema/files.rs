@@ -51,7 +51,7 @@ fn an_undeclared_encoding_is_named_as_the_cause() {
 
 #[test]
 fn the_fingerprint_is_pinned() {
-    assert_eq!(fixture("everything").fingerprint(), 0xfb6c_aa9c_fbf1_05a1);
+    assert_eq!(fixture("everything").fingerprint(), 0x94bc_c7ed_fb88_8581);
 }
 
 #[test]

@@ -104,7 +104,7 @@ impl Samples {
         let tagged = |s: &mut Self| Tagged { tag: s.text(), card: s.card() };
         S_Nested {
             cards: self.list(|s| s.below(52) as i32),
-            grid: self.list(|s| s.list(|s| s.bits() as i16)),
+            grid: self.list(|s| S_NestedGrid { value: s.list(|s| s.bits() as i16) }),
             row: self.list(|s| S_NestedRow { title: s.text(), cell: s.list(tagged) }),
             maybe: self.list(|s| s.maybe(Self::finite)),
             note: self.maybe(Self::text),
@@ -114,7 +114,7 @@ impl Samples {
     }
 
     pub fn hollow(&mut self) -> Hollow<'static> {
-        Hollow { outer: self.list(|s| s.list(|_| HollowOuter {})) }
+        Hollow { outer: self.list(|s| HollowOuter { value: s.list(|_| HollowOuterValue {}) }) }
     }
 
     pub fn deal(&mut self) -> DealResult {

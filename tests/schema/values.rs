@@ -56,20 +56,19 @@ fn lists_and_text_are_read_and_sent_on_without_allocating() {
 fn a_few_bytes_cannot_claim_a_million_empty_items() {
     assert_eq!(decode::<Hollow>(&[1, 0xc0, 0x84, 0x3d, 0]), Err(Malformed));
     let eight: Hollow = decode(&[1, 8, 0]).unwrap();
-    assert_eq!(eight.outer.iter().map(|inner| inner.len()).collect::<Vec<_>>(), [8]);
+    assert_eq!(eight.outer.iter().map(|inner| inner.value.len()).collect::<Vec<_>>(), [8]);
 }
 
 #[test]
 fn a_value_that_does_not_fit_is_refused_and_nothing_is_written() {
     let (mut samples, mut out) = (Samples::new(3), Vec::new());
     let (nested, ranged) = (samples.nested(), samples.ranged());
-    let mut cards =
-        |cards: &[i32]| encode(&S_Nested { cards: List::new(cards), ..samples.nested() }, &mut out);
+    let mut cards = |cards: &[i32]| encode(&S_Nested { cards: List::new(cards), ..nested }, &mut out);
     assert_eq!((cards(&[0; 6]), cards(&[52])), (Err(InvalidValue::TooLong), Err(InvalidValue::OutOfRange)));
     let maybe = List::from(&[Some(f32::NAN)]);
     assert_eq!(encode(&S_Nested { maybe, ..nested }, &mut out), Err(InvalidValue::NotFinite));
     assert_eq!(encode(&C_Ranged { large: u64::MAX, ..ranged }, &mut out), Err(InvalidValue::OutOfRange));
-    assert_eq!(out, []);
+    assert!(out.is_empty());
 }
 
 #[test]

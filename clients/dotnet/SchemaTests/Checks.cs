@@ -42,8 +42,8 @@ namespace Roomcast.SchemaTests
         {
             IMessageToServer ranged = Valid;
             ICallToServer<DealResult> deal = default(Deal);
-            Equal((ranged.Id, ranged.Channel, ranged is IMessageToClient), (2, Channel.Newest, false));
-            Equal((deal.Id, deal.Timeout.TotalMilliseconds), (1, 1500));
+            Equal(((int)ranged.Id, ranged.Channel, ranged is IMessageToClient), (2, Channel.Newest, false));
+            Equal(((int)deal.Id, deal.Timeout.TotalMilliseconds), (1, 1500.0));
             Equal(((ICallToClient<ConfirmResult>)default(Confirm)).Id, 2);
             Equal((Board.Kind.Audience, Board.Kind.Everywhere), (Audience.Team, true));
             Equal(Monster.Kind.LaneMask(Audience.Owner), Monster.Debt.LaneMask);

@@ -487,7 +487,7 @@ mod generated {
         fn decode(reader: &mut codec::Reader<'a>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {
                 entry: reader.list(65535, |reader| reader.read())?,
-                entry_: reader.list(65535, |reader| reader.read())?,
+                entry_: reader.borrowing_list(65535, |reader| reader.read())?,
             })
         }
     }

@@ -9,7 +9,7 @@ mod generated {
     use ::roomcast::{self as rc, codec, table};
 
     /// What the server and its clients agree on.
-    pub const SCHEMA: rc::Schema = rc::Schema::new("everything", 0xfb6caa9cfbf105a1, &[
+    pub const SCHEMA: rc::Schema = rc::Schema::new("everything", 0x94bcc7edfb888581, &[
         table::KindDef::new("Player", &[
             table::FieldDef::new("position", table::FieldType::vector([table::Scale::new(-50.0, 50.0, 0.01), table::Scale::new(0.0, 20.0, 0.01), table::Scale::new(-50.0, 50.0, 0.01)])),
         ]),
@@ -339,6 +339,27 @@ mod generated {
 
     /// An item of a list.
     #[derive(Debug, Clone, Copy, PartialEq)]
+    pub struct S_NestedGrid<'a> {
+        pub value: rc::List<'a, i16>,
+    }
+
+    impl codec::Encode for S_NestedGrid<'_> {
+        fn encode(&self, writer: &mut codec::Writer<'_>) -> Result<(), rc::InvalidValue> {
+            writer.list(self.value, 65535, |writer, item| writer.write(&item))?;
+            Ok(())
+        }
+    }
+
+    impl<'a> codec::Decode<'a> for S_NestedGrid<'a> {
+        fn decode(reader: &mut codec::Reader<'a>) -> Result<Self, rc::Malformed> {
+            Ok(Self {
+                value: reader.list(65535, |reader| reader.read())?,
+            })
+        }
+    }
+
+    /// An item of a list.
+    #[derive(Debug, Clone, Copy, PartialEq)]
     pub struct S_NestedRow<'a> {
         pub title: &'a str,
         pub cell: rc::List<'a, Tagged<'a>>,
@@ -356,7 +377,7 @@ mod generated {
         fn decode(reader: &mut codec::Reader<'a>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 title: reader.text(24)?,
-                cell: reader.list(65535, |reader| reader.read())?,
+                cell: reader.borrowing_list(65535, |reader| reader.read())?,
             })
         }
     }
@@ -365,7 +386,7 @@ mod generated {
     #[derive(Debug, Clone, Copy, PartialEq)]
     pub struct S_Nested<'a> {
         pub cards: rc::List<'a, i32>,
-        pub grid: rc::List<'a, rc::List<'a, i16>>,
+        pub grid: rc::List<'a, S_NestedGrid<'a>>,
         pub row: rc::List<'a, S_NestedRow<'a>>,
         pub maybe: rc::List<'a, Option<f32>>,
         pub note: Option<&'a str>,
@@ -381,7 +402,7 @@ mod generated {
     impl codec::Encode for S_Nested<'_> {
         fn encode(&self, writer: &mut codec::Writer<'_>) -> Result<(), rc::InvalidValue> {
             writer.list(self.cards, 5, |writer, item| writer.int(item as i64, 0, 51))?;
-            writer.list(self.grid, 65535, |writer, item| writer.list(item, 65535, |writer, item| writer.write(&item)))?;
+            writer.list(self.grid, 65535, |writer, item| writer.write(&item))?;
             writer.list(self.row, 65535, |writer, item| writer.write(&item))?;
             writer.list(self.maybe, 65535, |writer, item| writer.optional(item, |writer, value| writer.write(&value)))?;
             writer.optional(self.note, |writer, value| writer.text(value, 65535))?;
@@ -395,36 +416,57 @@ mod generated {
         fn decode(reader: &mut codec::Reader<'a>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 cards: reader.list(5, |reader| reader.int(0, 51).map(|n| n as i32))?,
-                grid: reader.list(65535, |reader| reader.list(65535, |reader| reader.read()))?,
-                row: reader.list(65535, |reader| reader.read())?,
+                grid: reader.borrowing_list(65535, |reader| reader.read())?,
+                row: reader.borrowing_list(65535, |reader| reader.read())?,
                 maybe: reader.list(65535, |reader| reader.optional(|reader| reader.read()))?,
                 note: reader.optional(|reader| reader.text(65535))?,
                 card: reader.optional(|reader| reader.read())?,
-                words: reader.optional(|reader| reader.list(65535, |reader| reader.text(65535)))?,
+                words: reader.optional(|reader| reader.borrowing_list(65535, |reader| reader.text(65535)))?,
             })
         }
     }
 
     /// An item of a list.
     #[derive(Debug, Clone, Copy, PartialEq)]
-    pub struct HollowOuter {}
+    pub struct HollowOuterValue {}
 
-    impl codec::Encode for HollowOuter {
+    impl codec::Encode for HollowOuterValue {
         fn encode(&self, _writer: &mut codec::Writer<'_>) -> Result<(), rc::InvalidValue> {
             Ok(())
         }
     }
 
-    impl codec::Decode<'_> for HollowOuter {
+    impl codec::Decode<'_> for HollowOuterValue {
         fn decode(_reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {})
+        }
+    }
+
+    /// An item of a list.
+    #[derive(Debug, Clone, Copy, PartialEq)]
+    pub struct HollowOuter<'a> {
+        pub value: rc::List<'a, HollowOuterValue>,
+    }
+
+    impl codec::Encode for HollowOuter<'_> {
+        fn encode(&self, writer: &mut codec::Writer<'_>) -> Result<(), rc::InvalidValue> {
+            writer.list(self.value, 1000000, |writer, item| writer.write(&item))?;
+            Ok(())
+        }
+    }
+
+    impl<'a> codec::Decode<'a> for HollowOuter<'a> {
+        fn decode(reader: &mut codec::Reader<'a>) -> Result<Self, rc::Malformed> {
+            Ok(Self {
+                value: reader.list(1000000, |reader| reader.read())?,
+            })
         }
     }
 
     /// A message that goes either way. It may be lost.
     #[derive(Debug, Clone, Copy, PartialEq)]
     pub struct Hollow<'a> {
-        pub outer: rc::List<'a, rc::List<'a, HollowOuter>>,
+        pub outer: rc::List<'a, HollowOuter<'a>>,
     }
 
     impl rc::Message for Hollow<'_> {
@@ -434,7 +476,7 @@ mod generated {
 
     impl codec::Encode for Hollow<'_> {
         fn encode(&self, writer: &mut codec::Writer<'_>) -> Result<(), rc::InvalidValue> {
-            writer.list(self.outer, 1000000, |writer, item| writer.list(item, 1000000, |writer, item| writer.write(&item)))?;
+            writer.list(self.outer, 1000000, |writer, item| writer.write(&item))?;
             Ok(())
         }
     }
@@ -442,7 +484,7 @@ mod generated {
     impl<'a> codec::Decode<'a> for Hollow<'a> {
         fn decode(reader: &mut codec::Reader<'a>) -> Result<Self, rc::Malformed> {
             Ok(Self {
-                outer: reader.list(1000000, |reader| reader.list(1000000, |reader| reader.read()))?,
+                outer: reader.borrowing_list(1000000, |reader| reader.read())?,
             })
         }
     }
