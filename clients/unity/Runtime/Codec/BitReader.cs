@@ -156,7 +156,7 @@ namespace Roomcast
         public string Text(int maxBytes)
         {
             ArraySegment<byte> text = Borrow(maxBytes);
-            return Require(IsUtf8(text)) ? Encoding.UTF8.GetString(text.Array, text.Offset, text.Count) : "";
+            return Require(IsUtf8(text.AsSpan())) ? Encoding.UTF8.GetString(text.Array, text.Offset, text.Count) : "";
         }
 
         /// <summary>A new list, each item read by <paramref name="read"/>.</summary>
@@ -176,7 +176,8 @@ namespace Roomcast
         }
 
         /// <summary>The strict decoders of the class library report a fault only by throwing.</summary>
-        internal static bool IsUtf8(ReadOnlySpan<byte> text)
+        /// <remarks>It takes a writable span because Mono 6.8 cannot link to the indexer of a read-only one.</remarks>
+        internal static bool IsUtf8(Span<byte> text)
         {
             for (int i = 0; i < text.Length;)
             {

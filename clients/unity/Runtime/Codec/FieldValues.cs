@@ -65,7 +65,7 @@ namespace Roomcast
 
         readonly ulong a, b, c, d, e, f, g, h;
 
-        Label(ReadOnlySpan<ulong> words, int byteCount)
+        Label(Span<ulong> words, int byteCount)
         {
             (a, b, c, d) = (words[0], words[1], words[2], words[3]);
             (e, f, g, h) = (words[4], words[5], words[6], words[7]);
