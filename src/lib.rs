@@ -1,10 +1,12 @@
 //! A UDP room server for multiplayer games.
 
-#![allow(dead_code, unused_imports)]
+#![allow(dead_code)]
 
 // Generated code names the crate as a game does, the built-in games' too.
 extern crate self as roomcast;
 
+#[doc(hidden)]
+pub mod games;
 #[doc(hidden)]
 pub mod internals;
 #[cfg(feature = "level")]
@@ -13,26 +15,39 @@ pub mod limits;
 #[cfg(feature = "schema")]
 pub mod schema;
 
+mod client;
 mod connection;
 mod net;
 mod pool;
 mod reliability;
+mod replication;
 mod room;
+mod server;
+mod sim;
 mod sync;
 mod wire;
 mod world;
 
+pub use client::{Client, Event, Fields, Mail, Question, RosterEntry};
 pub use connection::{
     ClientId, ConnectToken, DEFAULT_PROTOCOL_ID, IssueError, KeyError, PrivateKey, Rejection, RoomName,
     RoomNameError, TokenError, TokenIssuer, TokenRequest,
 };
 pub use glam::{self, Quat, Vec3};
+pub use net::{BindError, Server, ServerError, ServerHandle, UdpClient};
 pub use pool::{ObjectHandle, ObjectPool, ObjectPoolBuilder, ObjectPoolError, Scoped};
-
 pub use reliability::{Channel, LinkStats, SendError};
-pub use room::{Call, CallError, Incoming, Message, MessageError, Refusal};
+pub use room::{
+    App, Call, CallError, Disconnect, EffectCounts, EffectId, EffectPool, Game, Hit, HitError, HitRules,
+    Incoming, Joiner, Message, MessageError, Movement, Pending, Reason, Refusal, Request, Responder, Rng,
+    Room, SectorChange, Subject, Subscription, Timer, To, Weapon,
+};
+pub use server::{Config, ConfigError};
+pub use sim::{Conditions, SimClient, Simulator, Traffic};
 pub use wire::{EntityId, InvalidValue, List, Malformed, PlayerId, Tick};
-pub use world::{Audience, Field, Kind, Label, Motion, Schema, Spin};
+pub use world::{
+    Audience, Field, Kind, Label, Motion, Schema, Sector, Sectors, SectorsError, Spin, Team, WorldError,
+};
 
 /// How messages become bytes. Generated code is written on this.
 pub mod codec {

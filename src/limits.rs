@@ -2,6 +2,16 @@
 
 use std::time::Duration;
 
+/// How often something may happen.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Rate {
+    /// On average.
+    pub per_second: u32,
+    /// At one instant, after a rest.
+    pub burst: u32,
+}
+
 // Datagrams
 
 /// Bytes in the body of one payload packet, as netcode sets it. With the packet's header and tag, and
@@ -73,8 +83,8 @@ pub const PATH_CHALLENGE_LIFETIME: Duration = Duration::from_secs(5);
 
 // Reliability
 
-/// Bytes in one reliable message.
-pub const MAX_MESSAGE_BYTES: usize = 1 << 20;
+/// Bytes in one reliable message: 1 MiB of the game's own, and 16 for the headers around them.
+pub const MAX_MESSAGE_BYTES: usize = (1 << 20) + 16;
 
 /// Bytes in one fragment, or one bundle of small messages: what fits a payload behind the longest header.
 pub const BLOCK_BYTES: usize = 1152;
@@ -165,6 +175,9 @@ pub const MAX_SECTORS: usize = 1 << 16;
 /// Sectors from a player's own to the furthest that it loads or sees: 17 by 17 in all.
 pub const MAX_SECTOR_RADIUS: u8 = 8;
 
+/// Chunks of up to 64 entities that one client receives. Those past it, in its furthest rows, are left out.
+pub const MAX_CHUNKS_IN_SIGHT: usize = 8192;
+
 // Rooms
 
 /// The first id of a message or a call that is the library's and not a game's.
@@ -172,6 +185,89 @@ pub const FIRST_RESERVED_ID: u16 = 0xff00;
 
 /// How long a caller waits, unless the call's type says otherwise.
 pub const DEFAULT_CALL_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Calls that one room or one client awaits at once. Past it, a call ends at once as unsent.
+pub const MAX_OPEN_CALLS: usize = 4096;
+
+/// Calls from one player: several each frame. Past it, they are refused as too frequent.
+pub const CALL_RATE: Rate = Rate { per_second: 200, burst: 400 };
+
+/// Bytes of messages that a room's hooks may send at one go. Past it, `send` fails.
+pub const MAX_OUTPUT_BYTES: usize = 16 << 20;
+
+/// Messages, counted for each player that they name, that a room's hooks may send at one go.
+pub const MAX_OUTPUTS: usize = 1 << 20;
+
+/// Bytes of the text that goes with a kick or a refused join. The rest is cut off.
+pub const MAX_DETAIL_BYTES: usize = 256;
+
+/// The longest that a room keeps a player whose connection is lost.
+pub const MAX_GRACE_PERIOD: Duration = Duration::from_secs(3600);
+
+/// The travel at top speed that a player may save up: more than a bad link bunches its moves by.
+pub const MAX_SAVED_TRAVEL: Duration = Duration::from_secs(1);
+
+/// Effect pools in one room.
+pub const MAX_EFFECT_POOLS: usize = 1024;
+
+/// Bytes of UTF-8 in an effect pool's name.
+pub const MAX_EFFECT_NAME_BYTES: usize = 128;
+
+/// The size past which an effect pool does not grow, unless set.
+pub const DEFAULT_EFFECT_CEILING: usize = 1024;
+
+/// How long an effect plays, unless set.
+pub const DEFAULT_EFFECT_LIFETIME: Duration = Duration::from_secs(2);
+
+/// Effects of one player's that play at once. Past it, a request is refused as exhausted.
+pub const MAX_EFFECTS_PER_PLAYER: usize = 64;
+
+/// Effects that one player asks for: one each tick. Past it, they are refused as too frequent.
+pub const EFFECT_REQUEST_RATE: Rate = Rate { per_second: 30, burst: 40 };
+
+/// Spawners in one sector.
+pub const MAX_SPAWNERS_PER_SECTOR: usize = 8;
+
+/// Monsters that one room spawns in a tick. The rest wait, so that fast travel cannot stall one.
+pub const MAX_SPAWNS_PER_TICK: usize = 128;
+
+/// Events of one type that subscribers may publish in answer to one. More is a loop, and closes the room.
+pub const MAX_CHAINED_EVENTS: usize = 65_536;
+
+// Servers
+
+/// Players on one event loop, whatever is configured: each is an entity, and half of a room's may be players.
+pub const MAX_PLAYERS: usize = MAX_ENTITIES / 2;
+
+/// Ticks in a second.
+pub const MAX_TICK_RATE: u16 = 240;
+
+/// Datagrams from one client: a large message at full speed. Past it, they are dropped.
+pub const CLIENT_DATAGRAM_RATE: Rate = Rate { per_second: 2000, burst: 1000 };
+
+/// Bytes from one client. Past it, its datagrams are dropped, and what was reliable comes again.
+pub const CLIENT_BYTE_RATE: Rate = Rate { per_second: 2_000_000, burst: 1_200_000 };
+
+/// Messages from one client, its moves and calls included. Past it, reliable ones wait and others are dropped.
+pub const CLIENT_MESSAGE_RATE: Rate = Rate { per_second: 2000, burst: 5000 };
+
+/// How long a connection holds a seat without entering a room.
+pub const HELLO_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// The longest that either end stays silent.
+pub const KEEP_ALIVE_INTERVAL: Duration = Duration::from_millis(100);
+
+/// How long an ending connection is given to deliver its last messages and its reason.
+pub const CLOSE_TIMEOUT: Duration = Duration::from_secs(3);
+
+/// How long a room stays open with nobody in it and nobody expected, unless set.
+pub const DEFAULT_ROOM_LINGER: Duration = Duration::from_secs(5);
+
+// Clients
+
+/// Bytes of messages that wait for a client's game to poll them. Past it, the client stops acking, and the
+/// server in time drops it as too slow.
+pub const MAX_UNPOLLED_BYTES: usize = 8 << 20;
 
 // Schemas
 

@@ -1,6 +1,10 @@
 //! Where the library meets the operating system.
 
 pub(crate) mod entropy;
+mod event_loop;
 mod socket;
+mod udp_client;
 
+pub use event_loop::{Server, ServerError, ServerHandle};
 pub use socket::{BindError, Datagram, Inbox, Socket, SocketPath, SocketStats};
+pub use udp_client::UdpClient;

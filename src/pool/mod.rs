@@ -3,8 +3,10 @@
 //! [`SlotPool`] has a fixed size and is shared between threads. [`ObjectPool`] grows on demand, runs hooks
 //! and belongs to one game.
 
+mod lists;
 mod object;
 mod slot;
 
+pub(crate) use lists::Lists;
 pub use object::{ObjectHandle, ObjectPool, ObjectPoolBuilder, ObjectPoolError, Scoped};
 pub use slot::{Lease, SlotHandle, SlotPool};

@@ -19,8 +19,8 @@ mod stats;
 mod tests;
 
 pub(crate) use blocks::BlockPool;
-pub(crate) use frame::{FIRST_FOREIGN_FRAME, MAX_HEADER_BYTES, frame_bytes, open_frame, open_last_frame};
-pub(crate) use link::{Draft, Link};
+pub(crate) use frame::{FIRST_FOREIGN_FRAME, MAX_HEADER_BYTES, open_frame, open_last_frame};
+pub(crate) use link::Link;
 pub(crate) use log::Log;
 pub use stats::LinkStats;
 

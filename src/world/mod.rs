@@ -1,9 +1,17 @@
 //! A room's entities: their kinds, their fields and the sectors that they stand in.
 
+mod entities;
+mod grid;
+mod layout;
 mod schema;
 mod steady;
 mod value;
 
+pub(crate) use entities::{Entity, OWNER_LISTS, World, owner_list};
+pub use entities::{Team, WorldError};
+pub(crate) use grid::{Cell, Grid};
+pub use grid::{Sector, Sectors, SectorsError};
+pub(crate) use layout::{EFFECT_POOL_LANE, EFFECT_START_LANE, Layout, PARTS, lane_mask};
 pub use schema::{Audience, Field, FieldDef, Kind, KindDef, Schema};
 pub(crate) use steady::Moment;
 #[cfg(feature = "schema")]

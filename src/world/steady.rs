@@ -89,8 +89,11 @@ impl MotionScale {
         let axis = |i: usize| self.origin[i].quantise(motion.position[i]);
         let (x, y, z) = (axis(0)?, axis(1)?, axis(2)?);
         let [vx, vy, vz] = quantise_velocity(&self.velocity, motion.velocity)?;
-        if self.load(lanes, at).position.as_dvec3().distance(motion.position.into())
-            > self.precision * TOLERANCE
+        // A body that has stopped may never be set again, and must not drift on.
+        let has_stopped = motion.velocity == Vec3::ZERO && lanes[3..6] != [vx, vy, vz];
+        if has_stopped
+            || self.load(lanes, at).position.as_dvec3().distance(motion.position.into())
+                > self.precision * TOLERANCE
         {
             lanes.copy_from_slice(&[x, y, z, vx, vy, vz, at.tick.0]);
         }
@@ -132,7 +135,8 @@ impl SpinScale {
     pub(crate) fn store(&self, spin: Spin, lanes: &mut [u32], at: Moment) -> Result<(), InvalidValue> {
         let [vx, vy, vz] = quantise_velocity(&self.velocity, spin.velocity)?;
         let shown = self.load(lanes, at).rotation.as_dquat();
-        if rotation_error(shown, unit(spin.rotation)?) > self.precision * TOLERANCE {
+        let has_stopped = spin.velocity == Vec3::ZERO && lanes[4..7] != [vx, vy, vz];
+        if has_stopped || rotation_error(shown, unit(spin.rotation)?) > self.precision * TOLERANCE {
             let [largest, a, b, c] = self.origin.quantise(spin.rotation)?;
             lanes.copy_from_slice(&[largest, a, b, c, vx, vy, vz, at.tick.0]);
         }

@@ -1,0 +1,120 @@
+//! Reads what a server's payload holds. Answers and state take effect at once; the rest waits for a poll.
+
+use super::scene::{Queued, Scene, Visit};
+use super::{Event, Mail, Question};
+use crate::connection::{ConnectToken, RoomName};
+use crate::limits::MAX_UNPOLLED_BYTES;
+use crate::reliability::{Channel, Handler, ReceiveError};
+use crate::replication::{STATE_FRAME, StateHeader};
+use crate::room::protocol::{Arrival, CLOSE_FRAME, Item, ToClient, read_close};
+use crate::room::{Calls, Disconnect, Peer, Refusal};
+use crate::wire::{Cursor, Malformed};
+
+/// What a packet has brought about that needs the whole client.
+#[derive(Debug, Default)]
+pub(super) struct Upshot {
+    /// A tick's state is all here, so its ack should not wait.
+    pub(super) ends_tick: bool,
+    pub(super) redirect: Option<Box<ConnectToken>>,
+    pub(super) close: Option<Disconnect>,
+}
+
+pub(super) struct Inbound<'a> {
+    pub(super) scene: &'a mut Scene,
+    pub(super) calls: &'a mut Calls,
+    /// The visit that the ordered channel has reached.
+    pub(super) visit: &'a mut Option<Visit>,
+    pub(super) upshot: Upshot,
+}
+
+impl Inbound<'_> {
+    /// The whole number of a visit, after moving on to it if it is a later one.
+    fn meet(&mut self, low_byte: u8) -> u32 {
+        let ahead = low_byte.wrapping_sub(self.scene.visit as u8) as i8;
+        let visit = self.scene.visit.wrapping_add_signed(ahead.into());
+        if ahead > 0 {
+            self.scene.begin_visit(visit);
+        }
+        visit
+    }
+
+    fn take(&mut self, message: ToClient<'_>) -> Result<Option<Queued>, Malformed> {
+        let number = self.visit.map_or(0, |visit| visit.number);
+        let event = match message {
+            ToClient::Visit { visit, ticks_per_second, room } => {
+                let room = RoomName::new(room).ok().filter(|_| ticks_per_second > 0).ok_or(Malformed)?;
+                *self.visit = Some(Visit { number: self.meet(visit), room, ticks_per_second });
+                // All answers from the last room came before this.
+                self.calls.cut_off(None);
+                return Ok(None);
+            }
+            ToClient::Answer { number: call, refusal, body } => {
+                self.calls.answer(Peer { player: None, stay: number }, call, refusal, body.0);
+                return Ok(None);
+            }
+            ToClient::Redirect { token } => {
+                self.upshot.redirect = Some(Box::new(ConnectToken::from_bytes(token.0).or(Err(Malformed))?));
+                return Ok(None);
+            }
+            ToClient::Roster { you, arrivals } => {
+                let mut cursor = Cursor::new(arrivals.0);
+                let arrivals =
+                    std::iter::from_fn(|| (!cursor.is_empty()).then(|| Arrival::read(&mut cursor)));
+                let (visit, arrivals) =
+                    (Box::new(self.visit.ok_or(Malformed)?), arrivals.collect::<Result<_, _>>()?);
+                return Ok(Some(Queued::Roster { visit, you, arrivals }));
+            }
+            ToClient::Mark { tick } => return Ok(Some(Queued::Mark { visit: number, tick })),
+            ToClient::Entered { arrival } => return Ok(Some(Queued::Entered(arrival))),
+            ToClient::Left { player } => return Ok(Some(Queued::Left(player))),
+            ToClient::EffectPool { index, name } => {
+                return Ok(Some(Queued::EffectPool { index: index.into(), name: name.into() }));
+            }
+            ToClient::Message { id, body } => Event::Message(Mail { id, body: body.0.into() }),
+            ToClient::Call { number: call, id, body } => {
+                Event::Call(Question { visit: number, number: call, mail: Mail { id, body: body.0.into() } })
+            }
+            ToClient::MessageRefused { id, refusal } => {
+                Event::MessageRefused { id, refusal: refusal.unwrap_or(Refusal::Unknown) }
+            }
+            ToClient::MoveRefused { refusal } => Event::MoveRefused(refusal.unwrap_or(Refusal::Unknown)),
+            ToClient::LoadSector { sector } => Event::SectorLoaded(sector),
+            ToClient::UnloadSector { sector } => Event::SectorUnloaded(sector),
+        };
+        Ok(Some(Queued::Event(event)))
+    }
+}
+
+impl Handler for Inbound<'_> {
+    fn message(&mut self, channel: Channel, _: u32, bytes: &[u8]) -> Result<(), ReceiveError> {
+        if self.scene.queued_bytes > MAX_UNPOLLED_BYTES {
+            self.scene.has_refused = true;
+            return Err(ReceiveError::Refused);
+        }
+        if let Some(queued) = ToClient::read(bytes)?.map(|message| self.take(message)).transpose()?.flatten()
+        {
+            self.scene.queue(queued, channel == Channel::Ordered, bytes.len());
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn frame(&mut self, kind: u8, body: &[u8]) -> Result<(), ReceiveError> {
+        match kind {
+            STATE_FRAME => {
+                let mut body = Cursor::new(body);
+                let header: &StateHeader = body.view()?;
+                if self.meet(header.visit) == self.scene.visit {
+                    self.scene.mirror.apply(header, body)?;
+                    self.upshot.ends_tick |= header.is_last();
+                }
+            }
+            CLOSE_FRAME => {
+                let (reason, detail) = read_close(body)?;
+                self.upshot.close = Some(Disconnect { reason, detail: detail.into() });
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}

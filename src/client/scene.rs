@@ -1,0 +1,289 @@
+//! The client's room, and the order in which its game hears of it.
+//!
+//! State and messages travel apart. Ordered messages wait for the state of the tick that they were sent in, so
+//! what they name is there to look up. Of what is ready, entities that appeared or changed come first, then
+//! messages, then entities that are gone.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use glam::Vec3;
+
+use super::{Event, Fields, RosterEntry};
+use crate::connection::RoomName;
+use crate::limits::{MAX_EFFECT_POOLS, MAX_ENTITIES};
+use crate::replication::{Mirror, Record, Slot};
+use crate::room::protocol::Arrival;
+use crate::room::{EffectId, Subject};
+use crate::wire::{EntityId, PlayerId, Tick};
+use crate::world::{EFFECT_POOL_LANE, EFFECT_START_LANE, Kind, Layout, Moment};
+
+/// One stay in one room.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Visit {
+    /// Its low byte is what travels.
+    pub(super) number: u32,
+    pub(super) room: RoomName,
+    pub(super) ticks_per_second: u16,
+}
+
+/// An ordered message that waits its turn.
+#[derive(Debug)]
+pub(super) enum Queued {
+    Mark { visit: u32, tick: Tick },
+    Roster { visit: Box<Visit>, you: PlayerId, arrivals: Vec<Arrival> },
+    Entered(Arrival),
+    Left(PlayerId),
+    EffectPool { index: usize, name: Arc<str> },
+    Event(Event),
+}
+
+#[derive(Debug)]
+pub(super) struct Scene {
+    pub(super) mirror: Mirror,
+    /// The newest visit that anything has come from, which the mirror belongs to.
+    pub(super) visit: u32,
+    /// The visit that the game was last told of, and its own player while it is there.
+    pub(super) shown: Option<Visit>,
+    pub(super) me: Option<PlayerId>,
+    pub(super) members: BTreeMap<PlayerId, EntityId>,
+    effect_names: Vec<Option<Arc<str>>>,
+    /// Each with what it counts for in `queued_bytes`.
+    ordered: VecDeque<(Queued, usize)>,
+    loose: VecDeque<(Event, usize)>,
+    pub(super) queued_bytes: usize,
+    /// A message found the queues full, and may wait in the link.
+    pub(super) has_refused: bool,
+}
+
+impl Scene {
+    pub(super) fn new(layout: Arc<Layout>) -> Self {
+        Self {
+            mirror: Mirror::new(layout),
+            visit: 0,
+            shown: None,
+            me: None,
+            members: BTreeMap::new(),
+            effect_names: Vec::new(),
+            ordered: VecDeque::new(),
+            loose: VecDeque::new(),
+            queued_bytes: 0,
+            has_refused: false,
+        }
+    }
+
+    /// Starts on the state of a later visit.
+    pub(super) fn begin_visit(&mut self, visit: u32) {
+        (self.visit, self.mirror) = (visit, Mirror::new(Arc::clone(&self.mirror.layout)));
+    }
+
+    pub(super) fn queue(&mut self, queued: Queued, is_ordered: bool, bytes: usize) {
+        let bytes = bytes + size_of::<(Queued, usize)>();
+        match queued {
+            Queued::Event(event) if !is_ordered => self.loose.push_back((event, bytes)),
+            queued => self.ordered.push_back((queued, bytes)),
+        }
+        self.queued_bytes += bytes;
+    }
+
+    /// The visit that the game is in, if the server still has it there too.
+    #[inline]
+    pub(super) fn live(&self) -> Option<&Visit> {
+        self.shown.as_ref().filter(|shown| shown.number == self.visit && self.me.is_some())
+    }
+
+    #[inline]
+    pub(super) fn now(&self) -> Moment {
+        let ticks_per_second = self.shown.as_ref().map_or(1, |shown| shown.ticks_per_second);
+        Moment { tick: self.mirror.newest().unwrap_or_default(), fraction: 0.0, ticks_per_second }
+    }
+
+    #[inline]
+    pub(super) fn find(&self, subject: Subject) -> Option<Slot> {
+        self.live()?;
+        self.mirror.records.find(match subject {
+            Subject::Entity(entity) => entity,
+            Subject::Player(player) => *self.members.get(&player)?,
+        })
+    }
+
+    #[inline]
+    pub(super) fn position(&self, slot: Slot) -> Vec3 {
+        let Mirror { layout, records, .. } = &self.mirror;
+        layout.kind(records.get(slot).kind).position(records.lanes(slot), self.now())
+    }
+
+    /// `has_ended` says that no more state will come, so that nothing need wait for it.
+    #[inline]
+    pub(super) fn poll(&mut self, has_ended: bool) -> Option<Event> {
+        self.poll_news().or_else(|| self.poll_messages(has_ended))
+    }
+
+    #[inline]
+    fn poll_news(&mut self) -> Option<Event> {
+        self.live()?;
+        loop {
+            let slot = self.mirror.records.take_news()?;
+            if let Some(event) = self.report(slot) {
+                return Some(event);
+            }
+        }
+    }
+
+    fn poll_messages(&mut self, has_ended: bool) -> Option<Event> {
+        while self.is_ready(has_ended) {
+            if let Some(event) = self.farewell() {
+                return Some(event);
+            }
+            let (queued, bytes) = self.ordered.pop_front()?;
+            self.queued_bytes -= bytes;
+            // A pool's name makes no event of its own, but makes news of its effects.
+            if let Some(event) = self.carry_out(queued).or_else(|| self.poll_news()) {
+                return Some(event);
+            }
+        }
+        self.me?;
+        if let Some((event, bytes)) = self.loose.pop_front() {
+            self.queued_bytes -= bytes;
+            return Some(event);
+        }
+        let gone = self.mirror.take_departure(self.live()?.ticks_per_second)?;
+        Some(self.departure(&gone))
+    }
+
+    /// Whether there is an ordered message that need not wait. After a second, none does.
+    fn is_ready(&self, has_ended: bool) -> bool {
+        match self.ordered.front() {
+            Some(&(Queued::Mark { visit, tick }, _)) if visit == self.visit && !has_ended => {
+                self.mirror.has_reached(tick, self.shown.map_or(30, |shown| shown.ticks_per_second))
+            }
+            front => front.is_some(),
+        }
+    }
+
+    /// A player's entity disappears before the player leaves, since nothing may follow that.
+    fn farewell(&mut self) -> Option<Event> {
+        let &(Queued::Left(player), _) = self.ordered.front()? else { return None };
+        let record = self.mirror.records.get_mut(self.find(player.into())?);
+        std::mem::take(&mut record.is_shown)
+            .then_some(Event::Disappeared { entity: record.id, kind: record.kind })
+    }
+
+    fn carry_out(&mut self, queued: Queued) -> Option<Event> {
+        match queued {
+            Queued::Mark { .. } => None,
+            Queued::Roster { visit, you, arrivals } => {
+                (self.shown, self.me) = (Some(*visit), Some(you));
+                self.members.clear();
+                self.effect_names.clear();
+                let entry = |arrival: Arrival| {
+                    let position = self.introduce(arrival)?;
+                    Some(RosterEntry { player: arrival.player, is_self: arrival.player == you, position })
+                };
+                Some(Event::Roster(arrivals.into_iter().filter_map(entry).collect()))
+            }
+            _ if self.me.is_none() => None,
+            Queued::Entered(arrival) => {
+                Some(Event::Entered { player: arrival.player, position: self.introduce(arrival)? })
+            }
+            Queued::Left(player) => {
+                self.members.remove(&player)?;
+                if self.me == Some(player) {
+                    self.step_out();
+                }
+                Some(Event::Left { player })
+            }
+            Queued::EffectPool { index, name } => {
+                self.effect_names.resize(self.effect_names.len().max(index + 1).min(MAX_EFFECT_POOLS), None);
+                *self.effect_names.get_mut(index)? = Some(name);
+                let Mirror { layout, records, .. } = &mut self.mirror;
+                for slot in records.slots() {
+                    if records.get(slot).kind == layout.effect() && !records.get(slot).is_shown {
+                        records.announce(slot);
+                    }
+                }
+                None
+            }
+            Queued::Event(event) => Some(event),
+        }
+    }
+
+    /// Leaves the room, and returns who the client was there.
+    pub(super) fn step_out(&mut self) -> Option<PlayerId> {
+        self.members.clear();
+        self.me.take()
+    }
+
+    /// Makes a player known, and returns its position. `None` if it is known already.
+    fn introduce(&mut self, arrival: Arrival) -> Option<Option<Vec3>> {
+        if self.members.len() >= MAX_ENTITIES || self.members.contains_key(&arrival.player) {
+            return None;
+        }
+        self.members.insert(arrival.player, arrival.avatar);
+        let Some(slot) = self.find(arrival.avatar.into()) else { return Some(arrival.position) };
+        self.mirror.records.get_mut(slot).changed = 0;
+        self.mirror.records.announce(slot);
+        Some(Some(self.position(slot)))
+    }
+
+    /// Tells of an entity that has appeared or changed, unless its player or its pool is not known yet.
+    #[inline]
+    fn report(&mut self, slot: Slot) -> Option<Event> {
+        /// The lanes of a player's position.
+        const POSITION: u64 = 0b111;
+        let &Record { id: entity, kind, owner, changed, is_shown, .. } = self.mirror.records.get(slot);
+        if !is_shown {
+            let event = self.appearance(slot)?;
+            // A player that comes into sight has also moved, for a game that follows players alone.
+            self.keep(slot, if kind == Kind::PLAYER { changed & POSITION } else { 0 });
+            self.mirror.records.get_mut(slot).is_shown = true;
+            return Some(event);
+        }
+        if let (Kind::PLAYER, Some(player), 1..) = (kind, owner, changed & POSITION) {
+            self.keep(slot, changed & !POSITION);
+            return Some(Event::Moved { player, position: self.position(slot) });
+        }
+        self.keep(slot, 0);
+        let fields = self.mirror.layout.kind(kind).fields.iter().enumerate();
+        let bits =
+            fields.fold(0, |bits, (index, field)| bits | u64::from(changed & field.mask() != 0) << index);
+        (kind != self.mirror.layout.effect())
+            .then_some(Event::Changed { entity, fields: Fields { kind, bits } })
+    }
+
+    /// Leaves these lanes as news that is still to be told.
+    #[inline]
+    fn keep(&mut self, slot: Slot, changed: u64) {
+        self.mirror.records.get_mut(slot).changed = changed;
+        if changed != 0 {
+            self.mirror.records.announce(slot);
+        }
+    }
+
+    fn appearance(&self, slot: Slot) -> Option<Event> {
+        let (record, lanes) = (self.mirror.records.get(slot), self.mirror.records.lanes(slot));
+        if record.kind == self.mirror.layout.effect() {
+            let name = self.effect_names.get(lanes[EFFECT_POOL_LANE] as usize)?.clone()?;
+            let now = self.now();
+            let ticks = now.tick.since(Tick(lanes[EFFECT_START_LANE])).max(0) as u64;
+            let age = Duration::from_secs(ticks) / now.ticks_per_second.into();
+            return Some(Event::EffectStarted {
+                effect: EffectId(record.id),
+                name,
+                position: self.position(slot),
+                age,
+            });
+        }
+        let is_known = record.kind != Kind::PLAYER || self.members.get(&record.owner?) == Some(&record.id);
+        is_known.then_some(Event::Appeared { entity: record.id, kind: record.kind })
+    }
+
+    fn departure(&self, gone: &Record) -> Event {
+        if gone.kind == self.mirror.layout.effect() {
+            Event::EffectEnded { effect: EffectId(gone.id) }
+        } else {
+            Event::Disappeared { entity: gone.id, kind: gone.kind }
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! A client's copy of the part of the world that it sees.
+
+use std::sync::Arc;
+
+use super::decode::ChunkCopy;
+use super::format::{StateHeader, read_entry};
+use super::records::{Record, Records};
+use crate::limits::MAX_CHUNKS_IN_SIGHT;
+use crate::wire::{Cursor, Malformed, Tick};
+use crate::world::Layout;
+
+/// Ticks whose pieces are gathered at once: half a second of reordering.
+const GATHERED_TICKS: usize = 16;
+
+/// The pieces of one tick that have come.
+#[derive(Debug, Clone, Copy, Default)]
+struct Pieces {
+    tick: Tick,
+    seen: u64,
+    /// All that the tick has, once its last has come and says that nothing was withheld.
+    whole: Option<u64>,
+}
+
+/// What is known of a chunk id. The tick outlives the copy, so that a late frame cannot bring it back.
+#[derive(Debug, Clone, Copy, Default)]
+struct Known {
+    tick: Option<Tick>,
+    copy: Option<u16>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Mirror {
+    pub(crate) layout: Arc<Layout>,
+    pub(crate) records: Records,
+    known: Vec<Known>,
+    copies: Vec<ChunkCopy>,
+    free_copies: Vec<u16>,
+    pieces: [Pieces; GATHERED_TICKS],
+    newest: Option<Tick>,
+    settled: Option<Tick>,
+}
+
+impl Mirror {
+    pub(crate) fn new(layout: Arc<Layout>) -> Self {
+        Self {
+            records: Records::new(layout.stride),
+            layout,
+            known: Vec::new(),
+            copies: Vec::new(),
+            free_copies: Vec::new(),
+            pieces: Default::default(),
+            newest: None,
+            settled: None,
+        }
+    }
+
+    /// The newest tick of which anything has come.
+    #[inline]
+    pub(crate) fn newest(&self) -> Option<Tick> {
+        self.newest
+    }
+
+    /// The newest tick that came whole: the client then knew of exactly the entities in its sight.
+    pub(crate) fn settled(&self) -> Option<Tick> {
+        self.settled
+    }
+
+    /// Whether a whole tick has come from `tick` on, or `patience` ticks have passed in waiting for one.
+    pub(crate) fn has_reached(&self, tick: Tick, patience: u16) -> bool {
+        has_reached((self.settled, self.newest), tick, patience)
+    }
+
+    /// Applies the entries of a state frame. After an error the mirror is of no further use.
+    pub(crate) fn apply(&mut self, header: &StateHeader, mut entries: Cursor<'_>) -> Result<(), Malformed> {
+        let (tick, mut expected) = (header.tick(), 0);
+        while !entries.is_empty() {
+            let (chunk, frame) = read_entry(&mut entries, expected)?;
+            self.apply_frame(chunk as usize, frame, tick)?;
+            expected = chunk + 1;
+        }
+        self.gather(header);
+        Ok(())
+    }
+
+    fn apply_frame(&mut self, chunk: usize, frame: &[u8], tick: Tick) -> Result<(), Malformed> {
+        if chunk >= self.known.len() {
+            self.known.resize(chunk + 1, Known::default());
+        }
+        let known = &mut self.known[chunk];
+        if known.tick.is_some_and(|held| tick.since(held) <= 0) {
+            return Ok(());
+        }
+        known.tick = Some(tick);
+        if frame.is_empty() {
+            if let Some(copy) = known.copy.take() {
+                self.copies[usize::from(copy)].clear(tick, &mut self.records);
+                self.free_copies.push(copy);
+            }
+            return Ok(());
+        }
+        let copy = match known.copy.or_else(|| self.free_copies.pop()) {
+            Some(copy) => copy,
+            // Twice what is in sight, for those whose going has been lost on the way.
+            None if self.copies.len() == 2 * MAX_CHUNKS_IN_SIGHT => return Err(Malformed),
+            None => {
+                self.copies.push(ChunkCopy::default());
+                self.copies.len() as u16 - 1
+            }
+        };
+        known.copy = Some(copy);
+        self.copies[usize::from(copy)].apply(frame, tick, &self.layout, &mut self.records)
+    }
+
+    fn gather(&mut self, header: &StateHeader) {
+        let tick = header.tick();
+        let is_newer = |than: Option<Tick>| than.is_none_or(|than| tick.since(than) > 0);
+        if is_newer(self.newest) {
+            self.newest = Some(tick);
+        }
+        let pieces = &mut self.pieces[tick.0 as usize % GATHERED_TICKS];
+        if pieces.tick != tick {
+            *pieces = Pieces { tick, seen: 0, whole: None };
+        }
+        pieces.seen |= 1 << header.piece();
+        if header.is_last() && !header.is_withheld() {
+            pieces.whole = Some(u64::MAX >> (63 - header.piece()));
+        }
+        if pieces.whole == Some(pieces.seen) && is_newer(self.settled) {
+            self.settled = Some(tick);
+        }
+    }
+
+    /// The next entity that was shown to the game and is now known to be out of sight or despawned.
+    pub(crate) fn take_departure(&mut self, patience: u16) -> Option<Record> {
+        let progress = (self.settled, self.newest);
+        self.records.take_departure(&self.layout, |tick| has_reached(progress, tick, patience))
+    }
+}
+
+fn has_reached((settled, newest): (Option<Tick>, Option<Tick>), tick: Tick, patience: u16) -> bool {
+    settled.is_some_and(|settled| settled.since(tick) >= 0)
+        || newest.is_some_and(|newest| newest.since(tick) >= patience.into())
+}

@@ -1,0 +1,229 @@
+//! The entities that a client knows, and the news about them that its game has yet to hear.
+//!
+//! An entity that changes sector leaves one chunk and enters another, and the two frames may be lost apart.
+//! So one that has lost its last seat *lingers* until the client has had a whole tick from then or later.
+
+use std::collections::{HashMap, VecDeque};
+use std::ops::Range;
+
+use crate::limits::MAX_ENTITIES;
+use crate::wire::{EntityId, Malformed, PlayerId, Tick};
+use crate::world::{Kind, Layout, PARTS, lane_mask};
+
+/// Records held at once: a full room, and as many again that are gone but not yet reported.
+const MAX_RECORDS: usize = 2 * MAX_ENTITIES;
+
+/// Where a record is kept.
+pub(crate) type Slot = u32;
+
+#[derive(Debug, Clone, Copy, Default)]
+struct Part {
+    /// The tick of the values that it shows, while it has any.
+    tick: Option<Tick>,
+    /// The seats that it has, in chunks of different ages.
+    seats: u32,
+    vacated: Option<Tick>,
+    is_lingering: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Record {
+    pub(crate) id: EntityId,
+    pub(crate) kind: Kind,
+    pub(crate) owner: Option<PlayerId>,
+    /// The lanes that have changed since the game was last told.
+    pub(crate) changed: u64,
+    /// Whether the game has been told that it appeared.
+    pub(crate) is_shown: bool,
+    is_queued: bool,
+    parts: [Part; PARTS.len()],
+}
+
+impl Record {
+    pub(crate) fn has_part(&self, part: usize) -> bool {
+        self.parts[part].tick.is_some()
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Records {
+    stride: usize,
+    records: Vec<Record>,
+    lanes: Vec<u32>,
+    free: Vec<Slot>,
+    by_id: HashMap<EntityId, Slot>,
+    news: VecDeque<Slot>,
+    lingering: VecDeque<(Slot, usize)>,
+}
+
+impl Records {
+    pub(super) fn new(stride: usize) -> Self {
+        let (records, lanes, free) = Default::default();
+        Self {
+            stride,
+            records,
+            lanes,
+            free,
+            by_id: HashMap::new(),
+            news: VecDeque::new(),
+            lingering: VecDeque::new(),
+        }
+    }
+
+    /// The slot of an entity that is in sight.
+    #[inline]
+    pub(crate) fn find(&self, id: EntityId) -> Option<Slot> {
+        self.by_id.get(&id).copied().filter(|&slot| self.get(slot).has_part(0))
+    }
+
+    /// Every slot, in sight or not.
+    pub(crate) fn slots(&self) -> Range<Slot> {
+        0..self.records.len() as Slot
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, slot: Slot) -> &Record {
+        &self.records[slot as usize]
+    }
+
+    #[inline]
+    pub(crate) fn get_mut(&mut self, slot: Slot) -> &mut Record {
+        &mut self.records[slot as usize]
+    }
+
+    #[inline]
+    pub(crate) fn lanes(&self, slot: Slot) -> &[u32] {
+        &self.lanes[slot as usize * self.stride..][..self.stride]
+    }
+
+    /// Notes that a part of an entity has taken a seat in a frame of `tick`. [`write`](Self::write) follows.
+    pub(super) fn seat(
+        &mut self,
+        (id, owner): (EntityId, Option<PlayerId>),
+        (kind, part): (Kind, usize),
+        tick: Tick,
+    ) -> Result<Slot, Malformed> {
+        let slot = match self.by_id.get(&id) {
+            Some(&slot) if self.get(slot).kind == kind => slot,
+            Some(_) => return Err(Malformed),
+            None => self.insert(id, kind)?,
+        };
+        let record = self.get_mut(slot);
+        record.parts[part].seats += 1;
+        if part == 0
+            && record.parts[0].tick.is_none_or(|shown| tick.since(shown) >= 0)
+            && record.owner != owner
+        {
+            record.owner = owner;
+            self.announce(slot);
+        }
+        Ok(slot)
+    }
+
+    fn insert(&mut self, id: EntityId, kind: Kind) -> Result<Slot, Malformed> {
+        let parts = [Part::default(); PARTS.len()];
+        let record = Record { id, kind, owner: None, changed: 0, is_shown: false, is_queued: false, parts };
+        let slot = match self.free.pop() {
+            Some(slot) => slot,
+            None if self.records.len() == MAX_RECORDS => return Err(Malformed),
+            None => {
+                self.records.push(record);
+                self.lanes.resize(self.records.len() * self.stride, 0);
+                self.records.len() as Slot - 1
+            }
+        };
+        // A freed slot may still wait among the news, and must not be queued twice.
+        *self.get_mut(slot) = Record { is_queued: self.get(slot).is_queued, ..record };
+        self.by_id.insert(id, slot);
+        Ok(slot)
+    }
+
+    pub(super) fn unseat(&mut self, slot: Slot, part_index: usize, tick: Tick) {
+        let part = &mut self.records[slot as usize].parts[part_index];
+        part.seats -= 1;
+        part.vacated = part.vacated.filter(|later| later.since(tick) > 0).or(Some(tick));
+        if part.seats == 0 && !std::mem::replace(&mut part.is_lingering, true) {
+            self.lingering.push_back((slot, part_index));
+        }
+    }
+
+    /// Shows a part's values as of `tick`, unless another chunk has given newer ones.
+    #[inline]
+    pub(super) fn write(
+        &mut self,
+        slot: Slot,
+        (part, first_lane): (usize, usize),
+        values: &[u32],
+        tick: Tick,
+    ) {
+        let record = &mut self.records[slot as usize];
+        let mut changed = match record.parts[part].tick {
+            Some(shown) if shown.since(tick) > 0 => return,
+            Some(_) => 0,
+            None => lane_mask(&(0..values.len())),
+        };
+        record.parts[part].tick = Some(tick);
+        let lanes = &mut self.lanes[slot as usize * self.stride + first_lane..];
+        for (i, (lane, &value)) in lanes.iter_mut().zip(values).enumerate() {
+            changed |= u64::from(*lane != value) << i;
+            *lane = value;
+        }
+        if changed != 0 {
+            record.changed |= changed << first_lane;
+            self.announce(slot);
+        }
+    }
+
+    /// Queues a record for [`take_news`](Self::take_news).
+    #[inline]
+    pub(crate) fn announce(&mut self, slot: Slot) {
+        if !std::mem::replace(&mut self.get_mut(slot).is_queued, true) {
+            self.news.push_back(slot);
+        }
+    }
+
+    /// The next entity in sight that has appeared or changed.
+    #[inline]
+    pub(crate) fn take_news(&mut self) -> Option<Slot> {
+        loop {
+            let slot = self.news.pop_front()?;
+            self.get_mut(slot).is_queued = false;
+            if self.get(slot).has_part(0) {
+                return Some(slot);
+            }
+        }
+    }
+
+    /// Drops lingering parts that left their seats by `settled`, until an entity that was shown is gone.
+    pub(super) fn take_departure(
+        &mut self,
+        layout: &Layout,
+        is_settled: impl Fn(Tick) -> bool,
+    ) -> Option<Record> {
+        loop {
+            let &(slot, index) = self.lingering.front()?;
+            let record = &mut self.records[slot as usize];
+            let (before, part) = (*record, &mut record.parts[index]);
+            if part.seats == 0 && !part.vacated.is_none_or(&is_settled) {
+                return None;
+            }
+            self.lingering.pop_front();
+            part.is_lingering = false;
+            if part.seats > 0 {
+                continue;
+            }
+            *part = Part::default();
+            record.is_shown &= index != 0;
+            if record.parts.iter().all(|part| part.tick.is_none() && part.seats == 0 && !part.is_lingering) {
+                self.by_id.remove(&before.id);
+                self.free.push(slot);
+            } else if index != 0 {
+                record.changed |= lane_mask(&layout.kind(record.kind).parts[index]);
+                self.announce(slot);
+            }
+            if index == 0 && before.is_shown {
+                return Some(before);
+            }
+        }
+    }
+}

@@ -1,0 +1,351 @@
+//! One client's view on the server: the chunks in its sight, the version of each that it has acked, and what
+//! each packet in flight carried.
+//!
+//! Over budget, the nearest and stalest chunks go first. A starved chunk's frame grows, but never past its
+//! full frame, and its priority grows without end, so starvation cannot feed on itself.
+
+use std::cmp::Reverse;
+use std::collections::VecDeque;
+
+use zerocopy::IntoBytes;
+
+use super::chunk::Window;
+use super::format::{ChunkId, MAX_ENTRY_HEADER_BYTES, STATE_FRAME, StateHeader, write_entry};
+use super::frames::Span;
+use super::{Frames, Replicator, Watcher};
+use crate::limits::{MAX_CHUNKS_IN_SIGHT, MAX_PAYLOAD_BYTES, PACKET_WINDOW};
+use crate::reliability::open_last_frame;
+use crate::wire::SliceWriter;
+
+/// Frames in flight that are remembered. Those sent past it are not, and their chunks are sent again.
+const MAX_FRAMES_IN_FLIGHT: usize = 1 << 15;
+
+/// Bytes planned for one tick: they fit its pieces even if every piece is only half full.
+const MAX_TICK_BYTES: usize = (StateHeader::MAX_PIECES - 4) * (MAX_PAYLOAD_BYTES / 2 - 32);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Holds {
+    Nothing,
+    Version(u32),
+    /// The chunk is out of sight, and the client has not yet acked that.
+    Leftovers,
+    /// It has acked that, and the next scan drops the subscription.
+    Forgotten,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Subscription {
+    chunk: ChunkId,
+    holds: Holds,
+    sent_version: u32,
+    /// Acks of packets from before this round are void.
+    since_round: u64,
+    sent_round: u32,
+    distance: u8,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct SentFrame {
+    chunk: ChunkId,
+    version: u32,
+    /// Where its subscription stood when it was sent, and most likely still does.
+    place: u32,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct SentPacket {
+    sequence: u64,
+    round: u64,
+    /// Its first frame, counted from the first ever sent.
+    first_frame: u32,
+    frames: u16,
+    is_settled: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Due {
+    place: u32,
+    version: u32,
+    span: Span,
+    priority: u32,
+    /// Entities have come or gone.
+    reshapes: bool,
+}
+
+impl Due {
+    fn cost_bytes(&self) -> usize {
+        usize::from(self.span.len) + MAX_ENTRY_HEADER_BYTES
+    }
+}
+
+/// What is to go to one client in this tick. One plan serves every client in turn.
+#[derive(Debug)]
+pub(crate) struct Plan {
+    due: Vec<Due>,
+    written: usize,
+    pieces: u8,
+    is_withheld: bool,
+    is_done: bool,
+    /// About what it will take on the wire.
+    pub(crate) bytes: usize,
+    in_sight: Vec<(ChunkId, u32)>,
+    merged: Vec<Subscription>,
+}
+
+impl Plan {
+    pub(crate) fn new() -> Self {
+        Self {
+            due: Vec::with_capacity(MAX_CHUNKS_IN_SIGHT),
+            written: 0,
+            pieces: 0,
+            is_withheld: false,
+            is_done: true,
+            bytes: 0,
+            in_sight: Vec::with_capacity(MAX_CHUNKS_IN_SIGHT),
+            merged: Vec::with_capacity(MAX_CHUNKS_IN_SIGHT),
+        }
+    }
+
+    pub(crate) fn has_frames(&self) -> bool {
+        !self.due.is_empty()
+    }
+
+    /// Whether the tick's last piece has been written.
+    pub(crate) fn is_done(&self) -> bool {
+        self.is_done
+    }
+
+    /// Keeps the most urgent frames, up to the first that passes the budget.
+    fn trim(&mut self, budget_bytes: usize) {
+        self.due.sort_unstable_by_key(|due| (Reverse(due.priority), due.place));
+        self.bytes = 0;
+        let mut kept = 0;
+        while kept < self.due.len() && self.bytes < budget_bytes {
+            self.bytes += self.due[kept].cost_bytes();
+            kept += 1;
+        }
+        self.is_withheld = self.due.drain(kept..).any(|due| due.reshapes);
+        self.due.sort_unstable_by_key(|due| due.place);
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct View {
+    /// Ordered by chunk.
+    subscriptions: Vec<Subscription>,
+    watcher: Option<Watcher>,
+    scanned_round: u64,
+    packets: VecDeque<SentPacket>,
+    frames: VecDeque<SentFrame>,
+    /// The number of the frame at the front of `frames`.
+    first_frame: u32,
+}
+
+impl View {
+    /// Starts afresh for another room, with memory enough that a steady tick will need no more.
+    pub(crate) fn reset(&mut self) {
+        self.subscriptions.clear();
+        self.subscriptions.reserve(128);
+        self.packets.clear();
+        self.packets.reserve(64);
+        self.frames.clear();
+        self.frames.reserve(512);
+        self.watcher = None;
+    }
+
+    /// Chooses this tick's frames, and encodes those that no other client has needed.
+    pub(crate) fn plan(
+        &mut self,
+        replicator: &Replicator,
+        watcher: Watcher,
+        frames: &mut Frames,
+        budget_bytes: usize,
+        plan: &mut Plan,
+    ) {
+        if self.watcher != Some(watcher) || replicator.listed_since(watcher, self.scanned_round) {
+            self.scan(replicator, watcher, plan);
+        }
+        self.scanned_round = replicator.round;
+
+        plan.due.clear();
+        (plan.written, plan.pieces, plan.is_withheld, plan.is_done, plan.bytes) = (0, 0, false, false, 0);
+        for (place, subscription) in self.subscriptions.iter().enumerate() {
+            let chunk = &replicator.chunks[subscription.chunk as usize];
+            let (window, reshapes) = match subscription.holds {
+                Holds::Version(acked) if acked == chunk.version => continue,
+                Holds::Version(acked) => (Some(chunk.window(acked)), chunk.reshaped_since(acked)),
+                Holds::Nothing => (Some(Window::FULL), true),
+                Holds::Leftovers => (None, true),
+                Holds::Forgotten => continue,
+            };
+            let span =
+                window.map_or(Span::default(), |window| frames.get(replicator, subscription.chunk, window));
+            let due = Due { place: place as u32, version: chunk.version, span, priority: 0, reshapes };
+            plan.bytes += due.cost_bytes();
+            plan.due.push(due);
+        }
+
+        let budget_bytes = budget_bytes.min(MAX_TICK_BYTES);
+        if plan.bytes > budget_bytes {
+            for due in &mut plan.due {
+                due.priority = self.subscriptions[due.place as usize].priority(due, replicator.round);
+            }
+            plan.trim(budget_bytes);
+        }
+    }
+
+    /// Brings the subscriptions in line with what the watcher may see.
+    fn scan(&mut self, replicator: &Replicator, watcher: Watcher, plan: &mut Plan) {
+        let Plan { in_sight, merged, .. } = plan;
+        in_sight.clear();
+        in_sight.extend(replicator.in_sight(watcher).take(MAX_CHUNKS_IN_SIGHT));
+        in_sight.sort_unstable();
+
+        let round = replicator.round;
+        let out_of_sight = |former: &Subscription| match former.holds {
+            Holds::Forgotten => None,
+            Holds::Leftovers => Some(*former),
+            _ => Some(Subscription::new(former.chunk, Holds::Leftovers, round)),
+        };
+        let mut former = self.subscriptions.iter().peekable();
+        merged.clear();
+        for &(chunk, distance) in in_sight.iter() {
+            while let Some(former) = former.next_if(|former| former.chunk < chunk) {
+                merged.extend(out_of_sight(former));
+            }
+            let kept = (former.next_if(|former| former.chunk == chunk))
+                .filter(|former| matches!(former.holds, Holds::Nothing | Holds::Version(_)));
+            let subscription = kept.copied().unwrap_or(Subscription::new(chunk, Holds::Nothing, round));
+            merged.push(Subscription { distance: distance as u8, ..subscription });
+        }
+        merged.extend(former.filter_map(out_of_sight));
+        self.subscriptions.clone_from(merged);
+        self.watcher = Some(watcher);
+    }
+
+    /// Ends a payload with the next piece of the plan, if there is room to start one. Returns whether the
+    /// packet now needs an ack.
+    pub(crate) fn write(
+        &mut self,
+        replicator: &Replicator,
+        frames: &Frames,
+        plan: &mut Plan,
+        (visit, sequence): (u8, u64),
+        out: &mut SliceWriter,
+    ) -> bool {
+        let next_bytes = plan.due.get(plan.written).map_or(0, Due::cost_bytes);
+        if plan.is_done || out.room() < 1 + size_of::<StateHeader>() + next_bytes {
+            return false;
+        }
+        open_last_frame(out, STATE_FRAME);
+        let header_at = out.len();
+        out.put(&[0; size_of::<StateHeader>()]);
+
+        self.forget_settled(sequence);
+        let is_remembered = self.frames.len() < MAX_FRAMES_IN_FLIGHT;
+        let (first, first_frame) = (plan.written, self.first_frame.wrapping_add(self.frames.len() as u32));
+        let mut expected = 0;
+        while let Some(due) = plan.due.get(plan.written).filter(|due| due.cost_bytes() <= out.room()) {
+            let subscription = &mut self.subscriptions[due.place as usize];
+            write_entry(out, expected, subscription.chunk, frames.bytes(due.span));
+            expected = subscription.chunk + 1;
+            (subscription.sent_round, subscription.sent_version) = (replicator.round as u32, due.version);
+            if is_remembered {
+                self.frames.push_back(SentFrame {
+                    chunk: subscription.chunk,
+                    version: due.version,
+                    place: due.place,
+                });
+            }
+            plan.written += 1;
+        }
+        let frames = (plan.written - first) as u16;
+        if is_remembered && frames > 0 {
+            let round = replicator.round;
+            self.packets.push_back(SentPacket { sequence, round, first_frame, frames, is_settled: false });
+        }
+
+        let is_cut_short = plan.written < plan.due.len();
+        plan.is_done = !is_cut_short || usize::from(plan.pieces) + 1 == StateHeader::MAX_PIECES;
+        let mut flags = plan.pieces;
+        if plan.is_done {
+            flags |=
+                StateHeader::LAST | if plan.is_withheld || is_cut_short { StateHeader::WITHHELD } else { 0 };
+        }
+        plan.pieces += 1;
+        let header = StateHeader::new(flags, visit, replicator.tick);
+        out.written()[header_at..][..size_of::<StateHeader>()].copy_from_slice(header.as_bytes());
+        frames > 0
+    }
+
+    /// The client has decoded this packet.
+    #[inline]
+    pub(crate) fn acked(&mut self, sequence: u64) {
+        let Some(packet) = self.settle(sequence) else { return };
+        let start = packet.first_frame.wrapping_sub(self.first_frame) as usize;
+        for frame in self.frames.range(start..start + usize::from(packet.frames)) {
+            let place = match self.subscriptions.get(frame.place as usize) {
+                Some(subscription) if subscription.chunk == frame.chunk => Ok(frame.place as usize),
+                _ => self.subscriptions.binary_search_by_key(&frame.chunk, |subscription| subscription.chunk),
+            };
+            if let Ok(place) = place {
+                self.subscriptions[place].acked(frame.version, packet.round);
+            }
+        }
+    }
+
+    /// Marks a packet as acked, and with it those that a later ack has overtaken by far.
+    fn settle(&mut self, sequence: u64) -> Option<SentPacket> {
+        let place = self.packets.binary_search_by_key(&sequence, |packet| packet.sequence).ok()?;
+        let packet = self.packets[place];
+        self.packets[place].is_settled = true;
+        for earlier in self
+            .packets
+            .range_mut(..place)
+            .take_while(|earlier| earlier.round + OVERTAKEN_ROUNDS < packet.round)
+        {
+            earlier.is_settled = true;
+        }
+        Some(packet)
+    }
+
+    fn forget_settled(&mut self, next_sequence: u64) {
+        let is_over = |packet: &mut SentPacket| {
+            packet.is_settled || next_sequence - packet.sequence > PACKET_WINDOW as u64
+        };
+        while let Some(packet) = self.packets.pop_front_if(is_over) {
+            self.frames.drain(..usize::from(packet.frames));
+            self.first_frame = self.first_frame.wrapping_add(packet.frames.into());
+        }
+    }
+}
+
+/// A packet is given up once one sent this many ticks after it is acked. Jitter reorders by fewer, and to
+/// give one up too soon costs only bytes.
+const OVERTAKEN_ROUNDS: u64 = 6;
+
+impl Subscription {
+    fn new(chunk: ChunkId, holds: Holds, round: u64) -> Self {
+        let sent_round = (round as u32).wrapping_sub(1);
+        Self { chunk, holds, sent_version: 0, since_round: round, sent_round, distance: 0 }
+    }
+
+    #[inline]
+    fn acked(&mut self, version: u32, round: u64) {
+        if round >= self.since_round {
+            self.holds = match self.holds {
+                Holds::Version(acked) if (version.wrapping_sub(acked) as i32) < 0 => self.holds,
+                Holds::Nothing | Holds::Version(_) => Holds::Version(version),
+                Holds::Leftovers | Holds::Forgotten => Holds::Forgotten,
+            };
+        }
+    }
+
+    /// The ticks that it has waited, weighed by how much the client would gain.
+    fn priority(&self, due: &Due, round: u64) -> u32 {
+        let waited = (round as u32).wrapping_sub(self.sent_round).min(1 << 16);
+        let nearness = 256 >> (2 * self.distance.min(3));
+        let is_in_flight = due.version == self.sent_version;
+        waited * nearness * if due.reshapes { 2 } else { 1 } / if is_in_flight { 4 } else { 1 }
+    }
+}

@@ -1,0 +1,247 @@
+//! Calls that return a value. Both ends keep the same table, and every call in it ends exactly once.
+
+use std::collections::VecDeque;
+use std::marker::PhantomData;
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use super::protocol::{Rest, ToClient};
+use super::{Call, CallError, MessageError, Refusal, Room};
+use crate::limits::MAX_OPEN_CALLS;
+use crate::reliability::{Channel, SendError};
+use crate::wire::{Decode, Malformed, PlayerId, decode};
+
+/// One stay of one peer: a call's number means nothing outside it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Peer {
+    /// `None` is the server.
+    pub(crate) player: Option<PlayerId>,
+    pub(crate) stay: u32,
+}
+
+/// A call that has arrived, still in the bytes that carried it.
+#[derive(Debug, Clone, Copy)]
+pub struct Request<'a> {
+    pub(crate) peer: Peer,
+    pub(crate) number: u32,
+    pub(crate) id: u16,
+    pub(crate) body: &'a [u8],
+}
+
+impl<'a> Request<'a> {
+    /// The [`Call::ID`] of its type.
+    pub fn id(&self) -> u16 {
+        self.id
+    }
+
+    /// The arguments and the means to answer, if it is a `C`.
+    pub fn read<C: Call + Decode<'a>>(&self) -> Result<Option<Asked<C>>, Malformed> {
+        let responder = Responder { peer: self.peer, number: self.number, output: PhantomData };
+        (self.id == C::ID).then(|| Ok((decode(self.body)?, responder))).transpose()
+    }
+}
+
+/// A call's arguments, and the means to answer it.
+pub(crate) type Asked<C> = (C, Responder<<C as Call>::Output>);
+
+/// The right to answer one call with a `T`, now or on a later tick. If it is dropped, the caller times out.
+#[derive(Debug)]
+#[must_use = "the caller waits for an answer"]
+pub struct Responder<T> {
+    pub(crate) peer: Peer,
+    pub(crate) number: u32,
+    output: PhantomData<fn(T)>,
+}
+
+#[derive(Debug, Default)]
+struct Outcome {
+    ended: Option<Result<(), CallError>>,
+    bytes: Vec<u8>,
+    waker: Option<Waker>,
+}
+
+/// The lock is shared with one reader, which holds it only to decode.
+#[derive(Debug, Default)]
+struct Shared(Mutex<Outcome>);
+
+impl Shared {
+    fn lock(&self) -> MutexGuard<'_, Outcome> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn end(&self, result: Result<&[u8], CallError>) {
+        let mut outcome = self.lock();
+        outcome.bytes.clear();
+        outcome.ended = Some(result.map(|bytes| outcome.bytes.extend_from_slice(bytes)));
+        let waker = outcome.waker.take();
+        drop(outcome);
+        waker.into_iter().for_each(Waker::wake);
+    }
+}
+
+/// A call on its way. Await it on any executor and any thread, or ask with [`try_take`](Self::try_take).
+/// It makes progress only while its client or server is being driven.
+#[derive(Debug)]
+pub struct Pending<T> {
+    shared: Arc<Shared>,
+    output: PhantomData<fn() -> T>,
+}
+
+impl<T: for<'a> Decode<'a>> Pending<T> {
+    /// How the call ended, once. Before and after that, `None`.
+    pub fn try_take(&mut self) -> Option<Result<T, CallError>> {
+        Self::take(&mut self.shared.lock())
+    }
+
+    fn take(outcome: &mut Outcome) -> Option<Result<T, CallError>> {
+        let ended = outcome.ended.take()?;
+        Some(ended.and_then(|()| decode(&outcome.bytes).map_err(|error| Refusal::from(error).into())))
+    }
+}
+
+impl<T: for<'a> Decode<'a>> Future for Pending<T> {
+    type Output = Result<T, CallError>;
+
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        let mut outcome = self.shared.lock();
+        let result = Self::take(&mut outcome);
+        outcome.waker = result.is_none().then(|| context.waker().clone());
+        result.map_or(Poll::Pending, Poll::Ready)
+    }
+}
+
+#[derive(Debug)]
+struct Open {
+    peer: Peer,
+    number: u32,
+    deadline: Duration,
+    shared: Arc<Shared>,
+}
+
+/// The calls that one end has made and that have not ended.
+#[derive(Debug, Default)]
+pub(crate) struct Calls {
+    next_number: u32,
+    open: VecDeque<Open>,
+    /// Ended calls, whose memory is used again once their callers have let go.
+    spare: VecDeque<Arc<Shared>>,
+}
+
+impl Calls {
+    /// Starts a call. `send` is given its number, and says whom it went to.
+    pub(crate) fn start<T>(
+        &mut self,
+        deadline: Duration,
+        send: impl FnOnce(u32) -> Result<Peer, CallError>,
+    ) -> Pending<T> {
+        let (shared, number) = (self.fresh(), self.next_number);
+        let is_full = self.open.len() >= MAX_OPEN_CALLS;
+        match if is_full { Err(MessageError::from(SendError::QueueFull).into()) } else { send(number) } {
+            Ok(peer) => {
+                self.next_number = number.wrapping_add(1);
+                self.open.push_back(Open { peer, number, deadline, shared: Arc::clone(&shared) });
+            }
+            Err(error) => shared.end(Err(error)),
+        }
+        Pending { shared, output: PhantomData }
+    }
+
+    fn fresh(&mut self) -> Arc<Shared> {
+        let Some(shared) = self.spare.pop_front() else { return Arc::default() };
+        if Arc::strong_count(&shared) > 1 {
+            return Arc::default();
+        }
+        shared.lock().ended = None;
+        shared
+    }
+
+    /// An answer to no open call of that peer's is ignored: it may have timed out.
+    pub(crate) fn answer(&mut self, peer: Peer, number: u32, refusal: Option<Refusal>, body: &[u8]) {
+        let place = self.open.iter().position(|open| (open.number, open.peer) == (number, peer));
+        if let Some(open) = place.and_then(|place| self.open.remove(place)) {
+            open.shared.end(refusal.map_or(Ok(body), |refusal| Err(refusal.into())));
+            self.spare.push_back(open.shared);
+        }
+    }
+
+    pub(crate) fn next_deadline(&self) -> Option<Duration> {
+        self.open.iter().map(|open| open.deadline).min()
+    }
+
+    pub(crate) fn expire(&mut self, now: Duration) {
+        self.end_where(CallError::TimedOut, |open| open.deadline <= now);
+    }
+
+    /// Ends the calls to one peer, or to all.
+    pub(crate) fn cut_off(&mut self, peer: Option<Peer>) {
+        self.end_where(CallError::Disconnected, |open| peer.is_none_or(|peer| peer == open.peer));
+    }
+
+    fn end_where(&mut self, error: CallError, has_ended: impl Fn(&Open) -> bool) {
+        self.open.retain(|open| {
+            if has_ended(open) {
+                open.shared.end(Err(error));
+                self.spare.push_back(Arc::clone(&open.shared));
+            }
+            !has_ended(open)
+        });
+    }
+}
+
+impl Drop for Calls {
+    fn drop(&mut self) {
+        self.cut_off(None);
+    }
+}
+
+impl Room {
+    /// Calls a player's client. Keep the result and look at it in a later [tick](super::Game::tick).
+    pub fn call<C: Call>(&mut self, player: PlayerId, call: &C) -> Pending<C::Output> {
+        let deadline = self.time().saturating_add(C::TIMEOUT);
+        self.calls.start(deadline, |number| {
+            let peer =
+                self.players.get(player).and_then(|player| player.peer()).ok_or(CallError::Disconnected)?;
+            let head = ToClient::Call { number, id: C::ID, body: Rest::default() };
+            let message = self.outputs.store_value(Channel::Ordered, head, call)?;
+            self.outputs.ordered(Some(player), message);
+            Ok(peer)
+        })
+    }
+
+    /// Ends a player's call with a result. If that cannot be sent, the caller is refused instead.
+    pub fn answer<T: crate::wire::Encode>(
+        &mut self,
+        responder: Responder<T>,
+        output: &T,
+    ) -> Result<(), MessageError> {
+        let Responder { peer, number, .. } = responder;
+        if !self.is_here(peer) {
+            return Ok(());
+        }
+        let head = ToClient::Answer { number, refusal: None, body: Rest::default() };
+        let message = self.outputs.store_value(Channel::Ordered, head, output);
+        let message = message.inspect_err(|&error| self.refuse_call(peer, number, error.into()))?;
+        self.outputs.ordered(peer.player, message);
+        Ok(())
+    }
+
+    /// Ends a player's call with an error.
+    pub fn refuse<T>(&mut self, responder: Responder<T>, refusal: Refusal) {
+        self.refuse_call(responder.peer, responder.number, refusal);
+    }
+
+    pub(super) fn refuse_call(&mut self, peer: Peer, number: u32, refusal: Refusal) {
+        if self.is_here(peer) {
+            self.outputs.tell(
+                peer.player,
+                ToClient::Answer { number, refusal: Some(refusal), body: Rest::default() },
+            );
+        }
+    }
+
+    fn is_here(&self, peer: Peer) -> bool {
+        peer.player.and_then(|player| self.players.get(player)?.peer()) == Some(peer)
+    }
+}

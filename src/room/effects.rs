@@ -1,0 +1,255 @@
+//! Pooled effects. A live effect is an entity that never changes, so it reaches those who can see it, late
+//! joiners included, and costs no bytes between its start and its end.
+
+use std::time::Duration;
+
+use glam::Vec3;
+
+use super::protocol::ToClient;
+use super::{Call, Game, Refusal, Request, Room};
+use crate::limits::{
+    DEFAULT_EFFECT_CEILING, DEFAULT_EFFECT_LIFETIME, EFFECT_REQUEST_RATE, FIRST_RESERVED_ID,
+    MAX_EFFECT_NAME_BYTES, MAX_EFFECT_POOLS, MAX_EFFECTS_PER_PLAYER,
+};
+use crate::pool::Lease;
+use crate::wire::{Decode, Encode, EntityId, InvalidValue, Malformed, PlayerId, Reader, Writer};
+use crate::world::{EFFECT_POOL_LANE, EFFECT_START_LANE};
+
+/// The handle of one playing of an effect. No two playings in a room have the same.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct EffectId(pub(crate) EntityId);
+
+impl Encode for EffectId {
+    fn encode(&self, writer: &mut Writer<'_>) -> Result<(), InvalidValue> {
+        self.0.encode(writer)
+    }
+}
+
+impl Decode<'_> for EffectId {
+    fn decode(reader: &mut Reader<'_>) -> Result<Self, Malformed> {
+        reader.read().map(Self)
+    }
+}
+
+/// The library's own call that starts an effect.
+pub(crate) struct PlayEffect<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) position: Vec3,
+}
+
+impl Call for PlayEffect<'_> {
+    const ID: u16 = FIRST_RESERVED_ID;
+    type Output = EffectId;
+}
+
+impl Encode for PlayEffect<'_> {
+    fn encode(&self, writer: &mut Writer<'_>) -> Result<(), InvalidValue> {
+        writer.text(self.name, MAX_EFFECT_NAME_BYTES as u32).and(self.position.encode(writer))
+    }
+}
+
+impl<'a> Decode<'a> for PlayEffect<'a> {
+    fn decode(reader: &mut Reader<'a>) -> Result<Self, Malformed> {
+        Ok(Self { name: reader.text(MAX_EFFECT_NAME_BYTES as u32)?, position: reader.read()? })
+    }
+}
+
+/// The library's own call that ends one early.
+pub(crate) struct CompleteEffect(pub(crate) EffectId);
+
+impl Call for CompleteEffect {
+    const ID: u16 = FIRST_RESERVED_ID + 1;
+    type Output = ();
+}
+
+impl Encode for CompleteEffect {
+    fn encode(&self, writer: &mut Writer<'_>) -> Result<(), InvalidValue> {
+        self.0.encode(writer)
+    }
+}
+
+impl Decode<'_> for CompleteEffect {
+    fn decode(reader: &mut Reader<'_>) -> Result<Self, Malformed> {
+        reader.read().map(Self)
+    }
+}
+
+/// A named pool of effects, for [`Room::add_effect_pool`].
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct EffectPool {
+    name: String,
+    counts: EffectCounts,
+    ceiling: usize,
+    lifetime: Duration,
+}
+
+impl EffectPool {
+    /// A pool that starts with `count` effects, and grows by one whenever it is asked while empty.
+    pub fn new(name: &str, count: usize) -> Self {
+        let counts = EffectCounts { size: count, active: 0 };
+        Self { name: name.into(), counts, ceiling: DEFAULT_EFFECT_CEILING, lifetime: DEFAULT_EFFECT_LIFETIME }
+    }
+
+    /// The size past which it does not grow: 1,024 unless set. The server's own pool bounds it too.
+    pub fn ceiling(self, ceiling: usize) -> Self {
+        Self { ceiling, ..self }
+    }
+
+    /// How long each effect plays: 2 s unless set.
+    pub fn lifetime(self, lifetime: Duration) -> Self {
+        Self { lifetime, ..self }
+    }
+}
+
+/// How much of an [`EffectPool`] is in use.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct EffectCounts {
+    /// What it started with or has grown to.
+    pub size: usize,
+    /// Those that are playing.
+    pub active: usize,
+}
+
+/// What a slot of the effect pool holds.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Effect {
+    id: EffectId,
+    pool: usize,
+    owner: Option<PlayerId>,
+    ends_at_tick: u64,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Effects {
+    pools: Vec<EffectPool>,
+    live: Vec<Lease<Option<Effect>>>,
+}
+
+impl Effects {
+    fn find(&self, name: &str) -> Result<usize, Refusal> {
+        self.pools.iter().position(|pool| pool.name == name).ok_or(Refusal::Unknown)
+    }
+
+    fn place(&self, id: EffectId) -> Result<(usize, Effect), Refusal> {
+        let mut live = self.live.iter().enumerate().filter_map(|(place, lease)| Some((place, (**lease)?)));
+        live.find(|(_, effect)| effect.id == id).ok_or(Refusal::NotFound)
+    }
+}
+
+impl Room {
+    /// Sets up a pool that players and the game can play effects from. A second of that name changes nothing.
+    ///
+    /// # Errors
+    /// If the name is longer than [`MAX_EFFECT_NAME_BYTES`], or the room has [`MAX_EFFECT_POOLS`].
+    pub fn add_effect_pool(&mut self, pool: EffectPool) -> Result<(), InvalidValue> {
+        let index = self.effects.pools.len();
+        if self.effects.find(&pool.name).is_ok() {
+            return Ok(());
+        }
+        if pool.name.len() > MAX_EFFECT_NAME_BYTES || index == MAX_EFFECT_POOLS {
+            return Err(InvalidValue::TooLong);
+        }
+        self.outputs.tell(None, ToClient::EffectPool { index: index as u16, name: &pool.name });
+        self.effects.live.reserve(pool.ceiling.min(DEFAULT_EFFECT_CEILING));
+        self.effects.pools.push(pool);
+        Ok(())
+    }
+
+    /// How much of a pool is in use.
+    pub fn effect_counts(&self, name: &str) -> Option<EffectCounts> {
+        self.effects.find(name).ok().map(|pool| self.effects.pools[pool].counts)
+    }
+
+    /// Plays an effect that no player owns.
+    pub fn play_effect(&mut self, name: &str, position: Vec3) -> Result<EffectId, Refusal> {
+        self.start_effect(self.effects.find(name)?, position, None)
+    }
+
+    /// Ends an effect before its time, whoever owns it.
+    pub fn end_effect(&mut self, effect: EffectId) -> Result<(), Refusal> {
+        self.effects.place(effect).map(|(place, _)| self.end_effect_at(place))
+    }
+
+    fn start_effect(
+        &mut self,
+        index: usize,
+        position: Vec3,
+        owner: Option<PlayerId>,
+    ) -> Result<EffectId, Refusal> {
+        let pool = &self.effects.pools[index];
+        if pool.counts.active >= pool.ceiling.max(pool.counts.size) {
+            return Err(Refusal::Exhausted);
+        }
+        let ends_at_tick = self.ticks + self.ticks_in(pool.lifetime);
+        let mut lease = self.supply.effect().ok_or(Refusal::Exhausted)?;
+        let entity = self.world.spawn(self.world.layout.effect(), position)?;
+        self.world.set_owner(entity, owner)?;
+        let start = self.tick().0;
+        let lanes = self.world.lanes_mut(entity.index());
+        (lanes[EFFECT_POOL_LANE], lanes[EFFECT_START_LANE]) = (index as u32, start);
+
+        *lease = Some(Effect { id: EffectId(entity), pool: index, owner, ends_at_tick });
+        self.effects.live.push(lease);
+        let counts = &mut self.effects.pools[index].counts;
+        counts.active += 1;
+        counts.size = counts.size.max(counts.active);
+        if let Some(owner) = owner.and_then(|owner| self.players.get_mut(owner)) {
+            owner.live_effects += 1;
+        }
+        Ok(EffectId(entity))
+    }
+
+    fn end_effect_at(&mut self, place: usize) {
+        let Some(effect) = self.effects.live.swap_remove(place).take() else { return };
+        self.world.despawn(effect.id.0);
+        self.effects.pools[effect.pool].counts.active -= 1;
+        if let Some(owner) = effect.owner.and_then(|owner| self.players.get_mut(owner)) {
+            owner.live_effects -= 1;
+        }
+    }
+
+    pub(super) fn expire_effects(&mut self) {
+        for place in (0..self.effects.live.len()).rev() {
+            if self.effects.live[place].is_some_and(|effect| effect.ends_at_tick <= self.ticks) {
+                self.end_effect_at(place);
+            }
+        }
+    }
+
+    pub(super) fn tell_effect_pools(&mut self, player: PlayerId) {
+        for (index, pool) in self.effects.pools.iter().enumerate() {
+            self.outputs.tell(Some(player), ToClient::EffectPool { index: index as u16, name: &pool.name });
+        }
+    }
+
+    /// Handles a call with one of the library's own ids.
+    pub(super) fn effect_call(
+        &mut self,
+        game: &mut dyn Game,
+        from: PlayerId,
+        request: Request<'_>,
+    ) -> Result<(), Refusal> {
+        if let Some((PlayEffect { name, position }, responder)) = request.read()? {
+            let (pool, now) = (self.effects.find(name)?, self.time());
+            let player = self.players.get_mut(from).ok_or(Refusal::NotFound)?;
+            if !player.effect_requests.allows(now, EFFECT_REQUEST_RATE, 1) {
+                return Err(Refusal::TooFrequent);
+            }
+            if player.live_effects >= MAX_EFFECTS_PER_PLAYER {
+                return Err(Refusal::Exhausted);
+            }
+            game.allow_effect(self, from, name, position)?;
+            let effect = self.start_effect(pool, position, Some(from))?;
+            return Ok(self.answer(responder, &effect)?);
+        }
+        let (CompleteEffect(id), responder) = request.read()?.ok_or(Refusal::Unknown)?;
+        let (place, effect) = self.effects.place(id)?;
+        if effect.owner != Some(from) {
+            return Err(Refusal::NotAllowed);
+        }
+        self.end_effect_at(place);
+        Ok(self.answer(responder, &())?)
+    }
+}

@@ -1,0 +1,179 @@
+//! A game's hold on the world: spawning, fields, owners and who sees what.
+
+use glam::Vec3;
+
+use super::{Refusal, Room};
+use crate::wire::{EntityId, PlayerId};
+use crate::world::{Audience, Entity, Field, FieldValue, Kind, Team, WorldError};
+
+/// An entity, named by its own id or by the player that it stands for. Pass either id where one is wanted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Subject {
+    /// This entity.
+    Entity(EntityId),
+    /// This player's own entity.
+    Player(PlayerId),
+}
+
+impl From<EntityId> for Subject {
+    fn from(entity: EntityId) -> Self {
+        Self::Entity(entity)
+    }
+}
+
+impl From<PlayerId> for Subject {
+    fn from(player: PlayerId) -> Self {
+        Self::Player(player)
+    }
+}
+
+impl From<WorldError> for Refusal {
+    fn from(error: WorldError) -> Self {
+        match error {
+            WorldError::NotFound => Self::NotFound,
+            WorldError::WrongKind => Self::NotAllowed,
+            WorldError::Invalid(_) => Self::Malformed,
+            WorldError::Full => Self::Exhausted,
+        }
+    }
+}
+
+impl Room {
+    /// The lowest and the highest corner of where a player can be.
+    #[inline]
+    pub fn bounds(&self) -> (Vec3, Vec3) {
+        self.world.layout.bounds()
+    }
+
+    /// Makes an entity, with every field at zero or the nearest to it in range.
+    pub fn spawn(&mut self, kind: Kind, position: Vec3) -> Result<EntityId, WorldError> {
+        self.check_kind(kind)?;
+        self.world.spawn(kind, position)
+    }
+
+    /// Removes an entity. A monster's slot goes back to its pool.
+    pub fn despawn(&mut self, entity: EntityId) -> Result<(), WorldError> {
+        self.check_kind(self.world.entity(entity)?.kind)?;
+        self.spawners.release(entity);
+        self.world.despawn(entity);
+        Ok(())
+    }
+
+    /// An entity's kind; `None` if it is gone.
+    #[inline]
+    pub fn kind(&self, subject: impl Into<Subject>) -> Option<Kind> {
+        self.entity(subject).ok().map(|entity| entity.kind)
+    }
+
+    /// Where an entity was last put, before any rounding.
+    #[inline]
+    pub fn position(&self, subject: impl Into<Subject>) -> Option<Vec3> {
+        self.entity(subject).ok().map(|entity| entity.position)
+    }
+
+    /// Puts an entity somewhere, whatever the room's [`Movement`](super::Movement).
+    #[inline]
+    pub fn set_position(&mut self, subject: impl Into<Subject>, position: Vec3) -> Result<(), WorldError> {
+        self.world.set_position(self.entity(subject)?.id, position)
+    }
+
+    /// A field as clients receive it: rounded to its precision.
+    #[inline]
+    pub fn get<T: FieldValue>(&self, subject: impl Into<Subject>, field: Field<T>) -> Option<T> {
+        self.world.get(self.entity(subject).ok()?.id, field)
+    }
+
+    /// Changes a field. Setting the value that it has costs no bytes.
+    #[inline]
+    pub fn set<T: FieldValue>(
+        &mut self,
+        subject: impl Into<Subject>,
+        field: Field<T>,
+        value: T,
+    ) -> Result<(), WorldError> {
+        self.world.set(self.entity(subject)?.id, field, value)
+    }
+
+    /// The player who owns an entity. A player owns the one that stands for it.
+    #[inline]
+    pub fn owner(&self, entity: EntityId) -> Option<PlayerId> {
+        self.world.entity(entity).ok()?.owner
+    }
+
+    /// Gives an entity to a player, or to nobody. It is despawned when its owner leaves.
+    pub fn set_owner(&mut self, entity: EntityId, owner: Option<PlayerId>) -> Result<(), WorldError> {
+        self.check_kind(self.world.entity(entity)?.kind)?;
+        owner.map(|owner| self.entity(owner)).transpose()?;
+        self.world.set_owner(entity, owner)
+    }
+
+    /// The team of a player or an entity.
+    pub fn team(&self, subject: impl Into<Subject>) -> Option<Team> {
+        self.entity(subject).ok()?.team
+    }
+
+    /// Puts a player or an entity on a team. With none, what only its team would see goes to its owner.
+    pub fn set_team(&mut self, subject: impl Into<Subject>, team: Option<Team>) -> Result<(), WorldError> {
+        self.edit(subject).map(|entity| entity.team = team)
+    }
+
+    /// Chooses who receives an entity, in place of its kind's audience.
+    pub fn set_audience(
+        &mut self,
+        subject: impl Into<Subject>,
+        audience: Audience,
+    ) -> Result<(), WorldError> {
+        self.edit(subject).map(|entity| entity.audience = audience)
+    }
+
+    /// Hides an entity from everyone, or shows it again.
+    pub fn set_hidden(&mut self, subject: impl Into<Subject>, hidden: bool) -> Result<(), WorldError> {
+        self.edit(subject).map(|entity| entity.hidden = hidden)
+    }
+
+    /// The entities of a kind.
+    pub fn entities(&self, kind: Kind) -> impl Iterator<Item = EntityId> {
+        self.world
+            .slots()
+            .iter()
+            .filter(move |entity| entity.alive && entity.kind == kind)
+            .map(|entity| entity.id)
+    }
+
+    /// Visits each entity of a kind with the room at hand to change. One spawned meanwhile may be visited.
+    pub fn for_each(&mut self, kind: Kind, mut visit: impl FnMut(&mut Self, EntityId)) {
+        for index in 0..self.world.slots().len() {
+            let entity = &self.world.slots()[index];
+            if entity.alive && entity.kind == kind {
+                visit(self, entity.id);
+            }
+        }
+    }
+
+    /// The entities of a kind within a distance of a point, with their positions, in no set order. Only the
+    /// sectors in reach are looked at.
+    pub fn near(&self, kind: Kind, point: Vec3, distance: f32) -> impl Iterator<Item = (EntityId, Vec3)> {
+        self.world.near(kind, point, distance).map(|entity| (entity.id, entity.position))
+    }
+
+    #[inline]
+    pub(super) fn entity(&self, subject: impl Into<Subject>) -> Result<&Entity, WorldError> {
+        self.world.entity(match subject.into() {
+            Subject::Entity(entity) => entity,
+            Subject::Player(player) => self.avatar(player).ok_or(WorldError::NotFound)?,
+        })
+    }
+
+    fn edit(&mut self, subject: impl Into<Subject>) -> Result<&mut Entity, WorldError> {
+        self.world.edit(self.entity(subject)?.id)
+    }
+
+    /// Players' entities and effects are the room's own.
+    pub(super) fn check_kind(&self, kind: Kind) -> Result<(), WorldError> {
+        (1..self.world.layout.effect().index())
+            .contains(&kind.index())
+            .then_some(())
+            .ok_or(WorldError::WrongKind)
+    }
+}

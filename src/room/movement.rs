@@ -1,0 +1,66 @@
+//! Whether a player may go where it asks to.
+
+use std::time::Duration;
+
+use glam::Vec3;
+
+use super::{Game, Refusal, Room};
+use crate::limits::MAX_SAVED_TRAVEL;
+use crate::wire::PlayerId;
+
+/// What a room makes of its players' moves. One that is refused changes nothing.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub enum Movement {
+    /// A player may go anywhere within the bounds. This is the default.
+    Teleport,
+    /// A player covers at most this distance each second. It may save up [`MAX_SAVED_TRAVEL`] of it, so that
+    /// moves which arrive in a bunch still pass.
+    TopSpeed(f32),
+    /// Only the game moves players.
+    Server,
+}
+
+/// The time by which a player, at its top speed, would have covered all that it has been allowed.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Stride(Duration);
+
+impl Stride {
+    /// The stride after `seconds` more of travel, if that much has been saved up.
+    fn after(self, seconds: f32, now: Duration) -> Option<Self> {
+        let spent = self.0.max(now) + Duration::try_from_secs_f32(seconds).ok()?.min(2 * MAX_SAVED_TRAVEL);
+        (spent <= now + MAX_SAVED_TRAVEL).then_some(Self(spent))
+    }
+}
+
+impl Room {
+    /// Chooses what is made of players' moves.
+    pub fn set_movement(&mut self, movement: Movement) {
+        self.movement = movement;
+    }
+
+    #[inline]
+    pub(super) fn move_player(&mut self, game: &mut dyn Game, id: PlayerId, to: Vec3) -> Result<(), Refusal> {
+        let (low, high) = self.bounds();
+        if !(to.cmpge(low) & to.cmple(high)).all() {
+            return Err(Refusal::Malformed);
+        }
+        let player = self.players.get(id).ok_or(Refusal::NotFound)?;
+        let (avatar, from) = (player.avatar, self.world.entity(player.avatar)?.position);
+        let stride = match self.movement {
+            Movement::Teleport => None,
+            Movement::TopSpeed(speed) => {
+                Some(player.stride.after(from.distance(to) / speed, self.time()).ok_or(Refusal::NotAllowed)?)
+            }
+            Movement::Server => return Err(Refusal::NotAllowed),
+        };
+        let to = game.allow_move(self, id, to)?;
+        self.world.set_position(avatar, to)?;
+        if let Some(stride) = stride
+            && let Some(player) = self.players.get_mut(id)
+        {
+            player.stride = stride;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,300 @@
+//! Who is in a room, and how they come and go. Each arrival and each departure is told once.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use glam::Vec3;
+
+use super::calls::Peer;
+use super::movement::Stride;
+use super::output::Bytes;
+use super::protocol::{Arrival, Item, Rest, ToClient, shorten};
+use super::{Game, Joiner, Output, Pace, Reason, Room};
+use crate::connection::{ClientId, RoomName};
+use crate::limits::{MAX_GRACE_PERIOD, MAX_TOKEN_GAME_BYTES};
+use crate::replication::Watcher;
+use crate::wire::{EntityId, InvalidValue, PlayerId};
+use crate::world::{Audience, Cell, Kind, WorldError};
+
+#[derive(Debug)]
+pub(super) struct Player {
+    pub(super) id: PlayerId,
+    pub(super) avatar: EntityId,
+    client_id: ClientId,
+    /// Counts its connections to this room.
+    stay: u32,
+    /// When its grace period ends, while it has no connection.
+    away_until: Option<Duration>,
+    /// The cell that its sectors were last worked out for.
+    pub(super) centre: Option<Cell>,
+    pub(super) stride: Stride,
+    pub(super) calls: Pace,
+    pub(super) effect_requests: Pace,
+    pub(super) live_effects: usize,
+}
+
+impl Player {
+    /// Its present connection, if it has one.
+    pub(super) fn peer(&self) -> Option<Peer> {
+        self.away_until.is_none().then_some(Peer { player: Some(self.id), stay: self.stay })
+    }
+}
+
+/// How a player goes. It is carried out between hooks, so that the roster never changes under one.
+#[derive(Debug)]
+pub(super) enum Exit {
+    Dismiss { reason: Reason, detail: Bytes },
+    Transfer { room: Bytes, user_data: Bytes },
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Players {
+    /// Ascending, as ids only rise. `players` is in the same order.
+    ids: Vec<PlayerId>,
+    players: Vec<Player>,
+    last_id: u32,
+    max: Option<usize>,
+    grace: Duration,
+    exits: VecDeque<(PlayerId, Exit)>,
+}
+
+impl Players {
+    pub(super) fn ids(&self) -> &[PlayerId] {
+        &self.ids
+    }
+
+    pub(super) fn iter(&self) -> std::slice::Iter<'_, Player> {
+        self.players.iter()
+    }
+
+    pub(super) fn at(&mut self, place: usize) -> &mut Player {
+        &mut self.players[place]
+    }
+
+    #[inline]
+    pub(super) fn get(&self, id: PlayerId) -> Option<&Player> {
+        self.ids.binary_search(&id).ok().map(|place| &self.players[place])
+    }
+
+    #[inline]
+    pub(super) fn get_mut(&mut self, id: PlayerId) -> Option<&mut Player> {
+        self.ids.binary_search(&id).ok().map(|place| &mut self.players[place])
+    }
+
+    fn remove(&mut self, id: PlayerId) -> Option<Player> {
+        let place = self.ids.binary_search(&id).ok()?;
+        self.ids.remove(place);
+        Some(self.players.remove(place))
+    }
+}
+
+impl Room {
+    /// The players, those who are away included, in the order in which they came.
+    pub fn players(&self) -> &[PlayerId] {
+        self.players.ids()
+    }
+
+    /// Visits each player with the room at hand to change.
+    pub fn for_each_player(&mut self, mut visit: impl FnMut(&mut Self, PlayerId)) {
+        (0..self.players().len()).for_each(|place| visit(self, self.players.ids[place]));
+    }
+
+    /// The entity that stands for a player.
+    pub fn avatar(&self, player: PlayerId) -> Option<EntityId> {
+        self.players.get(player).map(|player| player.avatar)
+    }
+
+    /// Who a player's token says that it is.
+    pub fn client_id(&self, player: PlayerId) -> Option<ClientId> {
+        self.players.get(player).map(|player| player.client_id)
+    }
+
+    /// The most players that the room takes from now on. Unless set, only the server limits them.
+    pub fn set_max_players(&mut self, max: usize) {
+        self.players.max = Some(max);
+    }
+
+    /// How long a player whose connection is lost keeps its id and entities, for the same client id to
+    /// resume. It is zero unless set, and at most [`MAX_GRACE_PERIOD`].
+    pub fn set_grace_period(&mut self, grace: Duration) {
+        self.players.grace = grace.min(MAX_GRACE_PERIOD);
+    }
+
+    /// Disconnects a player once the running hook returns, and tells it why.
+    pub fn kick(&mut self, player: PlayerId, why: &str) {
+        self.dismiss(player, Reason::Kicked, why);
+    }
+
+    /// Sends a player on to another room once the running hook returns. That room reads `user_data` in its
+    /// [`Joiner`]. If it will not have the player, the connection ends with its reason.
+    pub fn transfer(&mut self, player: PlayerId, room: RoomName, user_data: &[u8]) -> Result<(), WorldError> {
+        self.players.get(player).ok_or(WorldError::NotFound)?;
+        if user_data.len() > MAX_TOKEN_GAME_BYTES {
+            return Err(InvalidValue::TooLong.into());
+        }
+        let (room, user_data) = (self.outputs.store(room.as_str().as_bytes()), self.outputs.store(user_data));
+        self.players.exits.push_back((player, Exit::Transfer { room, user_data }));
+        Ok(())
+    }
+
+    /// Seats that are free for anyone, or for `client_id`, who may be here already.
+    pub(crate) fn has_seat_for(&self, client_id: ClientId, reserved: usize) -> bool {
+        self.players.max.is_none_or(|max| self.players().len() + reserved < max)
+            || self.find_client(client_id).is_some()
+    }
+
+    pub(crate) fn max_players(&self) -> Option<usize> {
+        self.players.max
+    }
+
+    fn find_client(&self, client_id: ClientId) -> Option<&Player> {
+        self.players.iter().find(|player| player.client_id == client_id)
+    }
+
+    /// Each player's place in the world, in the order of [`players`](Self::players).
+    pub(crate) fn watchers(&self) -> impl Iterator<Item = Watcher> {
+        self.players.iter().map(|player| {
+            let avatar = &self.world.slots()[player.avatar.index()];
+            Watcher { player: player.id, team: avatar.team, cell: avatar.cell }
+        })
+    }
+
+    pub(super) fn dismiss(&mut self, player: PlayerId, reason: Reason, detail: &str) {
+        let detail = self.outputs.store(shorten(detail).as_bytes());
+        self.players.exits.push_back((player, Exit::Dismiss { reason, detail }));
+    }
+
+    pub(super) fn join(&mut self, game: &mut dyn Game, client_id: ClientId, user_data: &[u8]) {
+        if let Some(player) = self.find_client(client_id) {
+            return self.resume(game, player.id);
+        }
+        let Some(player) = self.seat(client_id) else {
+            let detail = self.outputs.store(b"the room is full");
+            return self.outputs.list.push(Output::TurnAway { reason: Reason::Full, detail });
+        };
+        let first_output = self.outputs.list.len();
+        if let Err(why) = game.join(self, &Joiner { player, client_id, user_data }) {
+            self.remove(player);
+            let detail = self.outputs.store(shorten(&why).as_bytes());
+            return self.outputs.list.push(Output::TurnAway { reason: Reason::Refused, detail });
+        }
+        // The roster needs the position that the game chose, yet must come before all that the game sent.
+        let games_outputs = self.outputs.list.len() - first_output;
+        let arrival = self.arrival(self.players.players.last().expect("it was seated above"));
+        self.outputs.tell(None, ToClient::Entered { arrival });
+        self.welcome(player);
+        self.outputs.list[first_output..].rotate_left(games_outputs);
+    }
+
+    fn seat(&mut self, client_id: ClientId) -> Option<PlayerId> {
+        let id = PlayerId::new(self.players.last_id.checked_add(1)?)
+            .filter(|_| self.has_seat_for(client_id, 0))?;
+        let (low, high) = self.bounds();
+        let avatar = self.world.spawn(Kind::PLAYER, Vec3::ZERO.clamp(low, high)).ok()?;
+        self.world.set_owner(avatar, Some(id)).ok()?;
+        self.players.last_id = id.get();
+        self.players.ids.push(id);
+        self.players.players.push(Player {
+            id,
+            avatar,
+            client_id,
+            stay: 0,
+            away_until: None,
+            centre: None,
+            stride: Stride::default(),
+            calls: Pace::default(),
+            effect_requests: Pace::default(),
+            live_effects: 0,
+        });
+        Some(id)
+    }
+
+    fn resume(&mut self, game: &mut dyn Game, id: PlayerId) {
+        if let Some(player) = self.players.get_mut(id) {
+            (player.away_until, player.stay) = (None, player.stay.wrapping_add(1));
+        }
+        self.welcome(id);
+        self.tell_loaded_sectors(id);
+        game.resume(self, id);
+    }
+
+    fn welcome(&mut self, player: PlayerId) {
+        let mut bytes = std::mem::take(&mut self.outputs.bytes);
+        let start = bytes.len();
+        ToClient::Roster { you: player, arrivals: Rest::default() }.write(&mut bytes);
+        self.players.iter().for_each(|player| self.arrival(player).write(&mut bytes));
+        let roster = start..bytes.len();
+        self.outputs.bytes = bytes;
+        self.outputs.list.push(Output::Admit { player });
+        self.outputs.ordered(Some(player), roster);
+        self.tell_effect_pools(player);
+    }
+
+    fn arrival(&self, player: &Player) -> Arrival {
+        let avatar = &self.world.slots()[player.avatar.index()];
+        let is_public =
+            self.world.grid.sectors.is_none() && avatar.audience == Audience::Everyone && !avatar.hidden;
+        let shown = || {
+            self.world.layout.kind(Kind::PLAYER).position(self.world.lanes(avatar.id.index()), self.world.now)
+        };
+        Arrival { player: player.id, avatar: player.avatar, position: is_public.then(shown) }
+    }
+
+    /// A player's connection is gone.
+    pub(super) fn lose(&mut self, game: &mut dyn Game, id: PlayerId, reason: Reason) {
+        let until = self.time() + self.players.grace;
+        let may_resume = !self.players.grace.is_zero()
+            && matches!(reason, Reason::TimedOut | Reason::Replaced | Reason::TooSlow);
+        match self.players.get_mut(id) {
+            Some(player) if may_resume => {
+                self.calls.cut_off(Some(Peer { player: Some(id), stay: player.stay }));
+                player.away_until = Some(until);
+                game.away(self, id);
+            }
+            _ => self.dismiss(id, reason, ""),
+        }
+    }
+
+    pub(super) fn end_grace_periods(&mut self) {
+        let now = self.time();
+        let overdue =
+            self.players.players.iter().filter(|player| player.away_until.is_some_and(|until| until <= now));
+        self.players.exits.extend(
+            overdue.map(|player| (player.id, Exit::Dismiss { reason: Reason::TimedOut, detail: 0..0 })),
+        );
+    }
+
+    /// Carries out the exits that hooks have asked for, and those that these bring about.
+    pub(super) fn see_off(&mut self, game: &mut dyn Game) {
+        while let Some((player, exit)) = self.players.exits.pop_front() {
+            if self.players.get(player).is_none() {
+                continue;
+            }
+            let (reason, output) = match exit {
+                Exit::Dismiss { reason, detail } => (reason, Output::Dismiss { player, reason, detail }),
+                Exit::Transfer { room, user_data } => {
+                    (Reason::Transferred, Output::Transfer { player, room, user_data })
+                }
+            };
+            game.leave(self, player, reason);
+            let centre = self.remove(player);
+            self.outputs.tell(None, ToClient::Left { player });
+            self.outputs.list.push(output);
+            self.recentre(game, None, centre, None);
+        }
+    }
+
+    /// Returns the cell that the player's sectors were worked out for.
+    fn remove(&mut self, id: PlayerId) -> Option<Cell> {
+        let player = self.players.remove(id)?;
+        self.calls.cut_off(Some(Peer { player: Some(id), stay: player.stay }));
+        let effect = self.world.layout.effect();
+        loop {
+            // An effect plays on to its end.
+            let owned = self.world.owned_by(id).find(|entity| entity.kind != effect).map(|entity| entity.id);
+            let Some(owned) = owned else { return player.centre };
+            self.spawners.release(owned);
+            self.world.despawn(owned);
+        }
+    }
+}

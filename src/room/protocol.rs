@@ -1,0 +1,213 @@
+//! The messages that the room protocol puts on the channels. `docs/protocol/room.md` gives the bytes.
+//!
+//! A message of an unknown type is ignored, and so are bytes after the fields that a known one has, so that a
+//! later version can add both.
+
+use glam::Vec3;
+
+use super::{Reason, Refusal};
+use crate::limits::MAX_DETAIL_BYTES;
+use crate::reliability::{Channel, FIRST_FOREIGN_FRAME, open_frame};
+use crate::wire::{BitWriter, Cursor, EntityId, Malformed, PlayerId, SliceWriter, Tick, varint_len};
+use crate::world::Sector;
+
+/// The version in the hello. It rises only with a change that an older peer could not skip.
+pub(crate) const VERSION: u16 = 1;
+
+/// The frame in which a server says why it ends a connection.
+pub(crate) const CLOSE_FRAME: u8 = FIRST_FOREIGN_FRAME + 1;
+
+/// The newest-only key of moves, and of their refusals. A game's keys start well above it.
+pub(crate) const MOVE_KEY: u32 = 0;
+
+/// The newest-only key of a game's message.
+pub(crate) fn message_key(id: u16) -> u32 {
+    16 + u32::from(id)
+}
+
+/// A value that the protocol's own messages hold. Each starts on a whole byte.
+pub(crate) trait Item<'a>: Sized {
+    fn write(&self, out: &mut Vec<u8>);
+    fn read(cursor: &mut Cursor<'a>) -> Result<Self, Malformed>;
+}
+
+macro_rules! item {
+    ($type:ty, |$value:ident, $out:ident| $write:expr, |$cursor:ident| $read:expr) => {
+        impl<'a> Item<'a> for $type {
+            #[inline]
+            fn write(&self, $out: &mut Vec<u8>) {
+                let $value = *self;
+                $write;
+            }
+
+            #[inline]
+            fn read($cursor: &mut Cursor<'a>) -> Result<Self, Malformed> {
+                Ok($read)
+            }
+        }
+    };
+}
+
+/// All the bytes that are left.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Rest<'a>(pub(crate) &'a [u8]);
+
+fn write_varint(value: u32, out: &mut Vec<u8>) {
+    let mut writer = BitWriter::new(out);
+    writer.varint(value);
+    writer.align();
+}
+
+fn read_float(cursor: &mut Cursor<'_>) -> Result<f32, Malformed> {
+    cursor.u32().map(f32::from_bits)
+}
+
+item!(u8, |value, out| out.push(value), |cursor| cursor.u8()?);
+item!(u16, |value, out| write_varint(value.into(), out), |cursor| cursor
+    .varint()?
+    .try_into()
+    .or(Err(Malformed))?);
+item!(u32, |value, out| write_varint(value, out), |cursor| cursor.varint()?);
+item!(u64, |value, out| out.extend(value.to_le_bytes()), |cursor| cursor.u64()?);
+item!(Tick, |tick, out| out.extend(tick.0.to_le_bytes()), |cursor| Tick(cursor.u32()?));
+item!(PlayerId, |id, out| id.get().write(out), |cursor| PlayerId::new(cursor.varint()?).ok_or(Malformed)?);
+item!(Rest<'a>, |rest, out| out.extend_from_slice(rest.0), |cursor| Rest(cursor.rest()));
+item!(Option<Refusal>, |refusal, out| refusal.map_or(0, Refusal::code).write(out), |cursor| {
+    Refusal::from_code(cursor.varint()?)
+});
+item!(Vec3, |value, out| out.extend(value.to_array().into_iter().flat_map(f32::to_le_bytes)), |cursor| {
+    Vec3::new(read_float(cursor)?, read_float(cursor)?, read_float(cursor)?)
+});
+item!(
+    Sector,
+    |sector, out| out.extend([sector.x, sector.z].into_iter().flat_map(i32::to_le_bytes)),
+    |cursor| Sector { x: cursor.u32()? as i32, z: cursor.u32()? as i32 }
+);
+item!(
+    &'a str,
+    |text, out| {
+        (text.len() as u32).write(out);
+        out.extend_from_slice(text.as_bytes());
+    },
+    |cursor| str::from_utf8(cursor.prefixed()?).or(Err(Malformed))?
+);
+
+/// A player, as a roster or an arrival tells of it.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Arrival {
+    pub(crate) player: PlayerId,
+    pub(crate) avatar: EntityId,
+    /// Given only where everyone may see it. Otherwise the state has it, for those who may.
+    pub(crate) position: Option<Vec3>,
+}
+
+item!(
+    Arrival,
+    |arrival, out| {
+        arrival.player.write(out);
+        arrival.avatar.index.write(out);
+        arrival.avatar.generation.write(out);
+        out.push(arrival.position.is_some().into());
+        arrival.position.inspect(|position| position.write(out));
+    },
+    |cursor| Arrival {
+        player: Item::read(cursor)?,
+        avatar: EntityId { index: Item::read(cursor)?, generation: Item::read(cursor)? },
+        position: (cursor.u8()? != 0).then(|| Vec3::read(cursor)).transpose()?.filter(|at| at.is_finite()),
+    }
+);
+
+/// Defines one direction's messages: a type byte, and then each field in turn.
+macro_rules! messages {
+    ($(#[$doc:meta])* $name:ident { $($(#[$each:meta])* $code:literal $variant:ident { $($field:ident: $type:ty),* })+ }) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, Copy)]
+        pub(crate) enum $name<'a> {
+            $($(#[$each])* $variant { $($field: $type),* },)+
+        }
+
+        impl<'a> $name<'a> {
+            pub(crate) fn write(&self, out: &mut Vec<u8>) {
+                match self {
+                    $(Self::$variant { $($field),* } => {
+                        out.push($code);
+                        $($field.write(out);)*
+                    })+
+                }
+            }
+
+            /// `None` for a type from a later version.
+            #[inline]
+            pub(crate) fn read(bytes: &'a [u8]) -> Result<Option<Self>, Malformed> {
+                let cursor = &mut Cursor::new(bytes);
+                Ok(Some(match cursor.u8()? {
+                    $($code => Self::$variant { $($field: Item::read(cursor)?),* },)+
+                    _ => return Ok(None),
+                }))
+            }
+        }
+    };
+}
+
+messages! {
+    /// From a client. On the wire each follows one byte: the visit that it is meant for, or 0 for a hello.
+    ToServer {
+        1 Hello { version: u16, fingerprint: u64, schema: &'a str }
+        2 Move { to: Vec3 }
+        3 Leave {}
+        4 Message { id: u16, body: Rest<'a> }
+        5 Call { number: u32, id: u16, body: Rest<'a> }
+        6 Answer { number: u32, refusal: Option<Refusal>, body: Rest<'a> }
+    }
+}
+
+messages! {
+    /// From a server.
+    ToClient {
+        /// What follows is from another room.
+        1 Visit { visit: u8, ticks_per_second: u16, room: &'a str }
+        /// What follows was sent with the state of this tick.
+        2 Mark { tick: Tick }
+        /// Its `arrivals` are an [`Arrival`] for each player.
+        3 Roster { you: PlayerId, arrivals: Rest<'a> }
+        4 Message { id: u16, body: Rest<'a> }
+        5 Call { number: u32, id: u16, body: Rest<'a> }
+        6 Answer { number: u32, refusal: Option<Refusal>, body: Rest<'a> }
+        7 Entered { arrival: Arrival }
+        8 Left { player: PlayerId }
+        9 MessageRefused { id: u16, refusal: Option<Refusal> }
+        10 MoveRefused { refusal: Option<Refusal> }
+        11 EffectPool { index: u16, name: &'a str }
+        12 LoadSector { sector: Sector }
+        13 UnloadSector { sector: Sector }
+        /// Connect anew with this token.
+        14 Redirect { token: Rest<'a> }
+    }
+}
+
+/// The reason in a close frame, and its detail.
+pub(crate) fn read_close(body: &[u8]) -> Result<(Reason, &str), Malformed> {
+    let cursor = &mut Cursor::new(body);
+    Ok((Reason::from_code(cursor.u8()?), Item::read(cursor)?))
+}
+
+pub(crate) fn write_close(reason: Reason, detail: &str, out: &mut SliceWriter) {
+    let detail = shorten(detail);
+    open_frame(out, CLOSE_FRAME, 1 + varint_len(detail.len() as u32) + detail.len());
+    out.u8(reason as u8);
+    out.varint(detail.len() as u32);
+    out.put(detail.as_bytes());
+}
+
+/// As much of a reason's detail as is sent.
+pub(crate) fn shorten(detail: &str) -> &str {
+    &detail[..detail.floor_char_boundary(MAX_DETAIL_BYTES)]
+}
+
+/// The most bytes that a message on `channel` may have.
+pub(crate) fn limit_bytes(channel: Channel) -> usize {
+    match channel {
+        Channel::Unreliable | Channel::Newest => crate::limits::MAX_UNFRAGMENTED_BYTES,
+        Channel::Unordered | Channel::Ordered => crate::limits::MAX_MESSAGE_BYTES,
+    }
+}

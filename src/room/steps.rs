@@ -1,0 +1,74 @@
+//! What a room does with a tick, and with a player's message.
+
+use super::protocol::{MOVE_KEY, ToClient, ToServer};
+use super::{Game, Incoming, Output, Reason, Refusal, Request, Room};
+use crate::limits::{CALL_RATE, FIRST_RESERVED_ID};
+use crate::reliability::Channel;
+use crate::wire::PlayerId;
+
+impl Room {
+    pub(super) fn run_tick(&mut self, game: &mut dyn Game) {
+        self.ticks += 1;
+        self.world.now.tick = self.world.now.tick.plus(1);
+        self.end_grace_periods();
+        self.calls.expire(self.time());
+        self.expire_effects();
+        self.run_timers(game);
+        self.see_off(game);
+        game.tick(self);
+        self.see_off(game);
+        self.follow_players(game);
+        self.run_spawners(game);
+    }
+
+    #[inline]
+    pub(super) fn receive(&mut self, game: &mut dyn Game, from: PlayerId, bytes: &[u8]) {
+        let now = self.time();
+        let Some((peer, player)) =
+            self.players.get_mut(from).and_then(|player| Some((player.peer()?, player)))
+        else {
+            return;
+        };
+        match ToServer::read(bytes) {
+            Ok(Some(ToServer::Move { to })) => {
+                if let Err(refusal) = self.move_player(game, from, to) {
+                    self.refuse_move(from, refusal);
+                }
+            }
+            Ok(Some(ToServer::Message { id, body })) => {
+                if let Err(refusal) = game.message(self, from, Incoming { id, body: body.0 }) {
+                    self.outputs.tell(Some(from), ToClient::MessageRefused { id, refusal: Some(refusal) });
+                }
+            }
+            Ok(Some(ToServer::Call { number, id, body })) => {
+                let request = Request { peer, number, id, body: body.0 };
+                let handled = match id {
+                    _ if !player.calls.allows(now, CALL_RATE, 1) => Err(Refusal::TooFrequent),
+                    FIRST_RESERVED_ID.. => self.effect_call(game, from, request),
+                    _ => game.call(self, from, request),
+                };
+                if let Err(refusal) = handled {
+                    self.refuse_call(peer, number, refusal);
+                }
+            }
+            Ok(Some(ToServer::Answer { number, refusal, body })) => {
+                self.calls.answer(peer, number, refusal, body.0)
+            }
+            Ok(Some(ToServer::Leave {})) => self.dismiss(from, Reason::Left, ""),
+            Ok(Some(ToServer::Hello { .. }) | None) => {}
+            Err(_) => self.dismiss(from, Reason::ProtocolError, "a message was cut short"),
+        }
+    }
+
+    /// On the newest-only channel, so that a stream of bad moves queues nothing.
+    fn refuse_move(&mut self, player: PlayerId, refusal: Refusal) {
+        let message =
+            self.outputs.store_with(|out| ToClient::MoveRefused { refusal: Some(refusal) }.write(out));
+        self.outputs.list.push(Output::Send {
+            to: Some(player),
+            channel: Channel::Newest,
+            key: MOVE_KEY,
+            message,
+        });
+    }
+}

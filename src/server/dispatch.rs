@@ -1,0 +1,241 @@
+//! Between rooms and sessions: gives a room an input, and carries out what it then has to say.
+
+use arrayvec::ArrayString;
+
+use super::session::Destination;
+use super::{Core, Hosted, RoomIndex, Session, Stage};
+use crate::connection::RoomName;
+use crate::reliability::{BlockPool, Channel, SendError};
+use crate::room::protocol::{ToClient, shorten};
+use crate::room::{Input, Output, Outputs, Reason};
+use crate::wire::PlayerId;
+
+/// A lost connection that its room has yet to hear of. It waits because the room may be in mid-sentence.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Deferred {
+    pub(super) room: RoomIndex,
+    player: PlayerId,
+    reason: Reason,
+}
+
+impl Core {
+    /// Does nothing if there is no such room.
+    pub(crate) fn apply(&mut self, room: RoomIndex, input: Input<'_>) {
+        self.apply_for(room, input, None);
+    }
+
+    /// `joining` is the session that a join is for.
+    pub(super) fn apply_for(&mut self, room: RoomIndex, input: Input<'_>, joining: Option<usize>) {
+        self.apply_once(room, input, joining);
+        self.report_losses();
+    }
+
+    fn apply_once(&mut self, room: RoomIndex, input: Input<'_>, joining: Option<usize>) {
+        let Some(hosted) = self.rooms.get_mut(room) else { return };
+        match hosted.runner.apply(input) {
+            Ok(()) => self.follow_up(room, joining),
+            Err(panicked) => {
+                joining.into_iter().for_each(|session| self.close(session, Reason::RoomFailed, ""));
+                self.fail_room(room, &panicked);
+            }
+        }
+    }
+
+    /// Does what the inputs that a room has just taken call for.
+    #[inline]
+    pub(super) fn follow_up(&mut self, room: RoomIndex, joining: Option<usize>) {
+        let Some(hosted) = self.rooms.get(room) else { return };
+        let wants_to_close = hosted.runner.wants_to_close();
+        if !hosted.runner.room.outputs.list.is_empty() {
+            self.dispatch(room, joining);
+        }
+        if wants_to_close {
+            self.close_room(room, Reason::RoomClosed);
+        }
+    }
+
+    #[inline]
+    pub(super) fn report_losses(&mut self) {
+        while let Some(Deferred { room, player, reason }) = self.deferred.pop_front() {
+            self.apply_once(room, Input::Lost { player, reason }, None);
+        }
+    }
+
+    pub(super) fn dispatch(&mut self, room: RoomIndex, joining: Option<usize>) {
+        let Some(hosted) = self.rooms.get_mut(room) else { return };
+        let mut outputs = std::mem::take(&mut hosted.runner.room.outputs);
+        for output in &outputs.list {
+            self.carry_out(room, output, &outputs, joining);
+        }
+        outputs.clear();
+        if let Some(hosted) = self.rooms.get_mut(room) {
+            hosted.runner.room.outputs = outputs;
+        }
+    }
+
+    fn carry_out(
+        &mut self,
+        room: RoomIndex,
+        output: &Output,
+        outputs: &Outputs,
+        joining: Option<usize>,
+    ) -> Option<()> {
+        let text = |range: &std::ops::Range<usize>| {
+            str::from_utf8(&outputs.bytes[range.clone()]).unwrap_or_default()
+        };
+        match output {
+            Output::Send { to, channel, key, message } => {
+                let (message, hosted) = (&outputs.bytes[message.clone()], self.rooms.get(room)?);
+                match (to, channel) {
+                    (Some(player), _) => {
+                        self.send(room, hosted.session_of(*player)?, (*channel, *key), message)
+                    }
+                    (None, Channel::Ordered) => self.broadcast(room, message),
+                    // From the back, since one that is too slow leaves the list.
+                    (None, _) => (0..hosted.attendees.len()).rev().for_each(|place| {
+                        if let Some(session) = self.rooms.get(room).map(|hosted| hosted.attendees[place].1) {
+                            self.send(room, session, (*channel, *key), message);
+                        }
+                    }),
+                }
+            }
+            Output::Admit { player } => self.admit(room, *player, joining?),
+            Output::TurnAway { reason, detail } => self.close(joining?, *reason, text(detail)),
+            Output::Dismiss { player, reason, detail } => {
+                let session = self.detach(room, *player)?;
+                self.close(session, *reason, text(detail));
+            }
+            Output::Transfer { player, room: next, user_data } => {
+                let session = self.detach(room, *player)?;
+                let user_data = outputs.bytes[user_data.clone()].try_into().ok()?;
+                let to = Destination { room: RoomName::new(text(next)).ok()?, user_data, is_expected: false };
+                self.sessions.get_mut(session)?.stage = Stage::Entering { to, held_until: None };
+            }
+        }
+        Some(())
+    }
+
+    fn admit(&mut self, room: RoomIndex, player: PlayerId, index: usize) {
+        let (Some(hosted), Some(session)) = (self.rooms.get_mut(room), self.sessions.get_mut(index)) else {
+            return;
+        };
+        hosted.add_attendee(player, index);
+        session.stage = Stage::Playing { room, player };
+        (session.visit, session.marked_round) = (session.visit.wrapping_add(1), None);
+        session.seat.view.reset();
+        session.seat.link.start_following(&mut self.blocks, &hosted.log);
+        let visit = ToClient::Visit {
+            visit: session.visit,
+            ticks_per_second: self.config.tick_rate,
+            room: hosted.name.as_str(),
+        };
+        if session.tell(&mut self.blocks, &mut self.scratch, visit).is_err() {
+            self.drop_as_too_slow(index);
+        }
+    }
+
+    /// Takes a player's session out of its room, with all that the room has said so far still to be sent.
+    fn detach(&mut self, room: RoomIndex, player: PlayerId) -> Option<usize> {
+        let hosted = self.rooms.get_mut(room)?;
+        let index = hosted.remove_attendee(player)?;
+        let link = &mut self.sessions.get_mut(index)?.seat.link;
+        link.follow(&mut self.blocks, &hosted.log);
+        link.stop_following(&mut self.blocks);
+        Some(index)
+    }
+
+    fn broadcast(&mut self, room: RoomIndex, message: &[u8]) {
+        let Some(hosted) = self.rooms.get_mut(room) else { return };
+        let mut appended = Ok(());
+        if hosted.marked_round.replace(hosted.replicator.round()) != Some(hosted.replicator.round()) {
+            self.scratch.clear();
+            hosted.mark().write(&mut self.scratch);
+            appended = hosted.log.append(&mut self.blocks, &self.scratch);
+        }
+        if let Err(error) = appended.and_then(|()| hosted.log.append(&mut self.blocks, message)) {
+            tracing::error!(room = ?hosted.name.as_str(), %error, "a room's message cannot be stored, and it is closed");
+            self.discard_room(room, Reason::RoomFailed);
+        }
+    }
+
+    fn send(&mut self, room: RoomIndex, index: usize, (channel, key): (Channel, u32), message: &[u8]) {
+        let (Some(hosted), Some(session)) = (self.rooms.get(room), self.sessions.get_mut(index)) else {
+            return;
+        };
+        let mut sent = Ok(());
+        if channel == Channel::Ordered {
+            session.seat.link.follow(&mut self.blocks, &hosted.log);
+            if session.marked_round.replace(hosted.replicator.round()) != Some(hosted.replicator.round()) {
+                sent = session.tell(&mut self.blocks, &mut self.scratch, hosted.mark());
+            }
+        }
+        match (sent.and_then(|()| session.seat.link.send(&mut self.blocks, channel, key, message)), channel) {
+            (Ok(()), _) => {}
+            (Err(_), Channel::Unreliable | Channel::Newest) => self.counters.messages_dropped += 1,
+            (Err(_), Channel::Unordered | Channel::Ordered) => self.drop_as_too_slow(index),
+        }
+    }
+
+    /// What waits for it is thrown away at once, since holding that is the harm that it does.
+    pub(super) fn drop_as_too_slow(&mut self, index: usize) {
+        self.lose(index, Reason::TooSlow);
+        self.close(index, Reason::TooSlow, "");
+        if let Some(session) = self.sessions.get_mut(index) {
+            self.counters.past_resends += session.seat.link.stats(self.now).resends;
+            session.seat.link.reset(&mut self.blocks);
+        }
+    }
+
+    /// Takes a session out of its room, which will hear of it at the next [`report_losses`](Self::report_losses).
+    pub(super) fn lose(&mut self, index: usize, reason: Reason) {
+        if let Some(&Stage::Playing { room, player }) = self.sessions.get(index).map(|session| &session.stage)
+            && self.detach(room, player).is_some()
+        {
+            self.deferred.push_back(Deferred { room, player, reason });
+        }
+    }
+
+    /// Starts to end a connection that is in no room. The first reason stands.
+    pub(crate) fn close(&mut self, index: usize, reason: Reason, detail: &str) {
+        let Some(session) = self.sessions.get_mut(index) else { return };
+        if !matches!(session.stage, Stage::Closing { .. }) {
+            tracing::debug!(client = %session.client_id, reason = reason.label(), ?detail, "connection ending");
+            self.counters.disconnects[reason as usize] += 1;
+            session.seat.link.stop_following(&mut self.blocks);
+            let detail = ArrayString::from(shorten(detail)).unwrap_or_default();
+            session.stage = Stage::Closing { reason, detail, since: self.now };
+        }
+    }
+
+    /// Ends a connection without a word, and frees its seat. Returns the seat, for a successor to take.
+    pub(super) fn remove(&mut self, index: usize, reason: Reason) -> Option<Session> {
+        self.lose(index, reason);
+        self.close(index, reason, "");
+        let mut session = self.sessions.remove(index)?;
+        self.counters.past_resends += session.seat.link.stats(self.now).resends;
+        session.seat.link.reset(&mut self.blocks);
+        self.report_losses();
+        Some(session)
+    }
+}
+
+impl Hosted {
+    /// What goes ahead of the ordered messages that leave with the next commit.
+    fn mark(&self) -> ToClient<'static> {
+        ToClient::Mark { tick: self.replicator.tick().plus(1) }
+    }
+}
+
+impl Session {
+    /// Queues one of the server's own messages, in order.
+    pub(super) fn tell(
+        &mut self,
+        blocks: &mut BlockPool,
+        scratch: &mut Vec<u8>,
+        message: ToClient<'_>,
+    ) -> Result<(), SendError> {
+        scratch.clear();
+        message.write(scratch);
+        self.seat.link.send(blocks, Channel::Ordered, 0, scratch)
+    }
+}

@@ -1,0 +1,133 @@
+//! The server, without a socket or a clock: [`Core::handle_datagram`] takes what comes in, and
+//! [`Core::tick`] runs every room and writes what goes out.
+
+mod config;
+mod counters;
+mod dispatch;
+mod receive;
+pub(crate) mod rooms;
+mod send;
+mod session;
+pub(crate) mod transfers;
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+pub use config::{Config, ConfigError};
+pub(crate) use counters::Counters;
+pub(crate) use rooms::{Hosted, RoomIndex, Rooms};
+pub(crate) use session::{Seat, Session, Sessions, Stage};
+
+use self::dispatch::Deferred;
+use crate::connection::{Acceptor, AcceptorConfig, KeyedHasher, PrivateKey, Random, TokenIssuer};
+use crate::limits::MAX_PAYLOAD_BYTES;
+use crate::reliability::BlockPool;
+use crate::replication::{Frames, Plan};
+use crate::room::{App, Input, Reason, Supply};
+use crate::wire::{Outbox, Tick};
+
+/// Both of the clocks that a server is told of.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Now {
+    /// Never steps. Everything but a token's expiry goes by it.
+    pub(crate) elapsed: Duration,
+    pub(crate) unix_seconds: u64,
+}
+
+/// Where counters start. A simulation starts them near their wraps.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Origins {
+    pub(crate) tick: Tick,
+    pub(crate) sequence: u64,
+    /// Both ends must agree on it.
+    pub(crate) segment: u16,
+}
+
+pub(crate) struct Core {
+    pub(crate) config: Config,
+    pub(crate) app: App,
+    pub(crate) counters: Counters,
+    pub(crate) sessions: Sessions,
+    pub(crate) rooms: Rooms,
+    pub(crate) supply: Supply,
+    pub(crate) blocks: BlockPool,
+    pub(crate) origins: Origins,
+    pub(crate) is_draining: bool,
+    /// Set to `Some` by an owner who finds the rooms that players are sent on to, and empties it each tick.
+    pub(crate) transfers: Option<Vec<transfers::Transfer>>,
+    /// The time of the input that is being handled.
+    now: Duration,
+    acceptor: Acceptor,
+    random: Random,
+    frames: Frames,
+    plan: Plan,
+    deferred: VecDeque<Deferred>,
+    /// For the few messages that the server writes itself.
+    scratch: Vec<u8>,
+}
+
+impl Core {
+    /// `config` has been checked, and has a public address.
+    pub(crate) fn new(app: App, config: Config, unix_seconds: u64, seed: [u8; 32]) -> Self {
+        let mut random = Random::new(seed);
+        let key = config.key.clone().unwrap_or_else(|| PrivateKey::from_bytes(random.bytes()));
+        let acceptor = AcceptorConfig {
+            protocol_id: config.protocol_id,
+            max_token_lifetime: config.max_token_lifetime,
+            key_outlives_process: config.key.is_some(),
+            ..AcceptorConfig::new(key, config.public_addresses.clone())
+        };
+        let hasher = KeyedHasher::new(&mut random);
+        Self {
+            app,
+            counters: Counters::default(),
+            sessions: Sessions::new(config.max_players, hasher.clone()),
+            rooms: Rooms::new(hasher),
+            supply: Supply::new(config.max_effects, config.max_monsters),
+            blocks: BlockPool::new(config.buffer_bytes, config.max_players),
+            origins: Origins::default(),
+            is_draining: false,
+            transfers: None,
+            now: Duration::ZERO,
+            acceptor: Acceptor::new(acceptor, unix_seconds, random.bytes()),
+            random,
+            frames: Frames::new(),
+            plan: Plan::new(),
+            deferred: VecDeque::with_capacity(config.max_players),
+            scratch: Vec::with_capacity(MAX_PAYLOAD_BYTES),
+            config,
+        }
+    }
+
+    /// Makes tokens that this run accepts from its first moment.
+    pub(crate) fn issuer(&self) -> TokenIssuer {
+        self.acceptor.issuer()
+    }
+
+    pub(crate) fn tick(&mut self, now: Duration, out: &mut impl Outbox) {
+        self.now = now;
+        self.counters.ticks += 1;
+        for index in 0..self.sessions.capacity() {
+            self.tend(index, out);
+        }
+        for room in 0..self.rooms.capacity() {
+            self.apply(room, Input::Tick);
+            self.publish(room, out);
+            self.close_if_abandoned(room);
+        }
+    }
+
+    /// Takes no more players, and tells the games.
+    pub(crate) fn drain(&mut self) {
+        if !std::mem::replace(&mut self.is_draining, true) {
+            (0..self.rooms.capacity()).for_each(|room| self.apply(room, Input::Drain));
+        }
+    }
+
+    /// Closes every room, and tells every client at once.
+    pub(crate) fn shut_down(&mut self, now: Duration, out: &mut impl Outbox) {
+        (self.now, self.is_draining) = (now, true);
+        (0..self.rooms.capacity()).for_each(|room| self.close_room(room, Reason::Draining));
+        (0..self.sessions.capacity()).for_each(|index| drop(self.cut(index, Reason::Draining, out)));
+    }
+}

@@ -1,0 +1,201 @@
+//! Connections, each in a seat from the lock-free pool, and the seats that are held for tokens.
+
+use std::collections::HashMap;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use arrayvec::{ArrayString, ArrayVec};
+
+use super::RoomIndex;
+use crate::connection::{Cipher, ClientId, KeyedHasher, PathValidator, RoomName, canonical};
+use crate::limits::MAX_DETAIL_BYTES;
+use crate::pool::{Lease, SlotHandle, SlotPool};
+use crate::reliability::{Link, Quota};
+use crate::replication::View;
+use crate::room::{Pace, Reason};
+use crate::wire::{PlayerId, Route};
+
+/// The large parts of a session, which are built once and serve one tenant after another.
+#[derive(Debug)]
+pub(crate) struct Seat {
+    pub(super) view: View,
+    pub(crate) link: Link,
+}
+
+/// Where a client is going, and what that room is to be told.
+#[derive(Debug, Clone)]
+pub(crate) struct Destination {
+    pub(crate) room: RoomName,
+    pub(crate) user_data: ArrayVec<u8, 256>,
+    /// Whether the room has counted on it.
+    pub(crate) is_expected: bool,
+}
+
+#[derive(Debug)]
+pub(crate) enum Stage {
+    /// It has yet to say hello.
+    Greeting {
+        to: Destination,
+        deadline: Duration,
+    },
+    /// It has been sent on, and enters at the next tick unless it is held until its room is found.
+    Entering {
+        to: Destination,
+        held_until: Option<Duration>,
+    },
+    Playing {
+        room: RoomIndex,
+        player: PlayerId,
+    },
+    /// Its last messages are on their way, and then its reason.
+    Closing {
+        reason: Reason,
+        detail: ArrayString<MAX_DETAIL_BYTES>,
+        since: Duration,
+    },
+}
+
+/// What a client may still send.
+#[derive(Debug, Default)]
+pub(super) struct Allowance {
+    pub(super) datagrams: Pace,
+    pub(super) bytes: Pace,
+    pub(super) messages: Pace,
+    /// A message waits in the link for the rate to allow it.
+    pub(super) is_held_back: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Session {
+    pub(crate) seat: Lease<Seat>,
+    pub(crate) client_id: ClientId,
+    pub(crate) route: Route,
+    pub(crate) stage: Stage,
+    pub(super) cipher: Cipher,
+    pub(super) path: PathValidator,
+    pub(super) allowance: Allowance,
+    pub(super) timeout: Duration,
+    pub(super) heard_at: Duration,
+    pub(super) sent_at: Duration,
+    /// Whether it has been heard since the handshake, and so knows that it is connected.
+    pub(super) is_confirmed: bool,
+    /// Counts the rooms that it has entered.
+    pub(super) visit: u8,
+    /// The round of its room in which it was last sent a mark.
+    pub(super) marked_round: Option<u64>,
+}
+
+/// A seat that is held for a token.
+#[derive(Debug)]
+pub(super) struct Reservation {
+    pub(super) seat: Lease<Seat>,
+    pub(super) client_id: ClientId,
+    pub(super) room: RoomName,
+    pub(super) deadline: Duration,
+}
+
+/// Everything is kept by the seat's index, which is also netcode's client index.
+pub(crate) struct Sessions {
+    /// Another thread may take a seat from it, and [reserve](super::Core::reserve) it.
+    pub(crate) seats: SlotPool<Seat>,
+    sessions: Vec<Option<Session>>,
+    pub(super) reservations: Vec<Option<Reservation>>,
+    /// One past the highest index ever used, which bounds every scan.
+    used: usize,
+    by_address: HashMap<SocketAddr, usize, KeyedHasher>,
+    by_client: HashMap<ClientId, usize, KeyedHasher>,
+}
+
+impl Sessions {
+    pub(super) fn new(capacity: usize, hasher: KeyedHasher) -> Self {
+        Self {
+            seats: SlotPool::new(capacity, || Seat {
+                view: View::default(),
+                link: Link::new(Quota::default()),
+            }),
+            sessions: (0..capacity).map(|_| None).collect(),
+            reservations: (0..capacity).map(|_| None).collect(),
+            used: 0,
+            // At under half full, a map clears its tombstones in place and never grows.
+            by_address: HashMap::with_capacity_and_hasher(2 * capacity + 2, hasher.clone()),
+            by_client: HashMap::with_capacity_and_hasher(2 * capacity + 2, hasher),
+        }
+    }
+
+    /// No index from here up is in use.
+    pub(super) fn capacity(&self) -> usize {
+        self.used
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Session> {
+        self.sessions[..self.used].iter().flatten()
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, index: usize) -> Option<&Session> {
+        self.sessions.get(index)?.as_ref()
+    }
+
+    #[inline]
+    pub(super) fn get_mut(&mut self, index: usize) -> Option<&mut Session> {
+        self.sessions.get_mut(index)?.as_mut()
+    }
+
+    #[inline]
+    pub(super) fn at_address(&self, address: SocketAddr) -> Option<usize> {
+        self.by_address.get(&canonical(address)).copied()
+    }
+
+    pub(crate) fn of_client(&self, client_id: ClientId) -> Option<usize> {
+        self.by_client.get(&client_id).copied()
+    }
+
+    /// No other session has its address or its client id.
+    pub(super) fn insert(&mut self, session: Session) -> usize {
+        let index = session.seat.handle().index();
+        self.by_address.insert(canonical(session.route.peer), index);
+        self.by_client.insert(session.client_id, index);
+        self.sessions[index] = Some(session);
+        self.used = self.used.max(index + 1);
+        index
+    }
+
+    pub(super) fn remove(&mut self, index: usize) -> Option<Session> {
+        let session = self.sessions.get_mut(index)?.take()?;
+        self.by_address.remove(&canonical(session.route.peer));
+        self.by_client.remove(&session.client_id);
+        Some(session)
+    }
+
+    /// No other session has the new address.
+    pub(super) fn reroute(&mut self, index: usize, route: Route) {
+        if let Some(mut session) = self.remove(index) {
+            session.route = route;
+            self.insert(session);
+        }
+    }
+
+    pub(super) fn reserve(&mut self, reservation: Reservation) {
+        let index = reservation.seat.handle().index();
+        self.reservations[index] = Some(reservation);
+        self.used = self.used.max(index + 1);
+    }
+
+    /// The index of the seat that a token names, if it is still held for it.
+    pub(super) fn reserved(&self, seat: u64) -> Option<usize> {
+        let handle = SlotHandle::from_bits(seat)?;
+        let reservation = self.reservations.get(handle.index())?.as_ref()?;
+        (reservation.seat.handle() == handle).then_some(handle.index())
+    }
+
+    /// Clients that a room has counted on and that have yet to enter it, other than `client_id`.
+    pub(super) fn expected_in(&self, room: RoomName, client_id: ClientId) -> usize {
+        let reserved =
+            self.reservations[..self.used].iter().flatten().map(|held| (held.room, held.client_id));
+        let greeting = self.iter().filter_map(|session| match &session.stage {
+            Stage::Greeting { to, .. } if to.is_expected => Some((to.room, session.client_id)),
+            _ => None,
+        });
+        reserved.chain(greeting).filter(|&(to, other)| to == room && other != client_id).count()
+    }
+}

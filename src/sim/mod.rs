@@ -1,0 +1,303 @@
+//! A server and its clients on a virtual clock, over faulty links. They run the code that production runs,
+//! encryption included, and the same seed gives the same run.
+
+mod link;
+mod post;
+mod probes;
+
+use std::any::Any;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::time::Duration;
+
+pub use link::Conditions;
+pub(crate) use link::FaultyLink;
+pub(crate) use post::Post;
+pub use probes::Traffic;
+
+use self::post::Tray;
+use crate::client::{Client, Event};
+use crate::connection::{ClientId, Random, RoomName};
+use crate::limits::MAX_DATAGRAM_BYTES;
+use crate::room::{App, Game, Room};
+use crate::server::{Config, Core, Now};
+
+/// How far the clock moves at a time.
+const STEP: Duration = Duration::from_millis(1);
+
+/// How long [`Simulator::run_until`] waits.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// From the range that is kept for documentation. No socket is ever opened.
+const SERVER: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::new(192, 0, 2, 1)), 7777);
+
+/// One of a [`Simulator`]'s clients.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SimClient(usize);
+
+struct Peer {
+    client: Client,
+    /// Its IP address is its place among the peers.
+    address: SocketAddr,
+    up: FaultyLink,
+    down: FaultyLink,
+    events: Vec<Event>,
+    traffic: Traffic,
+    /// `None` while it has nothing to do.
+    wakes_at: Option<Duration>,
+    is_frozen: bool,
+}
+
+type Probe = Box<dyn FnMut(&mut dyn FnMut())>;
+
+/// Tests a game in a few lines, with no socket and no waiting.
+///
+/// ```
+/// # use roomcast::table::{FieldDef, FieldType, KindDef, Scale};
+/// # use roomcast::{App, Game, Schema, Simulator, Vec3};
+/// # const POSITION: FieldDef = FieldDef::new("position", FieldType::vector([Scale::new(-50.0, 50.0, 0.01); 3]));
+/// # const SCHEMA: Schema = Schema::new("plain", 1, &[KindDef::new("Player", &[POSITION])]);
+/// # struct Plain;
+/// # impl Game for Plain {}
+/// let mut sim = Simulator::new(App::new(SCHEMA, |_room| Plain), 1);
+/// let (ada, bo) = (sim.join("lobby"), sim.join("lobby"));
+/// sim.client_mut(ada).move_to(Vec3::X)?;
+/// let mover = sim.player(ada);
+/// assert!(sim.run_until(|sim| sim.client(bo).position(mover) == Some(Vec3::X)));
+/// # Ok::<(), roomcast::MessageError>(())
+/// ```
+pub struct Simulator {
+    pub(crate) core: Core,
+    now: Duration,
+    /// What the server's wall clock showed at the start.
+    unix_origin: u64,
+    next_tick_at: Duration,
+    conditions: Conditions,
+    keeps_events: bool,
+    random: Random,
+    peers: Vec<Peer>,
+    to_server: Post,
+    to_clients: Post,
+    tray: Tray,
+    probe: Option<Probe>,
+}
+
+impl Simulator {
+    /// A server with the default settings.
+    pub fn new(app: App, seed: u64) -> Self {
+        Self::with_config(app, Config::default(), seed)
+    }
+
+    /// A server with these settings, whose addresses are ignored.
+    ///
+    /// # Panics
+    /// If a setting is out of its range.
+    pub fn with_config(app: App, mut config: Config, seed: u64) -> Self {
+        config.check().unwrap_or_else(|error| panic!("{error}"));
+        config.public_addresses = vec![SERVER];
+        let mut random = Random::new(std::array::from_fn(|i| seed.to_le_bytes()[i % 8]));
+        let unix_origin = 1_800_000_000;
+        Self {
+            tray: Tray::new(config.max_players),
+            core: Core::new(app, config, unix_origin, random.bytes()),
+            now: Duration::ZERO,
+            unix_origin,
+            next_tick_at: Duration::ZERO,
+            conditions: Conditions::default(),
+            keeps_events: true,
+            random,
+            peers: Vec::new(),
+            to_server: Post::default(),
+            to_clients: Post::default(),
+            probe: None,
+        }
+    }
+
+    /// The time since the start.
+    pub fn now(&self) -> Duration {
+        self.now
+    }
+
+    /// Changes every client's link, and those of clients to come.
+    pub fn set_conditions(&mut self, conditions: Conditions) {
+        self.conditions = conditions;
+        (0..self.peers.len()).for_each(|place| self.set_link(SimClient(place), conditions));
+    }
+
+    /// Changes one client's link.
+    pub fn set_link(&mut self, client: SimClient, conditions: Conditions) {
+        let peer = &mut self.peers[client.0];
+        (peer.up.conditions, peer.down.conditions) = (conditions, conditions);
+    }
+
+    /// Connects a new client, and runs until it is in the room or has been turned away.
+    ///
+    /// # Panics
+    /// If `room` is no valid name.
+    pub fn join(&mut self, room: &str) -> SimClient {
+        let client = self.connect(room, ClientId(u64::MAX - self.peers.len() as u64), &[]);
+        self.run_until(|sim| sim.client(client).player().is_some() || sim.client(client).ending().is_some());
+        client
+    }
+
+    /// Starts a new client with a token that says this, and returns at once.
+    ///
+    /// # Panics
+    /// If `room` is no valid name, or `user_data` is too long for a token.
+    pub fn connect(&mut self, room: &str, client_id: ClientId, user_data: &[u8]) -> SimClient {
+        let room = RoomName::new(room).unwrap_or_else(|error| panic!("{error}"));
+        let token = self.token(&self.request(client_id).room(room).user_data(user_data));
+        self.connect_with(self.core.app.schema(), token)
+    }
+
+    /// A client, as it is after polling all its events.
+    pub fn client(&self, client: SimClient) -> &Client {
+        &self.peers[client.0].client
+    }
+
+    /// A client, to act with. What it is asked to send leaves in the next step.
+    pub fn client_mut(&mut self, client: SimClient) -> &mut Client {
+        let peer = &mut self.peers[client.0];
+        peer.wakes_at = Some(self.now);
+        &mut peer.client
+    }
+
+    /// A client's own player.
+    ///
+    /// # Panics
+    /// If it is in no room.
+    pub fn player(&self, client: SimClient) -> crate::PlayerId {
+        let client = self.client(client);
+        client.player().unwrap_or_else(|| panic!("the client is in no room: {client:?}"))
+    }
+
+    /// Takes the events that a client has had since the last call.
+    pub fn take_events(&mut self, client: SimClient) -> Vec<Event> {
+        std::mem::take(&mut self.peers[client.0].events)
+    }
+
+    /// Whether events are kept for [`take_events`](Self::take_events), as they are unless set. A large crowd
+    /// makes millions each second.
+    pub fn keep_events(&mut self, keeps_events: bool) {
+        self.keeps_events = keeps_events;
+    }
+
+    /// A room on the server, if it is open.
+    pub fn room(&self, name: &str) -> Option<&Room> {
+        let rooms = &self.core.rooms;
+        Some(&rooms.get(rooms.find(name.parse().ok()?)?)?.runner.room)
+    }
+
+    /// A room and its game, to change as a hook would. `None` if it is not open, or its game is no `G`.
+    pub fn game<G: Game>(&mut self, name: &str) -> Option<(&mut G, &mut Room)> {
+        let rooms = &mut self.core.rooms;
+        let runner = &mut rooms.get_mut(rooms.find(name.parse().ok()?)?)?.runner;
+        let game: &mut dyn Any = &mut *runner.game;
+        Some((game.downcast_mut()?, &mut runner.room))
+    }
+
+    /// Lets time pass.
+    pub fn run(&mut self, duration: Duration) {
+        let end = self.now + duration;
+        while self.now < end {
+            self.step();
+        }
+    }
+
+    /// Lets time pass until `is_done`, and says whether that came within a minute.
+    pub fn run_until(&mut self, mut is_done: impl FnMut(&mut Self) -> bool) -> bool {
+        let end = self.now + PATIENCE;
+        while !is_done(self) {
+            if self.now >= end {
+                return false;
+            }
+            self.step();
+        }
+        true
+    }
+
+    /// Lets one millisecond pass.
+    pub fn step(&mut self) {
+        self.step_clients();
+        self.now += STEP;
+        self.step_server();
+        let (peers, now) = (&mut self.peers, self.now);
+        self.to_clients.deliver(now, |address, datagram| {
+            if let Some(peer) = peer_at(peers, address).filter(|peer| !peer.is_frozen) {
+                peer.client.handle_datagram(now, SERVER, datagram);
+                peer.wakes_at = Some(now);
+                peer.poll_events(self.keeps_events);
+            }
+        });
+    }
+
+    /// Clients send at the start of a step, so that what a test does about a tick leaves with its ack.
+    fn step_clients(&mut self) {
+        let mut buffer = [0; MAX_DATAGRAM_BYTES];
+        for peer in self
+            .peers
+            .iter_mut()
+            .filter(|peer| !peer.is_frozen && peer.wakes_at.is_some_and(|at| at <= self.now))
+        {
+            while let Some((_, len)) = peer.client.poll_transmit(self.now, &mut buffer) {
+                peer.traffic.count_up(len);
+                for arrives_at in peer.up.arrivals(self.now, len) {
+                    self.to_server.send(arrives_at, peer.address, &buffer[..len]);
+                }
+            }
+            peer.poll_events(self.keeps_events);
+            peer.wakes_at = peer.client.poll_timeout();
+        }
+    }
+
+    fn step_server(&mut self) {
+        let now = Now { elapsed: self.now, unix_seconds: self.unix_seconds() };
+        let Self { core, tray, probe, .. } = self;
+        let mut watch = |work: &mut dyn FnMut()| match probe {
+            Some(probe) => probe(work),
+            None => work(),
+        };
+        self.to_server.deliver(self.now, |address, datagram| {
+            watch(&mut || core.handle_datagram(now, address.into(), datagram, tray))
+        });
+        if self.now >= self.next_tick_at {
+            self.next_tick_at = self.next_tick_at.max(self.now - STEP)
+                + Duration::from_secs(1) / core.config.tick_rate.into();
+            watch(&mut || core.tick(now.elapsed, tray));
+        }
+        tray.empty(|address, datagram| {
+            let Some(peer) = peer_at(&mut self.peers, address) else { return };
+            peer.traffic.count_down(datagram.len());
+            for arrives_at in peer.down.arrivals(self.now, datagram.len()) {
+                self.to_clients.send(arrives_at, address, datagram);
+            }
+        });
+    }
+
+    fn unix_seconds(&self) -> u64 {
+        self.unix_origin + self.now.as_secs()
+    }
+}
+
+impl Peer {
+    fn poll_events(&mut self, keeps_events: bool) {
+        while let Some(event) = self.client.poll_event() {
+            if keeps_events {
+                self.events.push(event);
+            }
+        }
+    }
+}
+
+fn peer_at(peers: &mut [Peer], address: SocketAddr) -> Option<&mut Peer> {
+    let SocketAddr::V4(v4) = address else { return None };
+    peers.get_mut(v4.ip().to_bits() as usize & 0xff_ffff).filter(|peer| peer.address == address)
+}
+
+impl std::fmt::Debug for Simulator {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Simulator")
+            .field("now", &self.now)
+            .field("clients", &self.peers.len())
+            .finish_non_exhaustive()
+    }
+}

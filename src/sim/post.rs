@@ -1,0 +1,91 @@
+//! Datagrams on their way, in the order of their arrival. Buffers are used again.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use crate::limits::MAX_DATAGRAM_BYTES;
+use crate::wire::{Outbox, Route};
+
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Letter {
+    arrives_at: Duration,
+    /// Breaks ties in the order of sending.
+    number: u64,
+    /// The client's end of the path.
+    pub(crate) address: SocketAddr,
+    pub(crate) bytes: Vec<u8>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Post {
+    letters: BinaryHeap<Reverse<Letter>>,
+    spare: Vec<Vec<u8>>,
+    sent: u64,
+}
+
+impl Post {
+    pub(crate) fn send(&mut self, arrives_at: Duration, address: SocketAddr, datagram: &[u8]) {
+        let mut bytes = self.spare.pop().unwrap_or_default();
+        bytes.clear();
+        bytes.extend_from_slice(datagram);
+        self.sent += 1;
+        self.letters.push(Reverse(Letter { arrives_at, number: self.sent, address, bytes }));
+    }
+
+    /// Hands over, in order, all that has arrived by `now`.
+    pub(crate) fn deliver(&mut self, now: Duration, mut receive: impl FnMut(SocketAddr, &mut [u8])) {
+        while self.next_arrival().is_some_and(|at| at <= now)
+            && let Some(Reverse(mut letter)) = self.letters.pop()
+        {
+            receive(letter.address, &mut letter.bytes);
+            self.spare.push(letter.bytes);
+        }
+    }
+
+    pub(crate) fn next_arrival(&self) -> Option<Duration> {
+        self.letters.peek().map(|letter| letter.0.arrives_at)
+    }
+}
+
+/// Keeps what the server writes in one step, so that the links' work is no part of the server's.
+#[derive(Debug)]
+pub(super) struct Tray {
+    bytes: Vec<u8>,
+    used: usize,
+    datagrams: Vec<(SocketAddr, usize)>,
+}
+
+impl Tray {
+    /// Room for four full datagrams for each player, which untouched costs nothing.
+    pub(super) fn new(players: usize) -> Self {
+        let datagrams = 4 * players + 64;
+        Self {
+            bytes: vec![0; datagrams * MAX_DATAGRAM_BYTES],
+            used: 0,
+            datagrams: Vec::with_capacity(datagrams),
+        }
+    }
+
+    pub(super) fn empty(&mut self, mut take: impl FnMut(SocketAddr, &[u8])) {
+        let mut start = 0;
+        for (address, len) in self.datagrams.drain(..) {
+            take(address, &self.bytes[start..start + len]);
+            start += len;
+        }
+        self.used = 0;
+    }
+}
+
+impl Outbox for Tray {
+    fn buffer(&mut self) -> &mut [u8; MAX_DATAGRAM_BYTES] {
+        self.bytes.resize(self.bytes.len().max(self.used + MAX_DATAGRAM_BYTES), 0);
+        self.bytes[self.used..].first_chunk_mut().expect("it was just made long enough")
+    }
+
+    fn commit(&mut self, route: &Route, len: usize) {
+        self.datagrams.push((route.peer, len));
+        self.used += len;
+    }
+}

@@ -1,0 +1,22 @@
+//! Checked-in code is what its schema gives. `ROOMCAST_REGENERATE=1 cargo test --test generated` renews it.
+
+#![cfg(feature = "schema")]
+
+use roomcast::schema::{Definition, Outputs};
+
+/// Each schema, and the Rust that is generated from it.
+const GENERATED: &[(&str, &str)] = &[
+    ("schemas/arena.xml", "src/games/arena/protocol.rs"),
+    ("tests/behaviour/proving.xml", "tests/behaviour/proving.rs"),
+];
+
+#[test]
+fn generated_code_is_not_stale() {
+    for (schema, rust) in GENERATED {
+        let (definition, outputs) = (Definition::load(schema).unwrap(), Outputs::new().rust(rust));
+        if std::env::var_os("ROOMCAST_REGENERATE").is_some() {
+            definition.write(&outputs).unwrap();
+        }
+        assert!(definition.stale(&outputs).unwrap().is_empty(), "{rust} is stale");
+    }
+}
