@@ -1,0 +1,197 @@
+using System;
+using System.Collections.Generic;
+using System.Linq;
+using Roomcast.Reliability;
+using static Roomcast.Tests.Check;
+
+namespace Roomcast.Tests
+{
+    /// <summary>Two links over faulty paths, on a virtual clock.</summary>
+    internal static class LinkTests
+    {
+        public static void The_examples_of_the_protocol_page_are_written_as_shown()
+        {
+            var (link, payload) = (new Link(), new byte[Limits.PayloadBytes]);
+            link.Send(Channel.Ordered, 0, Hex("6869"));
+            Same(Hex("01 06 05 00 00 02 68 69"), payload.Take(link.Write(0, 0, payload)));
+            foreach (var (sequences, header) in new[] { ("28292a", "12 2a 00 05"), ("282a", "04 2a 00 05 02") })
+            {
+                link = new Link();
+                Array.ForEach(Hex(sequences), sequence => link.Receive(0, sequence, Hex("01"), new RecordingSink()));
+                Same(Hex(header), payload.Take(link.Write(5000, 0, payload)));
+            }
+        }
+
+        public static void Every_counter_wraps_under_loss_and_each_channel_keeps_its_promise()
+        {
+            const int count = 200_000;
+            var pair = new Pair(loss: 0.1, duplication: 0.1, latencyMs: 5, jitterMs: 3);
+            var channels = (Channel[])Enum.GetValues(typeof(Channel));
+            for (int i = 0; i < count; i++)
+            {
+                Array.ForEach(channels, channel => Equal(SendResult.Queued, pair.Sender.Send(channel, 7, BitConverter.GetBytes(i))));
+                if (i % 2 == 0)
+                {
+                    pair.Run(milliseconds: 1);
+                }
+            }
+            pair.Run(milliseconds: 3000);
+            List<int> On(Channel channel) => pair.Arrived.On(channel).ConvertAll(bytes => BitConverter.ToInt32(bytes));
+            That(pair.SenderPackets > 70_000, "a segment in nearly every packet, and both to wrap");
+            Same(Enumerable.Range(0, count), On(Channel.Ordered));
+            Same(Enumerable.Range(0, count), On(Channel.Unordered).OrderBy(i => i));
+            Same(On(Channel.Newest).Distinct().OrderBy(i => i), On(Channel.Newest));
+            Equal(count - 1, On(Channel.Newest).Last());
+            Same(On(Channel.Unreliable).Distinct(), On(Channel.Unreliable));
+            That(On(Channel.Unreliable).Count > count * 0.85, "most unreliable messages");
+        }
+
+        public static void Messages_of_every_awkward_size_arrive_whole_on_a_terrible_path()
+        {
+            var pair = new Pair(loss: 0.25, duplication: 0.25, latencyMs: 200, jitterMs: 100);
+            var random = new Random(2);
+            int[] sizes = { 0, 1, 1149, 1150, 1151, 1152, 1153, 2303, 2304, 2305, Limits.LinkMessageBytes, 5 };
+            var sent = sizes.Select(random.Bytes).ToList();
+            sent.ForEach(message => pair.Sender.Send(Channel.Ordered, 0, message));
+            sent.ForEach(message => pair.Sender.Send(Channel.Unordered, 0, message));
+            pair.Run(milliseconds: 60_000);
+            Same(sent.Select(m => Convert.ToBase64String(m)), pair.Arrived.On(Channel.Ordered).Select(m => Convert.ToBase64String(m)));
+            Same(sizes.OrderBy(size => size), pair.Arrived.On(Channel.Unordered).Select(m => m.Length).OrderBy(size => size));
+            That(pair.Sender.IsDrained, "nothing left to send");
+        }
+
+        public static void The_sender_hears_of_a_message_too_large_and_of_a_full_queue()
+        {
+            var link = new Link();
+            Equal(SendResult.TooLarge, link.Send(Channel.Ordered, 0, new byte[Limits.LinkMessageBytes + 1]));
+            Equal(SendResult.TooLarge, link.Send(Channel.Newest, 0, new byte[Limits.UnfragmentedBytes + 1]));
+            int Taken(Channel channel, int bytes) =>
+                Enumerable.Range(0, 99).TakeWhile(key => link.Send(channel, (uint)key, new byte[bytes]) == SendResult.Queued).Count();
+            Equal(4, Taken(Channel.Ordered, Limits.LinkMessageBytes));
+            Equal(Limits.UnreliableQueueBlocks, Taken(Channel.Unreliable, Limits.UnfragmentedBytes));
+            Equal(Limits.NewestKeys, Taken(Channel.Newest, 1));
+        }
+
+        public static void A_burst_one_way_is_sent_once()
+        {
+            var pair = new Pair(loss: 0, duplication: 0, latencyMs: 40, jitterMs: 0);
+            for (int i = 0; i < 5000; i++)
+            {
+                pair.Sender.Send(Channel.Ordered, 0, new byte[570]);
+            }
+            pair.Run(milliseconds: 10_000);
+            Equal((5000, 2500ul), (pair.Arrived.Messages.Count, pair.SenderPackets));
+        }
+
+        public static void What_there_was_no_room_for_is_not_acked_and_comes_again()
+        {
+            var pair = new Pair(loss: 0, duplication: 0, latencyMs: 10, jitterMs: 0);
+            pair.Arrived.HasRoom = false;
+            pair.Sender.Send(Channel.Ordered, 0, Hex("01"));
+            pair.Sender.Send(Channel.Newest, 0, Hex("02"));
+            pair.Run(milliseconds: 2000);
+            Equal(0, pair.Arrived.Messages.Count);
+            pair.Arrived.HasRoom = true;
+            pair.Run(milliseconds: 2000);
+            Equal(2, pair.Arrived.Messages.Count);
+        }
+
+        public static void The_rate_follows_a_link_that_narrows_and_recovers()
+        {
+            var pair = new Pair(loss: 0, duplication: 0, latencyMs: 20, jitterMs: 0);
+            int Offer(int seconds)
+            {
+                int before = pair.Arrived.Messages.Count;
+                for (int i = 0; i < 200 * seconds; i++)
+                {
+                    pair.Sender.Send(Channel.Unreliable, 0, new byte[1000]);
+                    pair.Run(milliseconds: 5);
+                }
+                return (pair.Arrived.Messages.Count - before) / seconds;
+            }
+            Offer(seconds: 2);
+            pair.Forth.BytesPerSecond = 50_000;
+            That(Offer(seconds: 8) > 35, "the narrow link to be used");
+            That(pair.Forth.QueueUs(pair.NowUs) < 200_000, "a short queue");
+            pair.Forth.BytesPerSecond = long.MaxValue;
+            Offer(seconds: 3);
+            That(Offer(seconds: 1) >= 195, "the rate to come back");
+        }
+
+        public static void Round_trip_and_loss_are_measured()
+        {
+            var pair = new Pair(loss: 0, duplication: 0, latencyMs: 50, jitterMs: 0);
+            pair.Forth.Loss = 0.2;
+            for (int i = 0; i < 600; i++)
+            {
+                pair.Sender.Send(Channel.Unreliable, 0, default);
+                pair.Run(milliseconds: 33);
+            }
+            That(Math.Abs(pair.Sender.Flight.RoundTripUs - 100_000) < 3000, "a round trip of 100 ms");
+            That(Math.Abs(pair.Sender.Flight.Loss - 0.2) < 0.1, "a loss of a fifth");
+        }
+
+        public static void A_message_that_never_ends_breaks_the_link_at_the_limit()
+        {
+            var (link, payload) = (new Link(), new byte[4 + Limits.BlockBytes]);
+            int number = 0;
+            for (payload[1] = 7 + 128; !link.IsBroken && number < 5000; number++)
+            {
+                (payload[2], payload[3]) = ((byte)number, (byte)(number >> 8));
+                link.Receive(0, (ulong)number, payload, new RecordingSink());
+            }
+            Equal(Limits.LinkMessageBytes / Limits.BlockBytes + 1, number);
+        }
+
+        private sealed class Pair
+        {
+            private readonly FaultyPath _back = new(2);
+            private readonly Link _receiver = new();
+            private readonly SequenceWindow _senderSeen = new(), _receiverSeen = new();
+            private readonly byte[] _datagram = new byte[8 + Limits.PayloadBytes];
+            private ulong _senderSequence, _receiverSequence;
+
+            public Pair(double loss, double duplication, int latencyMs, int jitterMs)
+            {
+                Forth.Impair(loss, duplication, latencyMs, jitterMs);
+                _back.Impair(loss, duplication, latencyMs, jitterMs);
+            }
+
+            public FaultyPath Forth { get; } = new(1);
+
+            public Link Sender { get; } = new();
+
+            public RecordingSink Arrived { get; } = new();
+
+            public ulong SenderPackets => _senderSequence;
+
+            public long NowUs { get; private set; }
+
+            public void Run(int milliseconds)
+            {
+                for (; milliseconds > 0; milliseconds--, NowUs += 1000)
+                {
+                    Step(Sender, ref _senderSequence, _senderSeen, _back, Forth);
+                    Step(_receiver, ref _receiverSequence, _receiverSeen, Forth, _back);
+                }
+            }
+
+            private void Step(Link link, ref ulong sequence, SequenceWindow seen, FaultyPath input, FaultyPath output)
+            {
+                while (input.Receive(NowUs) is byte[] bytes)
+                {
+                    if (BitConverter.ToUInt64(bytes) is var number && seen.IsFresh(number))
+                    {
+                        seen.Add(number);
+                        link.Receive(NowUs, number, bytes.AsSpan(8), Arrived);
+                    }
+                }
+                while (link.Write(NowUs, sequence, _datagram.AsSpan(8)) is > 0 and int length)
+                {
+                    BitConverter.TryWriteBytes(_datagram, sequence++);
+                    output.Send(NowUs, _datagram.AsSpan(0, 8 + length));
+                }
+            }
+        }
+    }
+}

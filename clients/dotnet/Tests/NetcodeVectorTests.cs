@@ -1,0 +1,71 @@
+using System;
+using System.IO;
+using System.Linq;
+using System.Text.RegularExpressions;
+using Roomcast.Netcode;
+using static Roomcast.Tests.Check;
+
+namespace Roomcast.Tests
+{
+    /// <summary>Byte for byte against netcode 1.03's published vectors, which are kept outside the repository.</summary>
+    internal static class NetcodeVectorTests
+    {
+        private const ulong ProtocolId = 0x1122334455667788, Sequence = 0x1122334455;
+
+        public static void The_token_parses_and_makes_the_request()
+        {
+            var token = ConnectToken.Parse(Vector("connect_token"));
+            Same(new[] { "127.0.0.1:40000", "[::1]:50000" }, token.Servers.Select(server => server.ToString()));
+            Equal((100.0, 15.0), (token.Lifetime.TotalSeconds, token.Timeout.TotalSeconds));
+            Same(Input("client_to_server_key").Concat(Input("server_to_client_key")), token.ClientKey.Concat(token.ServerKey));
+            var datagram = new byte[Limits.DatagramBytes];
+            Same(Vector("request"), datagram.Take(token.WriteRequest(Number("client_salt"), datagram)));
+        }
+
+        public static void Every_sealed_packet_opens_and_is_sealed_alike()
+        {
+            byte[] challenge = BitConverter.GetBytes(1000ul).Concat(Vector("challenge_token_sealed")).ToArray();
+            Compare("denied", PacketType.Denied, Array.Empty<byte>());
+            Compare("challenge", PacketType.Challenge, challenge);
+            Compare("response", PacketType.Response, challenge);
+            Compare("keep_alive", PacketType.KeepAlive, Hex("07000000 20000000"));
+            Compare("payload", PacketType.Payload, Input("payload"));
+            Compare("disconnect", PacketType.Disconnect, Array.Empty<byte>());
+        }
+
+        public static void Both_keys_are_derived_alike()
+        {
+            static byte[] Derive(string key) =>
+                PacketKey.Derive(Input(key), Number("derive_client_salt"), Number("derive_server_nonce"));
+            Same(Vector("derived_keys"), Derive("derive_client_to_server_key").Concat(Derive("derive_server_to_client_key")));
+        }
+
+        private static void Compare(string name, PacketType type, byte[] body)
+        {
+            var key = new PacketKey(Input("packet_key"), ProtocolId);
+            byte[] expected = Vector(name), datagram = new byte[Limits.DatagramBytes];
+            Same(expected, datagram.Take(key.Seal(type, Sequence, Number("server_nonce"), body, datagram)));
+            That(Packet.TryParse(expected, out Packet packet) && key.Open(packet, expected), $"{name} to open");
+            Equal((type, Sequence), (packet.Type, packet.Sequence));
+            Same(body, expected.Skip(packet.BodyAt).Take(packet.BodyBytes));
+        }
+
+        private static ulong Number(string name) => BitConverter.ToUInt64(Input(name));
+
+        private static byte[] Input(string name) => Find($"\"{name}\": \"(\\w+)\"");
+
+        private static byte[] Vector(string name) => Find($"\"{name}\": {{[^}}]*\"hex\": \"(\\w+)\"");
+
+        private static byte[] Find(string pattern)
+        {
+            const string path = "../shared/vectors/netcode-1.03.json";
+            if (!File.Exists(path) && Environment.GetEnvironmentVariable("ROOMCAST_REQUIRE_VECTORS") == null)
+            {
+                throw new SkipException($"{path} is missing");
+            }
+            Match match = Regex.Match(File.ReadAllText(path), pattern);
+            That(match.Success, $"{pattern} in the vectors");
+            return Hex(match.Groups[1].Value);
+        }
+    }
+}

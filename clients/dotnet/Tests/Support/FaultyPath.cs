@@ -1,0 +1,53 @@
+using System;
+using System.Collections.Generic;
+
+namespace Roomcast.Tests
+{
+    /// <summary>One direction of a network that loses, repeats, delays and so reorders, all from a seed.</summary>
+    internal sealed class FaultyPath
+    {
+        private readonly List<(long AtUs, byte[] Bytes)> _onTheWay = new();
+        private readonly Random _random;
+        private long _busyUntilUs;
+
+        public FaultyPath(int seed) => _random = new Random(seed);
+
+        public double Loss { get; set; }
+
+        public double Duplication { get; set; }
+
+        public int LatencyMs { get; set; }
+
+        public int JitterMs { get; set; }
+
+        /// <summary>A bottleneck with an endless queue before it.</summary>
+        public long BytesPerSecond { get; set; } = long.MaxValue;
+
+        public long QueueUs(long nowUs) => Math.Max(0, _busyUntilUs - nowUs);
+
+        public void Impair(double loss, double duplication, int latencyMs, int jitterMs) =>
+            (Loss, Duplication, LatencyMs, JitterMs) = (loss, duplication, latencyMs, jitterMs);
+
+        public void Send(long nowUs, ReadOnlySpan<byte> datagram)
+        {
+            _busyUntilUs = Math.Max(_busyUntilUs, nowUs) + datagram.Length * Durations.SecondUs / BytesPerSecond;
+            int copies = _random.NextDouble() < Loss ? 0 : _random.NextDouble() < Duplication ? 2 : 1;
+            for (; copies > 0; copies--)
+            {
+                long atUs = _busyUntilUs + LatencyMs * 1000 + _random.Next(JitterMs * 1000);
+                _onTheWay.Insert(_onTheWay.FindLastIndex(other => other.AtUs <= atUs) + 1, (atUs, datagram.ToArray()));
+            }
+        }
+
+        public byte[]? Receive(long nowUs)
+        {
+            if (_onTheWay.Count == 0 || _onTheWay[0].AtUs > nowUs)
+            {
+                return null;
+            }
+            byte[] bytes = _onTheWay[0].Bytes;
+            _onTheWay.RemoveAt(0);
+            return bytes;
+        }
+    }
+}

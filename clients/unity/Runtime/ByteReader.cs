@@ -1,0 +1,71 @@
+#nullable enable
+using System;
+using System.Runtime.InteropServices;
+
+namespace Roomcast
+{
+    /// <summary>
+    /// Reads little-endian values from borrowed bytes. It never throws: past the end it gives zeros and sets
+    /// <see cref="Failed"/>, so a parser checks once.
+    /// </summary>
+    internal ref struct ByteReader
+    {
+        // Never written through. Mono 6.8 cannot link the indexer of a ReadOnlySpan, and can a Span's.
+        private readonly Span<byte> _bytes;
+        private int _at;
+
+        public ByteReader(ReadOnlySpan<byte> bytes)
+        {
+            _bytes = MemoryMarshal.CreateSpan(ref MemoryMarshal.GetReference(bytes), bytes.Length);
+            _at = 0;
+            Failed = false;
+        }
+
+        public bool Failed { get; private set; }
+
+        public readonly int Left => _bytes.Length - _at;
+
+        public byte Byte() => _at < _bytes.Length ? _bytes[_at++] : (byte)Fail();
+
+        public ushort UInt16() => (ushort)(Byte() | Byte() << 8);
+
+        public uint UInt32() => UInt16() | (uint)UInt16() << 16;
+
+        public ulong UInt64() => UInt32() | (ulong)UInt32() << 32;
+
+        public uint Varint()
+        {
+            ulong value = 0;
+            for (int shift = 0; shift < 35; shift += 7)
+            {
+                byte group = Byte();
+                value |= (ulong)(group & 0x7f) << shift;
+                if (group < 0x80)
+                {
+                    return value <= uint.MaxValue ? (uint)value : Fail();
+                }
+            }
+            return Fail();
+        }
+
+        public ReadOnlySpan<byte> Bytes(uint length)
+        {
+            if (length > Left)
+            {
+                Fail();
+                return default;
+            }
+            _at += (int)length;
+            return _bytes.Slice(_at - (int)length, (int)length);
+        }
+
+        public ReadOnlySpan<byte> Rest() => Bytes((uint)Left);
+
+        private uint Fail()
+        {
+            Failed = true;
+            _at = _bytes.Length;
+            return 0;
+        }
+    }
+}

@@ -1,0 +1,113 @@
+#nullable enable
+using System;
+using System.Buffers.Binary;
+using System.Runtime.CompilerServices;
+
+namespace Roomcast.Cipher
+{
+    /// <summary>
+    /// The ChaCha20 stream of RFC 8439, and HChaCha20. Unity's runtimes have neither. No branch or index
+    /// depends on a secret, and nothing is allocated after construction.
+    /// </summary>
+    internal sealed class ChaCha20
+    {
+        public const int KeyBytes = 32;
+        public const int NonceBytes = 12;
+        public const int BlockBytes = 64;
+
+        private readonly uint[] _state = new uint[16];
+        private readonly uint[] _mixed = new uint[16];
+
+        public ChaCha20(ReadOnlySpan<byte> key)
+        {
+            (_state[0], _state[1], _state[2], _state[3]) = (0x61707865, 0x3320646e, 0x79622d32, 0x6b206574);
+            Load(key.Slice(0, KeyBytes), 4);
+        }
+
+        /// <summary>HChaCha20: a new key from a key and 16 bytes.</summary>
+        public static byte[] Derive(ReadOnlySpan<byte> key, ReadOnlySpan<byte> input)
+        {
+            var cipher = new ChaCha20(key);
+            cipher.Load(input.Slice(0, 16), 12);
+            cipher.Mix();
+            var derived = new byte[KeyBytes];
+            for (int i = 0; i < 8; i++)
+            {
+                BinaryPrimitives.WriteUInt32LittleEndian(derived.AsSpan(4 * i), cipher._mixed[i < 4 ? i : i + 8]);
+            }
+            return derived;
+        }
+
+        public void Seek(ReadOnlySpan<byte> nonce, uint block)
+        {
+            _state[12] = block;
+            Load(nonce.Slice(0, NonceBytes), 13);
+        }
+
+        /// <summary>Combines bytes with the stream. The rest of a partly used block is skipped.</summary>
+        public void Apply(byte[] bytes, int at, int length)
+        {
+            for (int end = at + length; at < end; _state[12]++)
+            {
+                Mix();
+                for (int i = 0; i < 16 && at < end; i++, at += 4)
+                {
+                    uint word = unchecked(_mixed[i] + _state[i]);
+                    if (end - at >= 4)
+                    {
+                        bytes[at] ^= (byte)word;
+                        bytes[at + 1] ^= (byte)(word >> 8);
+                        bytes[at + 2] ^= (byte)(word >> 16);
+                        bytes[at + 3] ^= (byte)(word >> 24);
+                        continue;
+                    }
+                    for (int last = at; last < end; last++, word >>= 8)
+                    {
+                        bytes[last] ^= (byte)word;
+                    }
+                }
+            }
+        }
+
+        private void Load(ReadOnlySpan<byte> bytes, int firstWord)
+        {
+            for (int i = 0; i < bytes.Length / 4; i++)
+            {
+                _state[firstWord + i] = BinaryPrimitives.ReadUInt32LittleEndian(bytes.Slice(4 * i));
+            }
+        }
+
+        // The words are held in locals so that they can stay in registers.
+        private void Mix()
+        {
+            uint[] s = _state, m = _mixed;
+            uint x0 = s[0], x1 = s[1], x2 = s[2], x3 = s[3], x4 = s[4], x5 = s[5], x6 = s[6], x7 = s[7];
+            uint x8 = s[8], x9 = s[9], xa = s[10], xb = s[11], xc = s[12], xd = s[13], xe = s[14], xf = s[15];
+            for (int round = 0; round < 20; round += 2)
+            {
+                Quarter(ref x0, ref x4, ref x8, ref xc);
+                Quarter(ref x1, ref x5, ref x9, ref xd);
+                Quarter(ref x2, ref x6, ref xa, ref xe);
+                Quarter(ref x3, ref x7, ref xb, ref xf);
+                Quarter(ref x0, ref x5, ref xa, ref xf);
+                Quarter(ref x1, ref x6, ref xb, ref xc);
+                Quarter(ref x2, ref x7, ref x8, ref xd);
+                Quarter(ref x3, ref x4, ref x9, ref xe);
+            }
+            (m[0], m[1], m[2], m[3], m[4], m[5], m[6], m[7]) = (x0, x1, x2, x3, x4, x5, x6, x7);
+            (m[8], m[9], m[10], m[11], m[12], m[13], m[14], m[15]) = (x8, x9, xa, xb, xc, xd, xe, xf);
+        }
+
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
+        private static void Quarter(ref uint a, ref uint b, ref uint c, ref uint d)
+        {
+            d = Rotate(d ^ (a += b), 16);
+            b = Rotate(b ^ (c += d), 12);
+            d = Rotate(d ^ (a += b), 8);
+            b = Rotate(b ^ (c += d), 7);
+        }
+
+        [MethodImpl(MethodImplOptions.AggressiveInlining)]
+        private static uint Rotate(uint word, int bits) => (word << bits) | (word >> (32 - bits));
+    }
+}

@@ -1,0 +1,57 @@
+#nullable enable
+using System;
+using System.Security.Cryptography;
+
+namespace Roomcast.Cipher
+{
+    /// <summary>
+    /// The authenticated cipher of RFC 8439, in place. A tag follows its text, and is compared in constant time
+    /// before anything is decrypted.
+    /// </summary>
+    internal sealed class ChaCha20Poly1305
+    {
+        public const int TagBytes = Poly1305.TagBytes;
+
+        private readonly ChaCha20 _stream;
+        private readonly byte[] _oneTimeKey = new byte[32];
+        private readonly byte[] _expectedTag = new byte[TagBytes];
+
+        public ChaCha20Poly1305(ReadOnlySpan<byte> key) => _stream = new ChaCha20(key);
+
+        public void Seal(ReadOnlySpan<byte> nonce, ArraySegment<byte> associated, byte[] bytes, int at, int length)
+        {
+            Begin(nonce);
+            _stream.Apply(bytes, at, length);
+            WriteTag(associated, bytes, at, length, bytes.AsSpan(at + length, TagBytes));
+        }
+
+        /// <summary>The length leaves out the tag. On failure the bytes are as they were.</summary>
+        public bool Open(ReadOnlySpan<byte> nonce, ArraySegment<byte> associated, byte[] bytes, int at, int length)
+        {
+            Begin(nonce);
+            WriteTag(associated, bytes, at, length, _expectedTag);
+            if (!CryptographicOperations.FixedTimeEquals(_expectedTag, bytes.AsSpan(at + length, TagBytes)))
+            {
+                return false;
+            }
+            _stream.Apply(bytes, at, length);
+            return true;
+        }
+
+        private void Begin(ReadOnlySpan<byte> nonce)
+        {
+            _stream.Seek(nonce, 0);
+            Array.Clear(_oneTimeKey, 0, _oneTimeKey.Length);
+            _stream.Apply(_oneTimeKey, 0, _oneTimeKey.Length);
+        }
+
+        private void WriteTag(ArraySegment<byte> associated, byte[] bytes, int at, int length, Span<byte> tag)
+        {
+            var mac = new Poly1305(_oneTimeKey);
+            mac.AddPadded(associated.Array!, associated.Offset, associated.Count);
+            mac.AddPadded(bytes, at, length);
+            mac.AddBlock((uint)associated.Count, 0, (uint)length, 0);
+            mac.Finish(tag);
+        }
+    }
+}

@@ -1,0 +1,85 @@
+#nullable enable
+using System;
+using System.Buffers.Binary;
+
+namespace Roomcast.Netcode
+{
+    /// <summary>
+    /// An admitted client's keys, sequence and replay window, and the packets that keep it connected. A client
+    /// cannot see its public address change, so it offers to prove itself whenever the server falls silent.
+    /// </summary>
+    internal sealed class Connection
+    {
+        private const long KeepAliveUs = 100_000;
+        private const long RebindAfterSilenceUs = 350_000;
+        private const long RebindUs = 100_000;
+        private const long RoutineRebindUs = 2_000_000;
+
+        private readonly PacketKey _sealing, _opening;
+        private readonly SequenceWindow _replay = new();
+        private readonly long _timeoutUs;
+        private readonly byte[] _zeros = new byte[Packet.RebindBytes];
+        private readonly byte[] _pathChallenge = new byte[8];
+        private bool _isChallenged;
+        private uint _clientIndex;
+        private long _heardAtUs, _sentAtUs, _reboundAtUs;
+
+        public Connection(PacketKey sealing, PacketKey opening, TimeSpan timeout, long nowUs)
+        {
+            (_sealing, _opening, _timeoutUs) = (sealing, opening, timeout.ToMicroseconds());
+            _heardAtUs = _sentAtUs = _reboundAtUs = nowUs;
+        }
+
+        public ulong NextSequence { get; private set; }
+
+        public bool HasTimedOut(long nowUs) => nowUs - _heardAtUs >= _timeoutUs;
+
+        public int Seal(long nowUs, PacketType type, ReadOnlySpan<byte> body, byte[] datagram)
+        {
+            _sentAtUs = nowUs;
+            return _sealing.Seal(type, NextSequence++, _clientIndex, body, datagram);
+        }
+
+        /// <summary>Decrypts a packet in place, unless it is forged, repeated, or not a server's to send now.</summary>
+        public bool Open(long nowUs, in Packet packet, byte[] datagram)
+        {
+            bool isExpected = packet.Type
+                is PacketType.KeepAlive or PacketType.Payload or PacketType.Disconnect or PacketType.PathChallenge;
+            if (!isExpected || !_replay.IsFresh(packet.Sequence) || !_opening.Open(packet, datagram))
+            {
+                return false;
+            }
+            _replay.Add(packet.Sequence);
+            if (packet.Type == PacketType.PathChallenge)
+            {
+                // It does not end the silence: if its answer is lost, the next rebind must follow soon.
+                Buffer.BlockCopy(datagram, packet.BodyAt, _pathChallenge, 0, _pathChallenge.Length);
+                _isChallenged = true;
+                return true;
+            }
+            if (packet.Type == PacketType.KeepAlive)
+            {
+                _clientIndex = BinaryPrimitives.ReadUInt32LittleEndian(datagram.AsSpan(packet.BodyAt));
+            }
+            _heardAtUs = nowUs;
+            return true;
+        }
+
+        /// <summary>Writes a path response, a rebind or a keep-alive if one is due. Returns its length, or 0.</summary>
+        public int Maintain(long nowUs, byte[] datagram)
+        {
+            bool isSilent = nowUs - _heardAtUs >= RebindAfterSilenceUs;
+            if (_isChallenged)
+            {
+                (_isChallenged, _reboundAtUs) = (false, nowUs);
+                return Seal(nowUs, PacketType.PathResponse, _pathChallenge, datagram);
+            }
+            if (nowUs - _reboundAtUs >= (isSilent ? RebindUs : RoutineRebindUs))
+            {
+                _reboundAtUs = nowUs;
+                return Seal(nowUs, PacketType.Rebind, _zeros, datagram);
+            }
+            return nowUs - _sentAtUs < KeepAliveUs ? 0 : Seal(nowUs, PacketType.KeepAlive, _zeros.AsSpan(0, 8), datagram);
+        }
+    }
+}

@@ -1,0 +1,113 @@
+#nullable enable
+using System;
+using System.Net;
+using Roomcast.Reliability;
+
+namespace Roomcast.Netcode
+{
+    /// <summary>
+    /// One token's life, from its first request to its last disconnect packet: datagrams below, messages and frames
+    /// above. It has no socket and no clock.
+    /// </summary>
+    internal sealed class Transport
+    {
+        private const int DisconnectPackets = 5;
+
+        private readonly Handshake _handshake;
+        private readonly byte[] _payload = new byte[Limits.PayloadBytes];
+        private Connection? _connection;
+        private Meter _sent, _received;
+        private int _disconnectsToSend;
+
+        public Transport(ConnectToken token, Func<ulong> drawSalt, long nowUs) =>
+            _handshake = new Handshake(token, drawSalt, nowUs);
+
+        /// <summary>It takes messages at once, and sends them when the handshake is done.</summary>
+        public Link Link { get; } = new();
+
+        public IPEndPoint Server => _handshake.Server;
+
+        public bool IsConnected => _connection != null && Ending == null;
+
+        public DisconnectReason? Ending { get; private set; }
+
+        public LinkStats Stats => new(Link, _sent, _received);
+
+        /// <summary>Ends the connection, and tells the server. The first reason stands.</summary>
+        public void Close(DisconnectReason reason)
+        {
+            _disconnectsToSend = IsConnected ? DisconnectPackets : _disconnectsToSend;
+            Ending ??= reason;
+        }
+
+        /// <summary>Takes a datagram from <see cref="Server"/>, and may overwrite it.</summary>
+        public void Receive(long nowUs, byte[] datagram, int length, ILinkSink sink)
+        {
+            if (Ending != null || !Packet.TryParse(datagram.AsSpan(0, length), out Packet packet))
+            {
+                return;
+            }
+            if (_connection == null)
+            {
+                _connection = _handshake.Receive(nowUs, packet, datagram);
+                Ending = _handshake.Failure;
+                return;
+            }
+            if (!_connection.Open(nowUs, packet, datagram))
+            {
+                return;
+            }
+            _received.Add(nowUs, length);
+            if (packet.Type == PacketType.Disconnect)
+            {
+                Ending = DisconnectReason.Closed;
+            }
+            else if (packet.Type == PacketType.Payload)
+            {
+                Link.Receive(nowUs, packet.Sequence, datagram.AsSpan(packet.BodyAt, packet.BodyBytes), sink);
+            }
+            if (Link.IsBroken)
+            {
+                Close(DisconnectReason.Malformed);
+            }
+        }
+
+        /// <summary>Runs the timers, and writes the next datagram that is due. Returns its length, or 0.</summary>
+        public int Transmit(long nowUs, byte[] datagram)
+        {
+            int length = _connection == null ? Shake(nowUs, datagram) : Converse(nowUs, _connection, datagram);
+            _sent.Add(nowUs, length);
+            _received.Add(nowUs, 0);
+            return length;
+        }
+
+        private int Shake(long nowUs, byte[] datagram)
+        {
+            int length = Ending == null ? _handshake.Transmit(nowUs, datagram) : 0;
+            Ending ??= _handshake.Failure;
+            return length;
+        }
+
+        private int Converse(long nowUs, Connection connection, byte[] datagram)
+        {
+            if (connection.HasTimedOut(nowUs))
+            {
+                // With no disconnect packet, so that the room may hold the player for a resume.
+                Ending ??= DisconnectReason.TimedOut;
+            }
+            if (Ending == null)
+            {
+                int length = Link.Write(nowUs, connection.NextSequence, _payload);
+                return length > 0
+                    ? connection.Seal(nowUs, PacketType.Payload, _payload.AsSpan(0, length), datagram)
+                    : connection.Maintain(nowUs, datagram);
+            }
+            if (_disconnectsToSend == 0)
+            {
+                return 0;
+            }
+            _disconnectsToSend--;
+            return connection.Seal(nowUs, PacketType.Disconnect, default, datagram);
+        }
+    }
+}

@@ -1,0 +1,80 @@
+#nullable enable
+using System;
+
+namespace Roomcast.Reliability
+{
+    /// <summary>
+    /// Remembers which packets were processed, and writes the header that says so. Each is named in four acks,
+    /// so a lost ack costs nothing.
+    /// </summary>
+    internal sealed class AckWriter
+    {
+        public const int NeedsAck = 1, RunForm = 1, BitsForm = 2, UnknownDelay = 255;
+
+        // Long enough for the rest of a tick's datagrams to come, and short enough to reach the next tick.
+        private const long DelayUs = 2_000;
+        private const int MaxUnacked = 32;
+        private const int MaxRun = 31;
+
+        private readonly SequenceWindow _processed = new();
+        private readonly ulong[] _oldestByAck = { ulong.MaxValue, ulong.MaxValue, ulong.MaxValue, ulong.MaxValue };
+        private int _turn, _unacked;
+        private bool _hasNews;
+        private long _highestAtUs, _dueAtUs;
+
+        public bool IsDue(long nowUs) => _unacked >= MaxUnacked || (_unacked > 0 && nowUs >= _dueAtUs);
+
+        public void Record(long nowUs, ulong sequence, bool needsAck)
+        {
+            _processed.Add(sequence);
+            _highestAtUs = sequence == _processed.Highest ? nowUs : _highestAtUs;
+            _hasNews = true;
+            if (needsAck)
+            {
+                _dueAtUs = _unacked++ == 0 ? nowUs + DelayUs : _dueAtUs;
+                _oldestByAck[_turn] = Math.Min(_oldestByAck[_turn], sequence);
+            }
+        }
+
+        /// <summary>Writes a header whose <see cref="NeedsAck"/> bit is clear.</summary>
+        public void Write(long nowUs, ref ByteWriter writer)
+        {
+            if (!_hasNews)
+            {
+                writer.Byte(0);
+                return;
+            }
+            ulong ack = _processed.Highest;
+            int reach = TakeReach(), run = 0;
+            while (run < reach && run < MaxRun && _processed.Contains(ack - 1 - (ulong)run))
+            {
+                run++;
+            }
+            int bitBytes = run == reach ? 0 : (reach + 7) / 8;
+            writer.Byte(bitBytes == 0 ? RunForm << 1 | run << 3 : BitsForm << 1 | (bitBytes - 1) << 3);
+            writer.UInt16((int)ack);
+            writer.Byte((int)Math.Min((nowUs - _highestAtUs) / 1000, UnknownDelay));
+            for (int i = 0; i < bitBytes; i++)
+            {
+                int bits = 0;
+                for (int bit = 0; bit < 8; bit++)
+                {
+                    bits |= _processed.Contains(ack - 1 - (ulong)(8 * i + bit)) ? 1 << bit : 0;
+                }
+                writer.Byte(bits);
+            }
+        }
+
+        private int TakeReach()
+        {
+            ulong oldest = _processed.Highest;
+            foreach (ulong sequence in _oldestByAck)
+            {
+                oldest = Math.Min(oldest, sequence);
+            }
+            _turn = (_turn + 1) % _oldestByAck.Length;
+            (_oldestByAck[_turn], _unacked, _hasNews) = (ulong.MaxValue, 0, false);
+            return (int)Math.Min(_processed.Highest - oldest, Limits.Window - 1);
+        }
+    }
+}

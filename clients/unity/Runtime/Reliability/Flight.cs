@@ -1,0 +1,155 @@
+#nullable enable
+using System;
+
+namespace Roomcast.Reliability
+{
+    /// <summary>The packets on their way: it reads acks, measures the round trip, and decides what was lost.</summary>
+    internal sealed class Flight
+    {
+        private const long FirstTimeoutUs = 250_000;
+        private const long LeastAckDelayUs = 40_000;
+        private const double LossWeight = 1.0 / 64;
+
+        private readonly SentPacket[] _packets = new SentPacket[Limits.Window];
+        private readonly NewestChannel _newest;
+        private readonly SendRate _rate;
+        private ulong _last, _firstOpen;
+        private ulong? _highestAcked;
+        private long _deviationUs, _lastSampleUs, _peerDelayUs;
+        private int _timeouts;
+
+        public Flight(NewestChannel newest, SendRate rate)
+        {
+            (_newest, _rate) = (newest, rate);
+            for (int i = 0; i < _packets.Length; i++)
+            {
+                _packets[i] = new SentPacket();
+            }
+        }
+
+        /// <summary>Smoothed, and zero until it has been measured.</summary>
+        public long RoundTripUs { get; private set; }
+
+        public long JitterUs { get; private set; }
+
+        public double Loss { get; private set; }
+
+        /// <summary>Whether the oldest packet in flight stays in the window, with a margin for acks and keep-alives.</summary>
+        public bool HasRoomFor(ulong sequence) => _firstOpen > _last || sequence - _firstOpen < Limits.Window - 32;
+
+        public SentPacket Begin(long nowUs, ulong sequence)
+        {
+            for (; _firstOpen <= _last && sequence - _firstOpen >= Limits.Window; _firstOpen++)
+            {
+                if (Find(_firstOpen) is { Fate: PacketFate.InFlight } pushedOut)
+                {
+                    Lose(pushedOut);
+                }
+            }
+            _firstOpen = _firstOpen > _last ? sequence : _firstOpen;
+            _last = sequence;
+            SentPacket packet = _packets[sequence % Limits.Window];
+            packet.Reset(sequence, nowUs);
+            return packet;
+        }
+
+        /// <summary>Reads the ack that <paramref name="flags"/> announces. False if it is malformed.</summary>
+        public bool ReadAck(long nowUs, int flags, ref ByteReader reader)
+        {
+            int form = flags >> 1 & 3, count = flags >> 3;
+            if (form is not (AckWriter.RunForm or AckWriter.BitsForm))
+            {
+                return form == 0;
+            }
+            ulong age = (ushort)(_last - reader.UInt16());
+            int delayMs = reader.Byte();
+            var bits = new ByteReader(form == AckWriter.BitsForm ? reader.Bytes((uint)count + 1) : default);
+            if (reader.Failed || age >= Limits.Window || age > _last)
+            {
+                return !reader.Failed;
+            }
+            ulong ack = _last - age;
+            if (Find(ack) is SentPacket highest && !(ack <= _highestAcked))
+            {
+                (_highestAcked, _timeouts) = (ack, 0);
+                Measure(nowUs - highest.SentAtUs, delayMs);
+            }
+            Acknowledge(ack);
+            for (int i = 0, octet = 0; i < (form == AckWriter.BitsForm ? 8 * (count + 1) : count); i++)
+            {
+                octet = i % 8 == 0 ? bits.Byte() : octet >> 1;
+                if (form == AckWriter.RunForm || (octet & 1) != 0)
+                {
+                    Acknowledge(ack - 1 - (ulong)i);
+                }
+            }
+            return true;
+        }
+
+        public void FindLosses(long nowUs)
+        {
+            long overtakenUs = RoundTripUs + Math.Max(Math.Max(RoundTripUs / 8, 4 * JitterUs), 1000);
+            long timeoutUs = RoundTripUs == 0
+                ? FirstTimeoutUs
+                : Math.Max(overtakenUs, RoundTripUs + 4 * _deviationUs) + Math.Max(_peerDelayUs, LeastAckDelayUs);
+            timeoutUs = Math.Max(timeoutUs, Math.Min(timeoutUs << _timeouts, Durations.SecondUs));
+            bool timedOut = false;
+            for (; _firstOpen <= _last; _firstOpen++)
+            {
+                if (Find(_firstOpen) is { Fate: PacketFate.InFlight } packet)
+                {
+                    bool isOvertaken = packet.Sequence < _highestAcked && RoundTripUs != 0;
+                    if (nowUs - packet.SentAtUs < (isOvertaken ? overtakenUs : timeoutUs))
+                    {
+                        break;
+                    }
+                    timedOut |= !isOvertaken;
+                    Lose(packet);
+                }
+            }
+            _timeouts = Math.Min(_timeouts + (timedOut ? 1 : 0), 5);
+        }
+
+        private SentPacket? Find(ulong sequence) =>
+            _packets[sequence % Limits.Window] is var packet && packet.Sequence == sequence ? packet : null;
+
+        private void Acknowledge(ulong sequence)
+        {
+            if (Find(sequence) is not { Fate: not PacketFate.Settled } packet)
+            {
+                return;
+            }
+            bool wasLate = packet.Fate == PacketFate.PresumedLost;
+            Loss = Math.Max(0, Loss - (wasLate ? LossWeight : Loss * LossWeight));
+            packet.Fate = PacketFate.Settled;
+            packet.Report(wasAcked: true, _newest);
+            _rate.OnAcked(packet.Bytes);
+        }
+
+        private void Lose(SentPacket packet)
+        {
+            Loss += (1 - Loss) * LossWeight;
+            packet.Fate = PacketFate.PresumedLost;
+            packet.Report(wasAcked: false, _newest);
+        }
+
+        private void Measure(long elapsedUs, int delayMs)
+        {
+            if (delayMs == AckWriter.UnknownDelay)
+            {
+                return;
+            }
+            long sampleUs = Math.Max(elapsedUs - delayMs * 1000, 1);
+            if (RoundTripUs == 0)
+            {
+                (RoundTripUs, _lastSampleUs, _deviationUs) = (sampleUs, sampleUs, sampleUs / 2);
+            }
+            _peerDelayUs = Math.Max(delayMs * 1000, _peerDelayUs - _peerDelayUs / 16);
+            _deviationUs += (Math.Abs(sampleUs - RoundTripUs) - _deviationUs) / 4;
+            JitterUs += (Math.Abs(sampleUs - _lastSampleUs) - JitterUs) / 8;
+            RoundTripUs += (sampleUs - RoundTripUs) / 8;
+            _lastSampleUs = sampleUs;
+            _rate.OnSample(sampleUs);
+        }
+    }
+}

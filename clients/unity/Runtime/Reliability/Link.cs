@@ -1,0 +1,172 @@
+#nullable enable
+using System;
+using System.Collections.Generic;
+
+namespace Roomcast.Reliability
+{
+    /// <summary>
+    /// One end of the reliability layer: acks, four channels and fragments, inside netcode's payloads. Every queue
+    /// is bounded, nothing is acked that was not taken, and one stalled channel holds up no other.
+    /// </summary>
+    internal sealed class Link
+    {
+        private readonly BlockPool _pool = new();
+        private readonly AckWriter _acks = new();
+        private readonly NewestChannel _newest = new();
+        private readonly Queue<Block> _unreliable = new(Limits.UnreliableQueueBlocks);
+        private readonly SegmentSender _unorderedOut, _orderedOut;
+        private readonly SegmentReceiver _unorderedIn, _orderedIn;
+        private Block? _openUnreliable;
+        private int _turn;
+
+        public Link()
+        {
+            Flight = new Flight(_newest, Rate);
+            _unorderedOut = new SegmentSender(_pool, Frames.Unordered);
+            _orderedOut = new SegmentSender(_pool, Frames.Ordered);
+            _unorderedIn = new SegmentReceiver(_pool, Channel.Unordered);
+            _orderedIn = new SegmentReceiver(_pool, Channel.Ordered);
+        }
+
+        public SendRate Rate { get; } = new();
+
+        public Flight Flight { get; }
+
+        public bool IsBroken => _unorderedIn.IsBroken || _orderedIn.IsBroken;
+
+        /// <summary>Every reliable message has been acked.</summary>
+        public bool IsDrained => _unorderedOut.IsEmpty && _orderedOut.IsEmpty;
+
+        /// <summary>Queues a message. The key matters on the newest-only channel alone.</summary>
+        public SendResult Send(Channel channel, uint key, ReadOnlySpan<byte> message)
+        {
+            bool isReliable = channel is Channel.Ordered or Channel.Unordered;
+            if (message.Length > (isReliable ? Limits.LinkMessageBytes : Limits.UnfragmentedBytes))
+            {
+                return SendResult.TooLarge;
+            }
+            bool isQueued = channel switch
+            {
+                Channel.Ordered => _orderedOut.TryQueue(message),
+                Channel.Unordered => _unorderedOut.TryQueue(message),
+                Channel.Newest => _newest.TryQueue(key, message),
+                _ => TryQueueUnreliable(message),
+            };
+            return isQueued ? SendResult.Queued : SendResult.QueueFull;
+        }
+
+        /// <summary>Writes the payload that is due, for the packet with this sequence. Returns its length, or 0.</summary>
+        public int Write(long nowUs, ulong sequence, Span<byte> payload)
+        {
+            Flight.FindLosses(nowUs);
+            bool hasFrames = _newest.IsDue || _unreliable.Count > 0 || _orderedOut.IsDue || _unorderedOut.IsDue;
+            hasFrames = hasFrames && Flight.HasRoomFor(sequence) && Rate.MaySend(nowUs);
+            if (!hasFrames && !_acks.IsDue(nowUs))
+            {
+                return 0;
+            }
+            SentPacket packet = Flight.Begin(nowUs, sequence);
+            var writer = new ByteWriter(payload);
+            _acks.Write(nowUs, ref writer);
+            if (hasFrames)
+            {
+                WriteFrames(ref writer, packet);
+                payload[0] |= AckWriter.NeedsAck;
+                (packet.Fate, packet.Bytes) = (PacketFate.InFlight, writer.Length);
+                Rate.OnSent(writer.Length);
+            }
+            return writer.Length;
+        }
+
+        /// <summary>Takes a payload that has passed the replay window. False if it goes unacked.</summary>
+        public bool Receive(long nowUs, ulong sequence, ReadOnlySpan<byte> payload, ILinkSink sink)
+        {
+            var reader = new ByteReader(payload);
+            int flags = reader.Byte();
+            if (!Flight.ReadAck(nowUs, flags, ref reader))
+            {
+                return false;
+            }
+            Rate.Judge(nowUs, Flight);
+            bool tookAll = true;
+            while (reader.Left > 0)
+            {
+                int type = reader.Byte();
+                ReadOnlySpan<byte> body = type >= Frames.ToTheEnd ? reader.Rest() : reader.Bytes(reader.Varint());
+                tookAll &= !reader.Failed && ReceiveFrame(type % Frames.ToTheEnd, body, sink);
+            }
+            if (tookAll)
+            {
+                _acks.Record(nowUs, sequence, (flags & AckWriter.NeedsAck) != 0);
+            }
+            return tookAll;
+        }
+
+        private bool ReceiveFrame(int type, ReadOnlySpan<byte> body, ILinkSink sink)
+        {
+            switch (type)
+            {
+                case Frames.Unreliable when Frames.IsBundle(body):
+                    Frames.Deliver(body, Channel.Unreliable, sink);
+                    return true;
+                case Frames.Unreliable:
+                    return false;
+                case Frames.Newest:
+                    return _newest.Receive(body, sink);
+                case >= Frames.Unordered and < Frames.Ordered:
+                    return _unorderedIn.Receive((SegmentKind)(type - Frames.Unordered), body, sink);
+                case >= Frames.Ordered and <= Frames.Ordered + (int)SegmentKind.LastFragment:
+                    return _orderedIn.Receive((SegmentKind)(type - Frames.Ordered), body, sink);
+                default:
+                    return type < Frames.FirstOfLayersAbove || sink.OnFrame(type, body);
+            }
+        }
+
+        // The channels take turns to go first, so a full frame of any of them gets its packet.
+        private void WriteFrames(ref ByteWriter writer, SentPacket packet)
+        {
+            _turn = (_turn + 1) % 4;
+            for (int i = 0; i < 4; i++)
+            {
+                switch ((_turn + i) % 4)
+                {
+                    case 0:
+                        _newest.Write(ref writer, packet);
+                        break;
+                    case 1:
+                        _orderedOut.Write(ref writer, packet);
+                        break;
+                    case 2:
+                        _unorderedOut.Write(ref writer, packet);
+                        break;
+                    default:
+                        WriteUnreliable(ref writer);
+                        break;
+                }
+            }
+        }
+
+        private bool TryQueueUnreliable(ReadOnlySpan<byte> message)
+        {
+            if (_unreliable.Count > 0 && _openUnreliable!.TryBundle(message))
+            {
+                return true;
+            }
+            if (_unreliable.Count == Limits.UnreliableQueueBlocks)
+            {
+                return false;
+            }
+            _unreliable.Enqueue(_openUnreliable = _pool.GetBundle(message));
+            return true;
+        }
+
+        private void WriteUnreliable(ref ByteWriter writer)
+        {
+            while (_unreliable.Count > 0 && Frames.TryBegin(ref writer, Frames.Unreliable, _unreliable.Peek().Length))
+            {
+                writer.Bytes(_unreliable.Peek().Bytes);
+                _pool.Release(_unreliable.Dequeue());
+            }
+        }
+    }
+}

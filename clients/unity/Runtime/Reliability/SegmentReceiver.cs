@@ -1,0 +1,90 @@
+#nullable enable
+using System;
+
+namespace Roomcast.Reliability
+{
+    /// <summary>
+    /// The receiving half of a reliable channel: each message once, and in order if the channel is ordered. It
+    /// holds at most a window of segments and one message.
+    /// </summary>
+    internal sealed class SegmentReceiver
+    {
+        private readonly Block?[] _slots = new Block?[Limits.Window];
+        private readonly BlockPool _pool;
+        private readonly Channel _channel;
+        private byte[] _message = Array.Empty<byte>();
+        private int _messageBytes;
+        private ushort _next;
+
+        public SegmentReceiver(BlockPool pool, Channel channel) => (_pool, _channel) = (pool, channel);
+
+        /// <summary>The peer sent a message past the limit, and the channel cannot go on.</summary>
+        public bool IsBroken { get; private set; }
+
+        public bool Receive(SegmentKind kind, ReadOnlySpan<byte> frame, ILinkSink sink)
+        {
+            var reader = new ByteReader(frame);
+            ushort number = reader.UInt16();
+            ReadOnlySpan<byte> bytes = reader.Rest();
+            int ahead = (short)(number - _next);
+            if (reader.Failed || !IsWellFormed(kind, bytes) || ahead >= Limits.Window || IsBroken)
+            {
+                return false;
+            }
+            if (ahead < 0 || _slots[number % Limits.Window] != null)
+            {
+                return true;
+            }
+            if (!sink.HasRoom)
+            {
+                return false;
+            }
+            if (kind == SegmentKind.Bundle && _channel == Channel.Unordered)
+            {
+                Frames.Deliver(bytes, _channel, sink);
+                bytes = default;
+            }
+            _slots[number % Limits.Window] = _pool.Get(kind, bytes);
+            while (!IsBroken && _slots[_next % Limits.Window] is Block block)
+            {
+                _slots[_next++ % Limits.Window] = null;
+                Consume(block, sink);
+                _pool.Release(block);
+            }
+            return !IsBroken;
+        }
+
+        private static bool IsWellFormed(SegmentKind kind, ReadOnlySpan<byte> bytes) => kind switch
+        {
+            SegmentKind.Bundle => Frames.IsBundle(bytes),
+            SegmentKind.Fragment => bytes.Length == Limits.BlockBytes,
+            _ => bytes.Length <= Limits.BlockBytes,
+        };
+
+        private void Consume(Block block, ILinkSink sink)
+        {
+            if (block.Kind == SegmentKind.Bundle)
+            {
+                _messageBytes = 0;
+                Frames.Deliver(block.Bytes, _channel, sink);
+                return;
+            }
+            int length = _messageBytes + block.Length;
+            if (length > Limits.LinkMessageBytes)
+            {
+                IsBroken = true;
+                return;
+            }
+            if (length > _message.Length)
+            {
+                Array.Resize(ref _message, Math.Min(2 * length, Limits.LinkMessageBytes));
+            }
+            block.Bytes.CopyTo(_message.AsSpan(_messageBytes));
+            _messageBytes = block.Kind == SegmentKind.Fragment ? length : 0;
+            if (block.Kind == SegmentKind.LastFragment)
+            {
+                sink.OnMessage(_channel, _message.AsSpan(0, length));
+            }
+        }
+    }
+}

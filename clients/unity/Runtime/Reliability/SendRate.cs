@@ -1,0 +1,73 @@
+#nullable enable
+using System;
+
+namespace Roomcast.Reliability
+{
+    /// <summary>
+    /// How fast the client may send: a token bucket whose rate follows the path. A queue shows as a rise in the
+    /// least round trip of a round, and the rate then drops below what was delivered, so that the queue drains.
+    /// </summary>
+    internal sealed class SendRate
+    {
+        private const double First = 256_000, Least = 4_000, Most = 8_000_000;
+        private const double BurstSeconds = 0.05;
+        private const double HeavyLoss = 0.42;
+        private const long LeastRoundUs = 100_000;
+        private const long QueueAllowanceUs = 30_000;
+        private const long BasePeriodUs = 10 * Durations.SecondUs;
+        private const int LeastRoundSamples = 5;
+
+        private double _credit = First * BurstSeconds;
+        private long _creditAtUs, _roundAtUs, _basePeriod;
+        private long _baseUs = long.MaxValue, _lastBaseUs = long.MaxValue, _roundLeastUs = long.MaxValue;
+        private long _ackedBytes;
+        private int _samples;
+        private bool _wasLimited;
+
+        public double BytesPerSecond { get; private set; } = First;
+
+        public bool MaySend(long nowUs)
+        {
+            double earned = BytesPerSecond * (nowUs - _creditAtUs) / Durations.SecondUs;
+            (_credit, _creditAtUs) = (Math.Min(_credit + earned, BytesPerSecond * BurstSeconds), nowUs);
+            _wasLimited |= _credit <= 0;
+            return _credit > 0;
+        }
+
+        public void OnSent(int bytes) => _credit -= bytes;
+
+        public void OnAcked(int bytes) => _ackedBytes += bytes;
+
+        public void OnSample(long roundTripUs)
+        {
+            _roundLeastUs = Math.Min(_roundLeastUs, roundTripUs);
+            _samples++;
+        }
+
+        public void Judge(long nowUs, Flight flight)
+        {
+            long elapsedUs = nowUs - _roundAtUs;
+            if (_samples < LeastRoundSamples || elapsedUs < Math.Max(LeastRoundUs, flight.RoundTripUs))
+            {
+                return;
+            }
+            // The least round trip is forgotten in time, since a route can change for good.
+            if (nowUs / BasePeriodUs != _basePeriod)
+            {
+                (_basePeriod, _lastBaseUs, _baseUs) = (nowUs / BasePeriodUs, _baseUs, long.MaxValue);
+            }
+            _baseUs = Math.Min(_baseUs, _roundLeastUs);
+            bool isQueueing = _roundLeastUs - Math.Min(_baseUs, _lastBaseUs) > QueueAllowanceUs + 3 * flight.JitterUs;
+            double delivered = (double)_ackedBytes * Durations.SecondUs / elapsedUs;
+            if (isQueueing || flight.Loss >= HeavyLoss)
+            {
+                BytesPerSecond = Math.Clamp(delivered * (isQueueing ? 0.6 : 1.125), Least, BytesPerSecond);
+            }
+            else if (_wasLimited || BytesPerSecond < First)
+            {
+                BytesPerSecond = Math.Min(BytesPerSecond * 1.25, Most);
+            }
+            (_roundAtUs, _roundLeastUs, _ackedBytes, _samples, _wasLimited) = (nowUs, long.MaxValue, 0, 0, false);
+        }
+    }
+}

@@ -1,0 +1,51 @@
+#nullable enable
+namespace Roomcast.Reliability
+{
+    internal enum PacketFate
+    {
+        /// <summary>Acked, or an ack alone, which nobody waits for.</summary>
+        Settled,
+        InFlight,
+        PresumedLost,
+    }
+
+    /// <summary>What one payload carried, so that its ack or its loss can be passed on.</summary>
+    internal sealed class SentPacket
+    {
+        private readonly (SegmentSender Sender, long Number)[] _segments = new (SegmentSender, long)[8];
+        private int _count;
+
+        public ulong Sequence { get; private set; } = ulong.MaxValue;
+
+        public long SentAtUs { get; private set; }
+
+        public PacketFate Fate { get; set; }
+
+        public int Bytes { get; set; }
+
+        public ulong NewestSlots { get; set; }
+
+        public bool IsFull => _count == _segments.Length;
+
+        public void Reset(ulong sequence, long nowUs) =>
+            (Sequence, SentAtUs, Fate, NewestSlots, _count) = (sequence, nowUs, PacketFate.Settled, 0, 0);
+
+        public void Add(SegmentSender sender, long number) => _segments[_count++] = (sender, number);
+
+        public void Report(bool wasAcked, NewestChannel newest)
+        {
+            newest.OnSettled(this, wasAcked);
+            for (int i = 0; i < _count; i++)
+            {
+                if (wasAcked)
+                {
+                    _segments[i].Sender.OnAcked(_segments[i].Number);
+                }
+                else
+                {
+                    _segments[i].Sender.OnLost(_segments[i].Number, Sequence);
+                }
+            }
+        }
+    }
+}

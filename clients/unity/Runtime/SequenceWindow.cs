@@ -1,0 +1,22 @@
+#nullable enable
+namespace Roomcast
+{
+    /// <summary>Which of the last 256 sequences have been seen. It compares by subtraction, so cannot overflow.</summary>
+    internal sealed class SequenceWindow
+    {
+        private readonly ulong?[] _slots = new ulong?[Limits.Window];
+
+        public ulong Highest { get; private set; }
+
+        public bool Contains(ulong sequence) => _slots[sequence % Limits.Window] == sequence;
+
+        public bool IsFresh(ulong sequence) =>
+            sequence > Highest || (Highest - sequence < Limits.Window && !Contains(sequence));
+
+        public void Add(ulong sequence)
+        {
+            _slots[sequence % Limits.Window] = sequence;
+            Highest = sequence > Highest ? sequence : Highest;
+        }
+    }
+}
