@@ -13,6 +13,39 @@ namespace Roomcast
         /// <summary>Message types on the newest-only channel, each way.</summary>
         public const int NewestKeys = 64;
 
+        /// <summary>Bytes of messages that may wait for a poll. Past it, the client stops acking reliable ones.</summary>
+        public const int UnpolledBytes = 8 << 20;
+
+        /// <summary>Calls that a client awaits at once. Past it, a call ends at once as unsent.</summary>
+        public const int OpenCalls = 4096;
+
+        /// <summary>Bytes of UTF-8 in the name of an effect's pool.</summary>
+        public const int EffectNameBytes = 128;
+
+        /// <summary>Bytes of messages that may wait for a poll before unreliable ones are dropped as stale.</summary>
+        internal const int UnpolledUnreliableBytes = 1 << 20;
+
+        /// <summary>Effect pools in one room.</summary>
+        internal const int EffectPools = 1024;
+
+        /// <summary>Entities, and so players, in one room: an id's index is 16 bits.</summary>
+        internal const int Entities = 1 << 16;
+
+        /// <summary>Sectors in one room.</summary>
+        internal const int Sectors = 1 << 16;
+
+        /// <summary>Entities held at once: a full room, and as many again that are gone but not yet reported.</summary>
+        internal const int Records = 2 * Entities;
+
+        /// <summary>Departures kept between polls, so that an entity that lives for one tick is still shown.</summary>
+        internal const int UnseenDepartures = 4096;
+
+        /// <summary>Chunk ids: twice as many as there are parts of entities.</summary>
+        internal const int ChunkIds = 6 * Entities;
+
+        /// <summary>Chunks held at once: twice what can be in sight, for those whose going was lost on the way.</summary>
+        internal const int ChunkCopies = 2 * 8192;
+
         /// <summary>Bytes in the body of one payload packet, as netcode sets it.</summary>
         internal const int PayloadBytes = 1200;
 

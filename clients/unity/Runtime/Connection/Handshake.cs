@@ -43,7 +43,7 @@ namespace Roomcast.Netcode
             }
             else if (nowUs >= _givesUpAtUs)
             {
-                FallBack(nowUs, _pending == null ? DisconnectReason.NoAnswer : DisconnectReason.TimedOut);
+                FallBack(nowUs, DisconnectReason.NoAnswer);
             }
             if (Failure != null || nowUs < _sendsAtUs)
             {

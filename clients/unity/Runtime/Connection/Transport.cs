@@ -13,11 +13,15 @@ namespace Roomcast.Netcode
     {
         private const int DisconnectPackets = 5;
 
+        // How long a close frame may trail the disconnect packets that were sent after it.
+        private const long ReasonDelayUs = 250_000;
+
         private readonly Handshake _handshake;
         private readonly byte[] _payload = new byte[Limits.PayloadBytes];
         private Connection? _connection;
         private Meter _sent, _received;
         private int _disconnectsToSend;
+        private long _closesAtUs = long.MaxValue;
 
         public Transport(ConnectToken token, Func<ulong> drawSalt, long nowUs) =>
             _handshake = new Handshake(token, drawSalt, nowUs);
@@ -60,7 +64,7 @@ namespace Roomcast.Netcode
             _received.Add(nowUs, length);
             if (packet.Type == PacketType.Disconnect)
             {
-                Ending = DisconnectReason.Closed;
+                _closesAtUs = Math.Min(_closesAtUs, nowUs + ReasonDelayUs);
             }
             else if (packet.Type == PacketType.Payload)
             {
@@ -68,7 +72,7 @@ namespace Roomcast.Netcode
             }
             if (Link.IsBroken)
             {
-                Close(DisconnectReason.Malformed);
+                Close(DisconnectReason.ProtocolError);
             }
         }
 
@@ -90,6 +94,10 @@ namespace Roomcast.Netcode
 
         private int Converse(long nowUs, Connection connection, byte[] datagram)
         {
+            if (nowUs >= _closesAtUs)
+            {
+                Ending ??= DisconnectReason.Closed;
+            }
             if (connection.HasTimedOut(nowUs))
             {
                 // With no disconnect packet, so that the room may hold the player for a resume.

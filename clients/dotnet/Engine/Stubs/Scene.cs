@@ -1,0 +1,128 @@
+// As much of Unity's objects as the package uses, with enough behaviour to run the engine layer in a test.
+// The signatures follow Unity's scripting reference.
+
+using System;
+using System.Collections.Generic;
+using System.Linq;
+
+namespace UnityEngine
+{
+    public class Object
+    {
+        private bool _isDestroyed;
+
+        public string name { get; set; }
+
+        public static bool operator ==(Object a, Object b) => ReferenceEquals(Alive(a), Alive(b));
+
+        public static bool operator !=(Object a, Object b) => !(a == b);
+
+        public static T Instantiate<T>(T original, Transform parent) where T : Object
+        {
+            var copy = new GameObject(original.name);
+            copy.transform.parent = parent;
+            parent.Children.Add(copy);
+            return (T)(Object)copy;
+        }
+
+        public static void Destroy(Object target) => target._isDestroyed = true;
+
+        public override bool Equals(object other) => other is Object unity && this == unity;
+
+        public override int GetHashCode() => base.GetHashCode();
+
+        private static Object Alive(Object target) => target is { _isDestroyed: false } ? target : null;
+    }
+
+    public sealed class GameObject : Object
+    {
+        private readonly List<Component> _components = new();
+
+        public GameObject(string name) => (this.name, transform) = (name, AddComponent<Transform>());
+
+        public Transform transform { get; }
+
+        public bool activeInHierarchy { get; private set; } = true;
+
+        public static GameObject CreatePrimitive(PrimitiveType type) => new(type.ToString());
+
+        public void SetActive(bool value) => activeInHierarchy = value;
+
+        public T AddComponent<T>() where T : Component
+        {
+            var component = Activator.CreateInstance<T>();
+            component.gameObject = this;
+            _components.Add(component);
+            return component;
+        }
+
+        public T[] GetComponentsInChildren<T>() => _components.OfType<T>().ToArray();
+
+        public bool TryGetComponent<T>(out T component) => (component = _components.OfType<T>().FirstOrDefault()) != null;
+    }
+
+    public class Component : Object
+    {
+        public GameObject gameObject { get; internal set; }
+
+        public Transform transform => gameObject.transform;
+
+        public T GetComponent<T>() => gameObject.TryGetComponent(out T component) ? component : default;
+    }
+
+    public class MonoBehaviour : Component { }
+
+    public class Transform : Component
+    {
+        public Transform parent { get; set; }
+
+        public Vector3 position { get; set; }
+
+        public Quaternion rotation { get; set; }
+
+        public Vector3 lossyScale { get; }
+
+        public int childCount => Children.Count;
+
+        internal List<GameObject> Children { get; } = new();
+
+        public Transform GetChild(int index) => Children[index].transform;
+
+        public Vector3 TransformPoint(Vector3 point) => throw new NotSupportedException();
+    }
+
+    public enum PrimitiveType
+    {
+        Capsule = 1,
+    }
+
+    public static class Debug
+    {
+        public static void Log(object message) => Console.WriteLine(message);
+
+        public static void LogWarning(object message, Object context) => Log(message);
+
+        public static void LogError(object message) => Log(message);
+
+        public static void LogException(Exception exception) => Log(exception);
+    }
+
+    public static class Time
+    {
+        public static float time => 0;
+    }
+}
+
+namespace UnityEngine.Events
+{
+    public delegate void UnityAction<T>(T argument);
+
+    public class UnityEvent<T>
+    {
+        private UnityAction<T> _listeners;
+
+        public void AddListener(UnityAction<T> call) => _listeners += call;
+
+        public void Invoke(T argument) => _listeners?.Invoke(argument);
+    }
+}

@@ -1,0 +1,146 @@
+//! The real server and Rust clients, for the C# tests to play with. It serves until its input ends.
+//!
+//! Its argument is a second public address, for a relay. It prints its own, then answers each line with one:
+//! `token ID ROOM ADDRESS` with hexadecimal, `wander N` once N more Rust clients walk in the lobby, `rest`
+//! when they stop, and `view` with what the first of them sees, in centimetres.
+
+#[allow(dead_code, reason = "the C# side uses the rest")]
+mod interop;
+
+use std::error::Error;
+use std::net::SocketAddr;
+use std::sync::mpsc::{self, TryRecvError};
+use std::time::Duration;
+
+use interop::{Barrel, Echo, Order, OrderResult, Player, S_Answered, S_Dropped, S_Twice, S_TwiceResult, SCHEMA};
+use roomcast::{
+    App, ClientId, Config, ConnectToken, EffectPool, Game, Incoming, Pending, PlayerId, Refusal, Request, Room,
+    RoomName, Sectors, Server, ServerHandle, To, TokenRequest, UdpClient, Vec3,
+};
+
+type Outcome<T> = Result<T, Box<dyn Error + Send + Sync>>;
+
+#[derive(Default)]
+struct Obedient {
+    asked: Vec<(PlayerId, Pending<S_TwiceResult>)>,
+}
+
+impl Obedient {
+    fn open(room: &mut Room) -> Self {
+        room.set_grace_period(Duration::from_secs(60));
+        room.add_effect_pool(EffectPool::new("불꽃_1", 4).lifetime(Duration::from_secs(600))).unwrap();
+        if room.name() == "wilds" {
+            room.set_sectors(Sectors::new(20.0)).unwrap();
+        }
+        Self::default()
+    }
+}
+
+impl Game for Obedient {
+    fn message(&mut self, room: &mut Room, from: PlayerId, message: Incoming<'_>) -> Result<(), Refusal> {
+        Ok(room.send(To::Player(from), &message.read::<Echo>()?.ok_or(Refusal::Unknown)?)?)
+    }
+
+    fn call(&mut self, room: &mut Room, from: PlayerId, request: Request<'_>) -> Result<(), Refusal> {
+        let (order, responder) = request.read::<Order>()?.ok_or(Refusal::Unknown)?;
+        match order.what {
+            "reward" => room.set(from, Player::GOLD, 700).and(room.set(from, Player::LEVEL, 7)).unwrap(),
+            "drop" => {
+                let barrel = room.spawn(Barrel::KIND, Vec3::X).unwrap();
+                room.send(To::Everyone, &S_Dropped { barrel })?;
+            }
+            "ask" => self.asked.push((from, room.call(from, &S_Twice { value: 21 }))),
+            "travel" => room.transfer(from, RoomName::new("wilds").unwrap(), &[]).unwrap(),
+            "kick" => room.kick(from, "as ordered"),
+            _ => return Err(Refusal::Game(42)),
+        }
+        Ok(room.answer(responder, &OrderResult { length: order.what.len() as i32 })?)
+    }
+
+    fn tick(&mut self, room: &mut Room) {
+        self.asked.retain_mut(|(player, pending)| {
+            let Some(result) = pending.try_take() else { return true };
+            let _ = room.send(To::Player(*player), &S_Answered { value: result.map_or(-1, |twice| twice.value) });
+            false
+        });
+    }
+}
+
+fn token(server: &ServerHandle, id: u64, room: &str, address: SocketAddr) -> Outcome<ConnectToken> {
+    let request = TokenRequest::new(ClientId(id), [address]).room(RoomName::new(room)?);
+    Ok(server.issuer().issue(&request)?)
+}
+
+struct Crowd {
+    server: ServerHandle,
+    bots: Vec<UdpClient>,
+    step: Option<u32>,
+}
+
+impl Crowd {
+    fn obey(&mut self, line: &str) -> Outcome<String> {
+        match line.split(' ').collect::<Vec<_>>()[..] {
+            ["token", id, room, address] => {
+                return Ok(hex::encode(token(&self.server, id.parse()?, room, address.parse()?)?.to_bytes()));
+            }
+            ["wander", count] => {
+                for id in self.bots.len()..self.bots.len() + count.parse::<usize>()? {
+                    let token = token(&self.server, 1000 + id as u64, "lobby", self.server.local_addr())?;
+                    self.bots.push(UdpClient::connect(SCHEMA, token)?);
+                }
+                self.step = Some(0);
+            }
+            ["rest"] => self.step = None,
+            ["view"] => {
+                let bot = self.bots.first().ok_or("nobody wanders")?;
+                let place = |player| bot.position(player).map(|at| (at * 100.0).round().as_ivec3());
+                let seen = bot.players().filter_map(|player| Some((player, place(player)?)));
+                return Ok(seen.map(|(player, at)| format!("{player}:{},{},{} ", at.x, at.y, at.z)).collect());
+            }
+            _ => return Err(format!("unknown command: {line}").into()),
+        }
+        Ok("ok".into())
+    }
+
+    fn play(&mut self) {
+        self.step = self.step.map(|step| step + 1);
+        for (index, bot) in self.bots.iter_mut().enumerate() {
+            bot.receive();
+            while bot.poll_event().is_some() {}
+            if let Some(step) = self.step {
+                let angle = index as f32 + step as f32 * 0.005;
+                let _ = bot.move_to(Vec3::new(angle.cos(), 0.0, angle.sin()) * (20 + index % 25) as f32);
+            }
+            bot.flush();
+        }
+    }
+}
+
+fn main() -> Outcome<()> {
+    #[cfg(feature = "cli")]
+    rlimit::increase_nofile_limit(4096)?;
+    let relay: SocketAddr = std::env::args().nth(1).ok_or("give the relay's address")?.parse()?;
+    let own = std::net::UdpSocket::bind("127.0.0.1:0")?.local_addr()?;
+    let (started, handle) = mpsc::channel();
+    std::thread::spawn(move || {
+        let config = Config::default().listen(own).public_address(own).public_address(relay);
+        let server = Server::bind(App::new(SCHEMA, Obedient::open), config).unwrap();
+        started.send(server.handle()).unwrap();
+        server.run().unwrap();
+    });
+    let mut crowd = Crowd { server: handle.recv()?, bots: Vec::new(), step: None };
+    println!("{own}");
+
+    let (typed, lines) = mpsc::channel();
+    std::thread::spawn(move || std::io::stdin().lines().map_while(Result::ok).try_for_each(|line| typed.send(line)));
+    loop {
+        let began = std::time::Instant::now();
+        match lines.try_recv() {
+            Ok(line) => println!("{}", crowd.obey(&line)?),
+            Err(TryRecvError::Empty) => {}
+            Err(TryRecvError::Disconnected) => return Ok(()),
+        }
+        crowd.play();
+        std::thread::sleep(Duration::from_millis(33).saturating_sub(began.elapsed()));
+    }
+}

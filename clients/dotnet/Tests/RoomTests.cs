@@ -1,0 +1,148 @@
+using System;
+using System.Linq;
+using System.Numerics;
+using System.Threading.Tasks;
+using Interop;
+using Roomcast.Netcode;
+using static Roomcast.Tests.Check;
+
+namespace Roomcast.Tests
+{
+    /// <summary>The client against a scripted server, on a virtual clock.</summary>
+    internal static class RoomTests
+    {
+        private static readonly EntityId First = new(5, 1), Second = new(5, 2);
+
+        public static void A_handshake_that_fails_says_why_and_each_address_gets_a_new_salt()
+        {
+            Stage full = new(), deaf = new(servers: 2), late = new(lifetimeSeconds: 3);
+            (full.Server.IsFull, deaf.Server.IsDeaf, late.Server.IsDeaf) = (true, true, true);
+            Array.ForEach(new[] { full, deaf, late }, stage => stage.Run(milliseconds: 21_000));
+            Same(new[] { "Full", "NoAnswer", "TokenExpired" }, full.Log.Concat(deaf.Log).Concat(late.Log));
+            Equal(2, deaf.Server.Salts.Count);
+        }
+
+        public static void The_date_in_a_token_does_not_matter()
+        {
+            ulong now = (ulong)DateTimeOffset.UtcNow.ToUnixTimeSeconds();
+            That(new[] { now - 86_400, now + 86_400 }.All(at => new Stage(created: at).Joined().Client.Self != null), "to join");
+        }
+
+        public static void A_timeout_ends_open_calls_and_sends_no_disconnect_so_that_the_player_can_resume()
+        {
+            Stage stage = new Stage().Joined();
+            Task early = stage.Client.CallAsync(new Order { What = "" });
+            stage.Server.Down.Loss = 1;
+            stage.Run(milliseconds: 9000);
+            Task late = stage.Client.CallAsync(new Order { What = "" });
+            stage.Run(milliseconds: 2000);
+            Task unsent = stage.Client.CallAsync(new Order { What = "" });
+            Same(new[] { CallFailure.TimedOut, CallFailure.Disconnected, CallFailure.Unsent },
+                new[] { early, late, unsent }.Select(task => ((CallException)task.Exception!.InnerException!).Failure));
+            Same(new[] { "left 1", "TimedOut" }, stage.Log);
+            That(!stage.Server.Heard.Contains(PacketType.Disconnect), "no disconnect packet");
+        }
+
+        public static void A_game_that_stalls_for_15_seconds_stays_connected_with_bounded_memory_and_misses_nothing()
+        {
+            Stage stage = new Stage().Joined();
+            var (echo, sent, heard) = (Hex("04 01 e807").Concat(new byte[1000]).ToArray(), 0, 0);
+            stage.Client.On<Echo>(_ => heard++);
+            for (uint tick = 0; tick < 450; tick++)
+            {
+                sent += Enumerable.Range(0, 25).Count(_ => stage.Server.Link.Send(Channel.Ordered, 0, echo) == SendResult.Queued);
+                stage.SendBarrels(tick, Enumerable.Range(0, 20).Select(i => (new EntityId((ushort)i, tick), 0u)).ToArray());
+                stage.Run(milliseconds: 35, polls: false);
+            }
+            That(stage.Session.Inbound.WaitingBytes is > Limits.UnpolledBytes and < Limits.UnpolledBytes + (1 << 20), "a full queue");
+            That(stage.Session.Inbound.Mirror.Records.Count <= Limits.UnseenDepartures + 20, "bounded records");
+            stage.Run(milliseconds: 30_000);
+            Equal((sent, 20, false), (heard, stage.Client.Entities.Count, stage.Client.Ending.HasValue));
+        }
+
+        public static void A_late_frame_for_an_old_entity_does_not_touch_the_new_one_even_as_ticks_wrap()
+        {
+            Stage stage = new Stage().Joined();
+            foreach (var (tick, id, x) in new[] { (uint.MaxValue - 1, First, 0u), (70_000u, Second, 50_000u), (uint.MaxValue, First, 9u) })
+            {
+                stage.SendBarrels(tick, (id, x));
+                stage.Run(milliseconds: 10);
+            }
+            Same(new[] { "appeared 5v1", "appeared 5v2", "gone 5v1" }, stage.Log);
+            Equal(0f, stage.Client.Find(Second)!.Position.X);
+        }
+
+        public static void A_message_waits_for_its_tick_and_finds_an_entity_that_lived_for_one()
+        {
+            Stage stage = new Stage().Joined();
+            stage.Client.On<S_Dropped>(message => stage.Log.Add($"told of {stage.Client.Find(message.Barrel)?.Id}"));
+            stage.Say("02 07000000", "04 02 0500 01");
+            stage.Run(milliseconds: 100);
+            stage.SendBarrels(7, (First, 0));
+            stage.SendBarrels(8);
+            stage.Run(milliseconds: 10);
+            Same(new[] { "appeared 5v1", "told of 5v1", "gone 5v1" }, stage.Log);
+        }
+
+        public static void A_redirect_leaves_one_server_and_joins_the_next()
+        {
+            Stage stage = new Stage().Joined();
+            ScriptedServer first = stage.Server, second = new();
+            first.Link.Send(Channel.Ordered, 0, Hex("0e").Concat(second.TokenBytes()).ToArray());
+            while (!first.Heard.Contains(PacketType.Disconnect))
+            {
+                stage.Run(milliseconds: 5);
+            }
+            Equal(SendResult.NotInRoom, stage.Client.Move(default));
+            stage.Server = second;
+            stage.Say("01 01 1e 0173", "03 09 09 00 00 00");
+            stage.Run(milliseconds: 300);
+            Same(new[] { "left 1", "joined 1" }, stage.Log);
+            Equal(("s", SendResult.Queued), (stage.Client.RoomName, stage.Client.Move(default)));
+        }
+
+        public static void A_number_that_is_not_finite_is_not_sent() =>
+            Equal(SendResult.NotFinite, new Stage().Joined().Client.Move(new Vector3(float.NaN)));
+
+        public static void A_handler_that_throws_or_disposes_loses_no_event()
+        {
+            Stage stage = new Stage().Joined();
+            stage.Client.PlayerEntered += _ => throw new TimeoutException();
+            stage.Client.PlayerLeft += _ => stage.Client.Dispose();
+            stage.Say("07 02 01 00 00", "07 03 02 00 00", "08 02");
+            Throws<TimeoutException>(() => stage.Run(milliseconds: 10));
+            Same(new[] { "entered 2", "entered 3", "left 2", "left 1", "Left" }, stage.Log);
+        }
+
+        public static void Malformed_bytes_never_throw_out_of_a_poll()
+        {
+            string[] messages = { "01 02 1e 0172", "03 01 01 00 00 00", "04 01 02 0000", "05 00 02 15000000", "06 00 00 01000000",
+                "07 02 05 01 00", "08 02", "08 01", "0b 00 0161", "0c 00000000 01000000", "02 01000000", "0e 00" };
+            const string state = "01 90 40 01 01000000 0d 07 06 00 50 00 10 00 00 00 00 00 00 00 04 fe 12 34 56";
+            int broken = 0;
+            for (int seed = 0; seed < 1500; seed++)
+            {
+                var random = new Random(seed);
+                Stage stage = new Stage().Joined();
+                stage.Client.On<Echo>(_ => { });
+                stage.Client.Answer<S_Twice, S_TwiceResult>(_ => Task.FromResult(default(S_TwiceResult)));
+                stage.Client.PlayerMoved += (_, _) => { };
+                _ = stage.Client.CallAsync(new Order { What = "" });
+                byte[] Mangle(string hex) => Hex(hex).Select(b => random.Next(16) == 0 ? (byte)random.Next(256) : b)
+                    .Take(random.Next(8) == 0 ? random.Next(1, 20) : 99).Concat(random.Bytes(random.Next(4) == 0 ? 20 : 0)).ToArray();
+                for (uint step = 0; step < 12; step++)
+                {
+                    stage.SendBarrels(step, (new EntityId((ushort)random.Next(3), 0), 0));
+                    stage.Server.Link.Send((Channel)random.Next(4) | Channel.Newest, 0, Mangle(messages[random.Next(messages.Length)]));
+                    stage.Server.Send(PacketType.Payload, random.Next(6) == 0 ? Mangle(state) : Hex("00"));
+                    stage.Server.Down.Send(0, random.Bytes(random.Next(40)));
+                    stage.Run(milliseconds: 10, polls: random.Next(3) > 0);
+                }
+                stage.Client.Dispose();
+                broken += stage.Log.Last() == "ProtocolError" ? 1 : 0;
+                Equal(0, stage.Client.Entities.Count);
+            }
+            That(broken is > 100 and < 1500, $"some runs to break the protocol and some not, and {broken} did");
+        }
+    }
+}

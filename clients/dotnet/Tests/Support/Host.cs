@@ -1,0 +1,80 @@
+using System;
+using System.Collections.Generic;
+using System.Diagnostics;
+using System.Globalization;
+using System.Linq;
+using System.Net;
+using System.Threading;
+using System.Threading.Tasks;
+
+namespace Roomcast.Tests
+{
+    /// <summary>The real server and Rust clients in a process of their own, a relay before it, and C# clients.</summary>
+    internal sealed class Host : IDisposable
+    {
+        private readonly Process _process;
+        private readonly List<RoomClient> _clients = new();
+        private readonly string _address;
+
+        public Host()
+        {
+            string program = Environment.GetEnvironmentVariable("ROOMCAST_CSHARP_HOST")
+                ?? throw new InvalidOperationException("run clients/dotnet/test.sh, which builds the server");
+            _process = Process.Start(new ProcessStartInfo(program, Relay.Address.ToString())
+            {
+                RedirectStandardInput = true,
+                RedirectStandardOutput = true,
+                UseShellExecute = false,
+            });
+            _address = _process.StandardOutput.ReadLine();
+            Relay.Start(new IPEndPoint(IPAddress.Loopback, int.Parse(_address.Split(':')[1], CultureInfo.InvariantCulture)));
+        }
+
+        public Relay Relay { get; } = new();
+
+        public string Ask(string command)
+        {
+            _process.StandardInput.WriteLine(command);
+            _process.StandardInput.Flush();
+            return _process.StandardOutput.ReadLine();
+        }
+
+        public RoomClient Connect(int id, bool isRelayed, string room = "lobby", Schema? schema = null)
+        {
+            string token = Ask($"token {id} {room} {(isRelayed ? Relay.Address.ToString() : _address)}");
+            _clients.Add(RoomClient.Connect(schema ?? Interop.Protocol.Schema, ConnectToken.Parse(Check.Hex(token))));
+            return _clients.Last();
+        }
+
+        public RoomClient Join(int id, bool isRelayed, string room = "lobby")
+        {
+            RoomClient client = Connect(id, isRelayed, room);
+            Until(() => client.Self != null, "the roster");
+            return client;
+        }
+
+        public void Until(Func<bool> condition, string what)
+        {
+            for (var watch = Stopwatch.StartNew(); !condition(); Thread.Sleep(5))
+            {
+                Check.That(watch.Elapsed.TotalSeconds < 60, $"{what}; endings: {string.Join(", ", _clients.Select(c => c.Ending))}");
+                _clients.ForEach(client => client.Poll());
+            }
+        }
+
+        public T Await<T>(Task<T> task)
+        {
+            Until(() => task.IsCompleted, "a call to end");
+            return task.GetAwaiter().GetResult();
+        }
+
+        public void Dispose()
+        {
+            _clients.ForEach(client => client.Dispose());
+            Relay.Dispose();
+            _process.StandardInput.Close();
+            _process.WaitForExit();
+            _process.Dispose();
+        }
+    }
+}

@@ -1,0 +1,92 @@
+using System;
+using System.Diagnostics;
+using System.Net;
+using System.Net.Sockets;
+using System.Threading;
+
+namespace Roomcast.Tests
+{
+    /// <summary>A bad network on loopback, between one client and a server. It can also change the client's port.</summary>
+    internal sealed class Relay : IDisposable
+    {
+        private readonly Socket _front = Bind();
+        private readonly FaultyPath _up = new(1), _down = new(2);
+        private Thread? _thread;
+        private volatile bool _isDone, _movesPort;
+
+        public IPEndPoint Address => (IPEndPoint)_front.LocalEndPoint;
+
+        public void Start(IPEndPoint server)
+        {
+            _thread = new Thread(() => Run(server)) { IsBackground = true };
+            _thread.Start();
+        }
+
+        public void Impair(double loss, double duplication, int latencyMs, int jitterMs)
+        {
+            lock (_up)
+            {
+                _up.Impair(loss, duplication, latencyMs, jitterMs);
+                _down.Impair(loss, duplication, latencyMs, jitterMs);
+            }
+        }
+
+        /// <summary>As a NAT does when it forgets a mapping: the old port closes.</summary>
+        public void MovePort() => _movesPort = true;
+
+        public void Dispose()
+        {
+            _isDone = true;
+            _thread?.Join();
+            _front.Dispose();
+        }
+
+        private static Socket Bind()
+        {
+            var socket = new Socket(AddressFamily.InterNetwork, SocketType.Dgram, ProtocolType.Udp);
+            socket.Bind(new IPEndPoint(IPAddress.Loopback, 0));
+            return socket;
+        }
+
+        private static void Take(Socket socket, ref EndPoint from, FaultyPath path, long nowUs)
+        {
+            while (socket.Poll(0, SelectMode.SelectRead))
+            {
+                var datagram = new byte[Limits.DatagramBytes];
+                path.Send(nowUs, datagram.AsSpan(0, socket.ReceiveFrom(datagram, ref from)));
+            }
+        }
+
+        private static void Give(Socket socket, EndPoint to, FaultyPath path, long nowUs)
+        {
+            while (path.Receive(nowUs) is byte[] datagram)
+            {
+                socket.SendTo(datagram, to);
+            }
+        }
+
+        private void Run(IPEndPoint server)
+        {
+            var clock = Stopwatch.StartNew();
+            EndPoint client = Address, ignored = server;
+            Socket back = Bind();
+            for (; !_isDone; Thread.Sleep(1))
+            {
+                if (_movesPort)
+                {
+                    using Socket old = back;
+                    (back, _movesPort) = (Bind(), false);
+                }
+                lock (_up)
+                {
+                    long nowUs = clock.Elapsed.ToMicroseconds();
+                    Take(_front, ref client, _up, nowUs);
+                    Take(back, ref ignored, _down, nowUs);
+                    Give(back, server, _up, nowUs);
+                    Give(_front, client, _down, nowUs);
+                }
+            }
+            back.Dispose();
+        }
+    }
+}

@@ -1,0 +1,89 @@
+using System;
+using System.Collections.Generic;
+using Roomcast.Netcode;
+
+namespace Roomcast.Tests
+{
+    /// <summary>A client and a scripted server on a virtual clock, with a log of the client's events.</summary>
+    internal sealed class Stage
+    {
+        private readonly byte[] _datagram = new byte[Limits.DatagramBytes];
+        private long _nowUs;
+        private ulong _salt;
+
+        public Stage(int servers = 1, int lifetimeSeconds = 30, ulong created = 0)
+        {
+            var token = ConnectToken.Parse(Server.TokenBytes(servers, lifetimeSeconds, created));
+            Session = new Session(Interop.Protocol.Schema, token, () => ++_salt, _nowUs);
+            Client = new RoomClient(Session, () => _nowUs);
+            Client.Joined += roster => Log.Add($"joined {roster.Count}");
+            Client.PlayerEntered += player => Log.Add($"entered {player.Id}");
+            Client.PlayerLeft += player => Log.Add($"left {player}");
+            Client.EntityAppeared += entity => Log.Add($"appeared {entity.Id}");
+            Client.EntityGone += entity => Log.Add($"gone {entity.Id}");
+            Client.Disconnected += ending => Log.Add($"{ending.Reason}");
+        }
+
+        public ScriptedServer Server { get; set; } = new();
+
+        public Session Session { get; }
+
+        public RoomClient Client { get; }
+
+        public List<string> Log { get; } = new();
+
+        /// <summary>Visit 1 of the room "r", at 30 Hz, with player 1 alone in it.</summary>
+        public Stage Joined()
+        {
+            Say("01 01 1e 0172", "03 01 01 00 00 00");
+            Run(milliseconds: 50);
+            Log.Clear();
+            return this;
+        }
+
+        public void Say(params string[] messages) => Array.ForEach(messages, hex => Server.Link.Send(Channel.Ordered, 0, Check.Hex(hex)));
+
+        /// <summary>A whole tick, in which chunk 0 holds barrels whose x is this many centimetres above the least.</summary>
+        public void SendBarrels(uint tick, params (EntityId Id, uint X)[] barrels)
+        {
+            var chunk = new BitWriter();
+            chunk.Bits(3, 2);
+            chunk.Bits((uint)barrels.Length, 7);
+            chunk.Bits(uint.MaxValue, barrels.Length);
+            chunk.Bits((uint)Interop.Barrel.Kind.Index, 8 + 2);
+            foreach ((EntityId id, uint x) in barrels)
+            {
+                chunk.Entity(id);
+                chunk.Varint(0);
+                chunk.Natural(x, 3 * Interop.Barrel.Kind.LaneBits(0));
+            }
+            chunk.Align();
+            var payload = new ByteWriter(new byte[Limits.PayloadBytes]);
+            payload.Bytes(Check.Hex("01 90 40 01"));
+            payload.UInt32(tick);
+            payload.Byte(chunk.Length);
+            payload.Bytes(chunk.Buffer.AsSpan(0, chunk.Length));
+            Server.Send(PacketType.Payload, payload.Written);
+        }
+
+        public void Run(int milliseconds, bool polls = true)
+        {
+            for (; milliseconds > 0; milliseconds -= 5, _nowUs += 5000)
+            {
+                while (Server.Down.Receive(_nowUs) is byte[] datagram)
+                {
+                    Session.Receive(_nowUs, datagram, datagram.Length);
+                }
+                while (Session.Transmit(_nowUs, _datagram) is > 0 and int length)
+                {
+                    Server.Up.Send(_nowUs, _datagram.AsSpan(0, length));
+                }
+                Server.Step(_nowUs);
+                if (polls)
+                {
+                    Client.Poll();
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,54 @@
+using System.Collections.Generic;
+using UnityEngine;
+
+namespace Roomcast.Engine
+{
+    /// <summary>One prefab's instances. The last one released is the next one got.</summary>
+    internal sealed class PrefabPool
+    {
+        private const int MaxIdle = 10_000;
+
+        private readonly Stack<GameObject> _idle = new();
+        private readonly GameObject _prefab;
+        private readonly Transform _parent;
+
+        public PrefabPool(GameObject prefab, Transform parent, int initial)
+        {
+            (_prefab, _parent) = (prefab, parent);
+            for (int i = 0; i < initial; i++)
+            {
+                Release(Object.Instantiate(prefab, parent));
+            }
+        }
+
+        /// <summary>An instance in its place and switched off, to be switched on when it is ready.</summary>
+        public GameObject Get(Vector3 position)
+        {
+            GameObject instance = null;
+
+            // The game may have destroyed an idle one, which then compares equal to null.
+            while (instance == null)
+            {
+                instance = _idle.Count > 0 ? _idle.Pop() : Object.Instantiate(_prefab, _parent);
+            }
+            instance.SetActive(false);
+            instance.transform.position = position;
+            return instance;
+        }
+
+        public void Release(GameObject instance)
+        {
+            if (instance == null)
+            {
+                return;
+            }
+            if (_idle.Count == MaxIdle)
+            {
+                Object.Destroy(instance);
+                return;
+            }
+            instance.SetActive(false);
+            _idle.Push(instance);
+        }
+    }
+}

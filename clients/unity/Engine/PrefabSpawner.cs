@@ -1,0 +1,121 @@
+using System;
+using System.Collections.Generic;
+using UnityEngine;
+
+namespace Roomcast.Engine
+{
+    /// <summary>
+    /// Keeps a pooled instance of a prefab for each entity and effect in sight. A kind or an effect that has no prefab
+    /// is not shown.
+    /// </summary>
+    [RequireComponent(typeof(RoomConnection))]
+    [DefaultExecutionOrder(-999)]
+    public sealed class PrefabSpawner : MonoBehaviour
+    {
+        [Tooltip("By the name of a kind of entity in the schema.")]
+        [SerializeField] private List<Mapping> _kinds = new();
+
+        [Tooltip("By the name of an effect's pool on the server.")]
+        [SerializeField] private List<Mapping> _effects = new();
+
+        private readonly Dictionary<string, PrefabPool> _kindPools = new(), _effectPools = new();
+        private readonly Dictionary<EntityId, (PrefabPool Pool, GameObject Instance, EntityView View)> _shown = new();
+
+        /// <summary>Gives a kind its prefab, as the inspector does.</summary>
+        public void MapKind(string kind, GameObject prefab, int initial = 10) =>
+            _kindPools[kind] = new PrefabPool(prefab, transform, initial);
+
+        /// <summary>Gives an effect its prefab, as the inspector does.</summary>
+        public void MapEffect(string effect, GameObject prefab, int initial = 10) =>
+            _effectPools[effect] = new PrefabPool(prefab, transform, initial);
+
+        /// <summary>The instance that shows an entity, or null.</summary>
+        public GameObject Find(EntityId id) => _shown.TryGetValue(id, out var shown) ? shown.Instance : null;
+
+        private void Awake()
+        {
+            _kinds.FindAll(IsWhole).ForEach(mapping => MapKind(mapping.Name, mapping.Prefab, mapping.Initial));
+            _effects.FindAll(IsWhole).ForEach(mapping => MapEffect(mapping.Name, mapping.Prefab, mapping.Initial));
+            GetComponent<RoomConnection>().Connecting += client =>
+            {
+                client.EntityAppeared += ShowEntity;
+                client.EntityChanged += entity => ViewOf(entity)?.OnChanged();
+                client.EntityGone += HideEntity;
+                client.EffectStarted += ShowEffect;
+                client.EffectEnded += effect => Release(effect.Handle);
+            };
+        }
+
+        private bool IsWhole(Mapping mapping)
+        {
+            if (mapping.Prefab == null)
+            {
+                Debug.LogWarning($"'{mapping.Name}' has no prefab, and will not be shown.", this);
+            }
+            return mapping.Prefab != null;
+        }
+
+        private void ShowEntity(Entity entity)
+        {
+            if (_kindPools.TryGetValue(entity.Kind.Name, out PrefabPool pool))
+            {
+                GameObject instance = pool.Get(entity.Position.ToUnity());
+                EntityView view = instance.TryGetComponent(out EntityView own) ? own : instance.AddComponent<EntityView>();
+                (_shown[entity.Id], view.Entity) = ((pool, instance, view), entity);
+                instance.SetActive(true);
+                view.OnAppeared();
+            }
+        }
+
+        private void HideEntity(Entity entity)
+        {
+            EntityView view = ViewOf(entity);
+            try
+            {
+                view?.OnGone();
+            }
+            finally
+            {
+                Release(entity.Id);
+            }
+        }
+
+        private void ShowEffect(Effect effect)
+        {
+            if (_effectPools.TryGetValue(effect.Name, out PrefabPool pool))
+            {
+                GameObject instance = pool.Get(effect.Position.ToUnity());
+                _shown[effect.Handle] = (pool, instance, null);
+                instance.SetActive(true);
+                if (instance.TryGetComponent(out EffectView view))
+                {
+                    view.OnStarted(effect);
+                }
+            }
+        }
+
+        // A true null for a view that the game has destroyed, so that ?. can be trusted.
+        private EntityView ViewOf(Entity entity) =>
+            _shown.TryGetValue(entity.Id, out var shown) && shown.View != null ? shown.View : null;
+
+        private void Release(EntityId id)
+        {
+            if (_shown.Remove(id, out var shown))
+            {
+                if (shown.View != null)
+                {
+                    shown.View.Entity = null;
+                }
+                shown.Pool.Release(shown.Instance);
+            }
+        }
+
+        [Serializable]
+        private sealed class Mapping
+        {
+            public string Name = "";
+            public GameObject Prefab;
+            public int Initial = 10;
+        }
+    }
+}

@@ -1,0 +1,127 @@
+#nullable enable
+using System;
+using System.Net;
+using System.Net.Sockets;
+using System.Threading;
+
+namespace Roomcast.Net
+{
+    /// <summary>
+    /// A UDP socket that outlives the network under it. It is connected, because on Mono nothing else sends and
+    /// receives without allocating. That pins its local address, so it is replaced when sends fail or the route
+    /// changes. No failure is reported: a datagram that cannot be sent is lost, like any other.
+    /// </summary>
+    internal sealed class ServerSocket : IDisposable
+    {
+        private const long CheckUs = 500_000;
+        private const int ReceiveBufferBytes = 1 << 20;
+
+        private Socket? _socket;
+        private IPEndPoint? _server;
+        private bool _hasFailed;
+        private long _checksAtUs;
+
+        /// <summary>Aims at a server, and looks for a better route while nothing is heard from it.</summary>
+        public void Maintain(long nowUs, IPEndPoint server)
+        {
+            if (!ReferenceEquals(server, _server))
+            {
+                Dispose();
+                (_server, _checksAtUs) = (server, nowUs);
+            }
+            if (nowUs < _checksAtUs)
+            {
+                return;
+            }
+            _checksAtUs = nowUs + CheckUs;
+            Socket? spare = Open(server);
+            if (spare != null && (_hasFailed || !Equals(AddressOf(spare), AddressOf(_socket))))
+            {
+                (_socket, spare, _hasFailed) = (spare, _socket, false);
+            }
+            spare?.Dispose();
+        }
+
+        public void Send(byte[] datagram, int length)
+        {
+            if (_socket != null)
+            {
+                _socket.Send(datagram, 0, length, SocketFlags.None, out SocketError error);
+                Note(error);
+            }
+        }
+
+        /// <summary>The length of the next datagram, or 0 if none came in the time given.</summary>
+        public int Receive(long nowUs, byte[] datagram, int waitUs)
+        {
+            if (_socket != null && !_hasFailed && !IsReadable(_socket, waitUs))
+            {
+                return 0;
+            }
+            var error = SocketError.NotConnected;
+            int length = _socket?.Receive(datagram, 0, datagram.Length, SocketFlags.None, out error) ?? 0;
+            Note(error);
+            if (error == SocketError.Success)
+            {
+                _checksAtUs = nowUs + CheckUs;
+                return length;
+            }
+            // A broken socket is always readable, and must not spin the thread.
+            Thread.Sleep(waitUs / 1000);
+            return 0;
+        }
+
+        public void Dispose()
+        {
+            _socket?.Dispose();
+            _socket = null;
+        }
+
+        private static Socket? Open(IPEndPoint server)
+        {
+            Socket? socket = null;
+            try
+            {
+                socket = new Socket(server.AddressFamily, SocketType.Dgram, ProtocolType.Udp);
+                socket.Connect(server);
+                (socket.Blocking, socket.ReceiveBufferSize) = (false, ReceiveBufferBytes);
+                return socket;
+            }
+            catch (SocketException)
+            {
+                socket?.Dispose();
+                return null;
+            }
+        }
+
+        private static IPAddress? AddressOf(Socket? socket)
+        {
+            try
+            {
+                return (socket?.LocalEndPoint as IPEndPoint)?.Address;
+            }
+            catch (SocketException)
+            {
+                return null;
+            }
+        }
+
+        private bool IsReadable(Socket socket, int waitUs)
+        {
+            try
+            {
+                return socket.Poll(waitUs, SelectMode.SelectRead);
+            }
+            catch (SocketException)
+            {
+                _hasFailed = true;
+                return false;
+            }
+        }
+
+        // A refusal or a reset is an ICMP error, which anyone can forge, and says nothing about this socket.
+        private void Note(SocketError error) => _hasFailed |= error is not (SocketError.Success or SocketError.WouldBlock
+            or SocketError.ConnectionRefused or SocketError.ConnectionReset or SocketError.MessageSize
+            or SocketError.NoBufferSpaceAvailable or SocketError.Interrupted);
+    }
+}

@@ -1,0 +1,62 @@
+#nullable enable
+using System;
+using System.Globalization;
+using System.Linq;
+using System.Net.Http;
+using System.Text;
+using System.Text.RegularExpressions;
+using System.Threading;
+using System.Threading.Tasks;
+
+namespace Roomcast
+{
+    /// <summary>
+    /// Gets tokens from a server's own <c>POST /v1/join</c>, for development and for open servers. A shipped game gets
+    /// them from its team's backend and calls <see cref="ConnectToken.Parse"/>, so that it never holds a secret.
+    /// </summary>
+    public static class TokenService
+    {
+        private const int MaxReplyBytes = 64 << 10;
+        private const int TimeoutSeconds = 10;
+
+        /// <summary>Asks for a token that leads to a room, which the server makes if need be.</summary>
+        /// <param name="server">The server's HTTP address, such as <c>http://127.0.0.1:7780</c>.</param>
+        /// <param name="room">The room's name.</param>
+        /// <param name="cancellation">Gives up the request.</param>
+        /// <exception cref="HttpRequestException">No token came. The message says why.</exception>
+        public static async Task<ConnectToken> JoinAsync(Uri server, string room, CancellationToken cancellation = default)
+        {
+            if (!server.IsAbsoluteUri || server.Scheme is not ("http" or "https"))
+            {
+                throw new ArgumentException($"'{server}' must start with http:// or https://.", nameof(server));
+            }
+            var route = new Uri(server.GetLeftPart(UriPartial.Path).TrimEnd('/') + "/v1/join");
+            using var http = new HttpClient(new HttpClientHandler { UseProxy = !server.IsLoopback, AllowAutoRedirect = false });
+            (http.Timeout, http.MaxResponseContentBufferSize) = (TimeSpan.FromSeconds(TimeoutSeconds), MaxReplyBytes);
+            using var body = new StringContent($"{{\"room\":\"{Escape(room)}\"}}", Encoding.UTF8, "application/json");
+            try
+            {
+                using HttpResponseMessage response = await http.PostAsync(route, body, cancellation).ConfigureAwait(false);
+                string reply = Encoding.UTF8.GetString(await response.Content.ReadAsByteArrayAsync().ConfigureAwait(false));
+                string? token = response.IsSuccessStatusCode ? FindString(reply, "token") : null;
+                return ConnectToken.Parse(Convert.FromBase64String(token ?? throw new FormatException(
+                    FindString(reply, "message") ?? $"status {(int)response.StatusCode}; is this a roomcast server?")));
+            }
+            catch (Exception error) when (!cancellation.IsCancellationRequested)
+            {
+                string why = error is OperationCanceledException ? $"no answer in {TimeoutSeconds} s" : error.Message;
+                throw new HttpRequestException($"{route} gave no token: {why}", error);
+            }
+        }
+
+        private static string Escape(string text) => string.Concat(text.Select(
+            c => c is < ' ' or '"' or '\\' ? "\\u" + ((int)c).ToString("x4", CultureInfo.InvariantCulture) : c.ToString()));
+
+        // The replies are flat objects, and netstandard2.1 has no JSON reader. JSON's escapes are among a regex's.
+        private static string? FindString(string json, string name)
+        {
+            Match match = Regex.Match(json, $@"[{{,]\s*""{name}""\s*:\s*""((?>[^""\\]+|\\.)*)""");
+            return match.Success ? Regex.Unescape(match.Groups[1].Value) : null;
+        }
+    }
+}

@@ -1,0 +1,135 @@
+#nullable enable
+using System;
+using Roomcast.Reliability;
+using Roomcast.State;
+
+namespace Roomcast.Room
+{
+    /// <summary>
+    /// What the server has said that the game has yet to hear. State takes effect at once, so that it can be acked;
+    /// messages wait, up to a limit, and ordered ones also for the state of the tick that they were sent in.
+    /// </summary>
+    internal sealed class Inbound : ILinkSink
+    {
+        private readonly Mailbox _ordered = new(), _loose = new();
+        private readonly Layout _layout;
+        private int _orderedVisit;
+
+        public Inbound(Layout layout) => (_layout, Mirror) = (layout, new Mirror(layout));
+
+        /// <summary>The newest visit that anything has come from, which the mirror belongs to. Its low byte travels.</summary>
+        public int Visit { get; private set; }
+
+        public Mirror Mirror { get; private set; }
+
+        public ConnectToken? Redirect { get; set; }
+
+        /// <summary>The server's reason for ending, or the client's if the server broke the protocol.</summary>
+        public Disconnect? Close { get; private set; }
+
+        public int WaitingBytes => _ordered.Bytes + _loose.Bytes;
+
+        public bool HasRoom => WaitingBytes < Limits.UnpolledBytes;
+
+        public void OnMessage(Channel channel, ReadOnlySpan<byte> message)
+        {
+            if (Close != null || Redirect != null || (channel == Channel.Unreliable && WaitingBytes > Limits.UnpolledUnreliableBytes))
+            {
+                return;
+            }
+            var reader = new ByteReader(message);
+            var type = (ToClient)reader.Byte();
+            if (channel == Channel.Ordered && type == ToClient.Visit)
+            {
+                _orderedVisit = Meet(reader.Byte());
+                Mirror.Progress.PatienceTicks = (ushort)reader.Varint();
+            }
+            else if (channel == Channel.Ordered && type == ToClient.Redirect)
+            {
+                Follow(reader.Rest());
+                message = message.Slice(0, 1);
+            }
+            bool isLoose = channel != Channel.Ordered && type is ToClient.Message or ToClient.MessageRefused or ToClient.MoveRefused;
+            (isLoose ? _loose : _ordered).Add(_orderedVisit, message);
+        }
+
+        public bool OnFrame(int type, ReadOnlySpan<byte> body)
+        {
+            var reader = new ByteReader(body);
+            if (Close != null || Redirect != null)
+            {
+                return false;
+            }
+            if (type == Protocol.StateFrame)
+            {
+                (byte flags, byte visit, var tick) = (reader.Byte(), reader.Byte(), new Tick(reader.UInt32()));
+                if (reader.Failed || (Meet(visit) == Visit && !Mirror.Apply(tick, flags, ref reader)))
+                {
+                    Close = new Disconnect(DisconnectReason.ProtocolError, "malformed state");
+                }
+            }
+            else if (type == Protocol.CloseFrame)
+            {
+                var reason = (DisconnectReason)reader.Byte();
+                Close = new Disconnect(reason <= DisconnectReason.NoAnswer ? reason : DisconnectReason.Closed, reader.Text());
+            }
+            return true;
+        }
+
+        /// <summary>Moves the ordered messages that need not wait. A roster goes alone, since it begins a new view.</summary>
+        /// <returns>Whether it stopped at a roster, before it or after.</returns>
+        public bool TakeOrdered(Mailbox batch, bool hasEnded)
+        {
+            while (_ordered.Bytes > 0)
+            {
+                var reader = new ByteReader(_ordered.Peek(out int visit));
+                var type = (ToClient)reader.Byte();
+                if (type == ToClient.Mark && visit == Visit && !hasEnded && !Mirror.Progress.HasReached(new Tick(reader.UInt32())))
+                {
+                    return false;
+                }
+                if (type != ToClient.Roster || batch.Bytes == 0)
+                {
+                    _ordered.MoveFirstTo(batch);
+                }
+                if (type == ToClient.Roster)
+                {
+                    return true;
+                }
+            }
+            return false;
+        }
+
+        public void TakeLoose(Mailbox batch)
+        {
+            while (_loose.Bytes > 0)
+            {
+                _loose.MoveFirstTo(batch);
+            }
+        }
+
+        /// <summary>The whole number of a visit, after moving on to it if it is a later one.</summary>
+        private int Meet(byte lowByte)
+        {
+            int visit = Visit + (sbyte)(lowByte - Visit);
+            if (visit - Visit > 0)
+            {
+                (Visit, Mirror) = (visit, new Mirror(_layout));
+            }
+            return visit;
+        }
+
+        private void Follow(ReadOnlySpan<byte> token)
+        {
+            try
+            {
+                // The next server counts its visits from 1 again.
+                (Redirect, Visit, Mirror) = (ConnectToken.Parse(token), (Visit | 0xff) + 1, new Mirror(_layout));
+            }
+            catch (FormatException)
+            {
+                Close = new Disconnect(DisconnectReason.ProtocolError, "a redirect with no token in it");
+            }
+        }
+    }
+}

@@ -1,0 +1,57 @@
+#nullable enable
+using System;
+
+namespace Roomcast.Room
+{
+    /// <summary>A queue of messages in one array, each with the visit that it came in. It gives back what a burst took.</summary>
+    internal sealed class Mailbox
+    {
+        private const int HeaderBytes = 8, FirstBytes = 16 << 10, KeptBytes = 1 << 20;
+
+        private byte[] _bytes = new byte[FirstBytes];
+        private int _head, _tail;
+
+        public int Bytes => _tail - _head;
+
+        public void Add(int visit, ReadOnlySpan<byte> message)
+        {
+            int needed = Bytes + HeaderBytes + message.Length;
+            if (_head + needed > _bytes.Length)
+            {
+                byte[] bytes = 2 * needed > _bytes.Length ? new byte[2 * needed] : _bytes;
+                Buffer.BlockCopy(_bytes, _head, bytes, 0, Bytes);
+                (_bytes, _head, _tail) = (bytes, 0, Bytes);
+            }
+            var writer = new ByteWriter(_bytes.AsSpan(_tail));
+            writer.UInt32((uint)visit);
+            writer.UInt32((uint)message.Length);
+            writer.Bytes(message);
+            _tail += writer.Length;
+        }
+
+        /// <summary>The first message, whose bytes hold until the next <see cref="Add"/>.</summary>
+        public ArraySegment<byte> Peek(out int visit)
+        {
+            var reader = new ByteReader(_bytes.AsSpan(_head, HeaderBytes));
+            visit = (int)reader.UInt32();
+            return new ArraySegment<byte>(_bytes, _head + HeaderBytes, (int)reader.UInt32());
+        }
+
+        public ArraySegment<byte> Take(out int visit)
+        {
+            ArraySegment<byte> message = Peek(out visit);
+            _head = message.Offset + message.Count;
+            if (Bytes == 0)
+            {
+                (_head, _tail, _bytes) = (0, 0, _bytes.Length > KeptBytes ? new byte[FirstBytes] : _bytes);
+            }
+            return message;
+        }
+
+        public void MoveFirstTo(Mailbox other)
+        {
+            ArraySegment<byte> message = Take(out int visit);
+            other.Add(visit, message);
+        }
+    }
+}

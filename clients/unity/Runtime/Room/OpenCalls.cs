@@ -1,0 +1,96 @@
+#nullable enable
+using System;
+using System.Collections.Generic;
+using System.Threading.Tasks;
+
+namespace Roomcast.Room
+{
+    /// <summary>
+    /// The calls that the client awaits. Each ends exactly once. What awaits one may run as it ends and make more, so
+    /// a call leaves the list first.
+    /// </summary>
+    internal sealed class OpenCalls
+    {
+        private readonly List<Call> _calls = new();
+
+        public uint NextNumber { get; private set; }
+
+        public bool IsFull => _calls.Count == Limits.OpenCalls;
+
+        public Task<TResult> Add<TValue, TResult>(long deadlineUs, Func<TValue, TResult> convert) where TValue : struct, IValue
+        {
+            var call = new Call<TValue, TResult>(convert) { Number = NextNumber++, DeadlineUs = deadlineUs };
+            _calls.Add(call);
+            return call.Source.Task;
+        }
+
+        /// <summary>An answer to a call that has timed out is ignored.</summary>
+        public void Answer(uint number, Refusal refusal, ArraySegment<byte> body)
+        {
+            for (int i = 0; i < _calls.Count; i++)
+            {
+                if (_calls[i].Number == number)
+                {
+                    Take(i).End(refusal == Refusal.None ? null : new CallException(refusal), body);
+                    return;
+                }
+            }
+        }
+
+        public void Expire(long nowUs)
+        {
+            for (int i = 0; i < _calls.Count; i++)
+            {
+                if (nowUs >= _calls[i].DeadlineUs)
+                {
+                    Take(i--).End(new CallException(CallFailure.TimedOut), default);
+                }
+            }
+        }
+
+        public void CutOff()
+        {
+            for (int left = _calls.Count; left > 0; left--)
+            {
+                Take(0).End(new CallException(CallFailure.Disconnected), default);
+            }
+        }
+
+        private Call Take(int index)
+        {
+            Call call = _calls[index];
+            _calls.RemoveAt(index);
+            return call;
+        }
+
+        private abstract class Call
+        {
+            public uint Number { get; set; }
+
+            public long DeadlineUs { get; set; }
+
+            public abstract void End(CallException? error, ArraySegment<byte> body);
+        }
+
+        private sealed class Call<TValue, TResult> : Call where TValue : struct, IValue
+        {
+            private readonly Func<TValue, TResult> _convert;
+
+            public Call(Func<TValue, TResult> convert) => _convert = convert;
+
+            public TaskCompletionSource<TResult> Source { get; } = new();
+
+            public override void End(CallException? error, ArraySegment<byte> body)
+            {
+                if (error == null && Codec.TryDecode(body.Array, body.Offset, body.Count, out TValue value))
+                {
+                    Source.SetResult(_convert(value));
+                }
+                else
+                {
+                    Source.SetException(error ?? new CallException(Refusal.Malformed));
+                }
+            }
+        }
+    }
+}

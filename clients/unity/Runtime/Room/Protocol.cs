@@ -1,0 +1,158 @@
+#nullable enable
+using System;
+using System.Numerics;
+using System.Text;
+
+namespace Roomcast.Room
+{
+    internal enum ToServer : byte
+    {
+        Hello = 1,
+        Move,
+        Leave,
+        Message,
+        Call,
+        Answer,
+    }
+
+    internal enum ToClient : byte
+    {
+        Visit = 1,
+        Mark,
+        Roster,
+        Message,
+        Call,
+        Answer,
+        Entered,
+        Left,
+        MessageRefused,
+        MoveRefused,
+        EffectPool,
+        LoadSector,
+        UnloadSector,
+        Redirect,
+    }
+
+    /// <summary>The room protocol's numbers, and the values that its own messages hold.</summary>
+    internal static class Protocol
+    {
+        public const uint Version = 1;
+        public const int StateFrame = 16, CloseFrame = 17;
+        public const uint MoveKey = 0, FirstMessageKey = 16;
+        public const ushort FirstReservedId = 0xff00;
+
+        public static string Text(ref this ByteReader reader) => Encoding.UTF8.GetString(reader.Bytes(reader.Varint()).ToArray());
+
+        public static Sector Sector(ref this ByteReader reader) => new((int)reader.UInt32(), (int)reader.UInt32());
+
+        public static Refusal Refusal(ref this ByteReader reader) => reader.Varint() switch
+        {
+            var code and (<= (uint)Roomcast.Refusal.Exhausted or (>= Refusals.FirstGameCode and <= Refusals.LastGameCode)) =>
+                (Refusal)code,
+            _ => Roomcast.Refusal.Unknown,
+        };
+
+        public static Arrival Arrival(ref this ByteReader reader)
+        {
+            var arrival = new Arrival
+            {
+                Player = new PlayerId(reader.Varint()),
+                Avatar = new EntityId((ushort)reader.Varint(), reader.Varint()),
+            };
+            if (reader.Byte() != 0)
+            {
+                var at = new Vector3(reader.Single(), reader.Single(), reader.Single());
+                arrival.Position = float.IsFinite(at.X) && float.IsFinite(at.Y) && float.IsFinite(at.Z) ? at : null;
+            }
+            return arrival;
+        }
+
+        private static float Single(ref this ByteReader reader) => BitConverter.Int32BitsToSingle((int)reader.UInt32());
+    }
+
+    internal struct Arrival
+    {
+        public PlayerId Player;
+        public EntityId Avatar;
+
+        /// <summary>Given only where everyone may see it. Otherwise the state has it, for those who may.</summary>
+        public Vector3? Position;
+    }
+
+    /// <summary>A client's message up to its body: the visit that it is meant for, its type, and up to two varints.</summary>
+    internal readonly struct Head
+    {
+        private readonly ToServer _type;
+        private readonly uint? _first, _second;
+
+        public Head(int visit, ToServer type, uint? first = null, uint? second = null) =>
+            (Visit, _type, _first, _second) = (visit, type, first, second);
+
+        public int Visit { get; }
+
+        public uint NewestKey => _type == ToServer.Message ? Protocol.FirstMessageKey + _first!.Value : Protocol.MoveKey;
+
+        public void Write(BitWriter writer)
+        {
+            writer.Bits((byte)Visit, 8);
+            writer.Bits((byte)_type, 8);
+            if (_first is uint first)
+            {
+                writer.Varint(first);
+            }
+            if (_second is uint second)
+            {
+                writer.Varint(second);
+            }
+        }
+    }
+
+    internal struct MoveBody : IValue
+    {
+        public Vector3 To;
+
+        public readonly void Write(BitWriter writer) => writer.Vector(To);
+
+        public void Read(ref BitReader reader) => To = reader.Vector();
+    }
+
+    internal struct EffectHandle : IValue
+    {
+        public EntityId Id;
+
+        public readonly void Write(BitWriter writer) => writer.Entity(Id);
+
+        public void Read(ref BitReader reader) => Id = reader.Entity();
+    }
+
+    internal struct PlayEffect : ICallToServer<EffectHandle>
+    {
+        public string Name;
+        public Vector3 Position;
+
+        public readonly ushort Id => Protocol.FirstReservedId;
+
+        public readonly TimeSpan Timeout => TimeSpan.FromSeconds(5);
+
+        public readonly void Write(BitWriter writer)
+        {
+            writer.Text(Name, Limits.EffectNameBytes);
+            writer.Vector(Position);
+        }
+
+        public void Read(ref BitReader reader) => (Name, Position) = (reader.Text(Limits.EffectNameBytes), reader.Vector());
+    }
+
+    internal struct CompleteEffect : ICallToServer<NoResult>
+    {
+        public EffectHandle Handle;
+
+        public readonly ushort Id => Protocol.FirstReservedId + 1;
+
+        public readonly TimeSpan Timeout => TimeSpan.FromSeconds(5);
+
+        public readonly void Write(BitWriter writer) => Handle.Write(writer);
+
+        public void Read(ref BitReader reader) => Handle.Read(ref reader);
+    }
+}

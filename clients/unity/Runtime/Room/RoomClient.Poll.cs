@@ -1,0 +1,200 @@
+#nullable enable
+// The order in which the game hears of its room. Of what is ready, entities that appeared or changed come first,
+// then messages, then entities that are gone: so whatever a message names is there to look up.
+
+using System;
+using System.Collections.Generic;
+using Roomcast.Room;
+
+namespace Roomcast
+{
+    public sealed partial class RoomClient
+    {
+        // A change of room takes three. More wait for the next poll, so a server cannot hold the game in one.
+        private const int MaxBatchesPerPoll = 8;
+
+        private readonly Mailbox _batch = new();
+        private (string Name, int TicksPerSecond)? _nextRoom;
+        private int _visit, _ticksPerSecond;
+        private bool _isPolling, _isBroken;
+        private Exception? _lateFailure;
+
+        /// <summary>
+        /// Raises what has happened since the last poll, and completes calls. Call it every frame. It throws only what
+        /// the game's own handlers throw, and does nothing when called from one of them.
+        /// </summary>
+        public void Poll()
+        {
+            if (_isPolling || Ending != null)
+            {
+                return;
+            }
+            _isPolling = true;
+            try
+            {
+                long nowUs = _nowUs();
+                int batches = 1;
+                while (TellBatch() && (batches++ < MaxBatchesPerPoll || _session.IsOver)) { }
+                _calls.Expire(nowUs);
+            }
+            finally
+            {
+                _isPolling = false;
+            }
+            ThrowUnreported();
+        }
+
+        /// <returns>Whether more is ready.</returns>
+        private bool TellBatch()
+        {
+            Disconnect? ending;
+            Exception? failure;
+            bool isCutShort;
+            lock (_session.Gate)
+            {
+                (ending, failure, _lateFailure) = (_session.Ending, _lateFailure, null);
+                isCutShort = _session.Inbound.TakeOrdered(_batch, hasEnded: ending != null);
+                if (Self != null && !isCutShort)
+                {
+                    _session.Inbound.TakeLoose(_batch);
+                }
+                AbsorbIfCurrent(Self != null, withDepartures: true);
+            }
+            if (failure != null)
+            {
+                Report(failure);
+            }
+            TellNews();
+            while (_batch.Bytes > 0)
+            {
+                ArraySegment<byte> message = _batch.Take(out int visit);
+                if (!_isBroken && !Tell(message, visit))
+                {
+                    _isBroken = true;
+                    _session.Close(DisconnectReason.ProtocolError, "a malformed message");
+                }
+            }
+            TellDepartures();
+            if (ending == null || isCutShort)
+            {
+                return isCutShort || _session.IsOver;
+            }
+            LeaveRoom();
+            Ending = ending;
+            Raise(Disconnected, ending.Value);
+            return false;
+        }
+
+        private void AbsorbIfCurrent(bool isInRoom, bool withDepartures)
+        {
+            if (isInRoom && _visit == _session.Inbound.Visit)
+            {
+                Absorb(_session.Inbound.Mirror, _ticksPerSecond, withDepartures);
+            }
+        }
+
+        private void LeaveRoom()
+        {
+            StepOut();
+            _calls.CutOff();
+        }
+
+        /// <summary>Acts on one message, unless it is malformed. An unknown type is ignored.</summary>
+        private bool Tell(ArraySegment<byte> message, int visit)
+        {
+            var reader = new ByteReader(message);
+            var type = (ToClient)reader.Byte();
+            switch (type)
+            {
+                case ToClient.Visit:
+                    (_, int ticksPerSecond, string name) = (reader.Byte(), (ushort)reader.Varint(), reader.Text());
+                    LeaveRoom();
+                    _nextRoom = (name, ticksPerSecond);
+                    return !reader.Failed && ticksPerSecond > 0 && visit - _visit > 0;
+                case ToClient.Roster:
+                    return TellRoster(ref reader, visit);
+                case ToClient.Redirect:
+                    LeaveRoom();
+                    return true;
+                case ToClient.Answer:
+                    (uint number, Refusal refusal) = (reader.Varint(), reader.Refusal());
+                    if (!reader.Failed)
+                    {
+                        _calls.Answer(number, refusal, message.Slice(message.Count - reader.Left));
+                    }
+                    return !reader.Failed;
+                default:
+                    return Self == null || (TellInRoom(type, ref reader, message) && !reader.Failed);
+            }
+        }
+
+        // Each case reads its fields in its guard, and is passed over if they ran out.
+        private bool TellInRoom(ToClient type, ref ByteReader reader, ArraySegment<byte> message)
+        {
+            switch (type)
+            {
+                case ToClient.Message when reader.Varint() is var id && !reader.Failed:
+                    return !_messageHandlers.TryGetValue(id, out MessageHandler handler)
+                        || handler.Handle(this, message.Slice(message.Count - reader.Left));
+                case ToClient.Call when (reader.Varint(), reader.Varint()) is var (number, id) && !reader.Failed:
+                    TellCall(number, id, message.Slice(message.Count - reader.Left));
+                    break;
+                case ToClient.Entered when reader.Arrival() is var arrival && !reader.Failed:
+                    Enter(arrival);
+                    break;
+                case ToClient.Left when reader.Varint() is var player && !reader.Failed:
+                    Depart(new PlayerId(player));
+                    break;
+                case ToClient.MessageRefused when (reader.Varint(), reader.Refusal()) is var (id, why) && !reader.Failed:
+                    Raise(MessageRefused, (ushort)id, why);
+                    break;
+                case ToClient.MoveRefused when reader.Refusal() is var why && !reader.Failed:
+                    Raise(MoveRefused, why);
+                    break;
+                case ToClient.EffectPool when (reader.Varint(), reader.Text()) is var (pool, name) && !reader.Failed:
+                    NameEffect(pool, name);
+                    return name.Length <= Limits.EffectNameBytes;
+                case ToClient.LoadSector when reader.Sector() is var sector && !reader.Failed:
+                    Load(sector);
+                    break;
+                case ToClient.UnloadSector when reader.Sector() is var sector && !reader.Failed:
+                    Unload(sector);
+                    break;
+            }
+            return true;
+        }
+
+        private bool TellRoster(ref ByteReader reader, int visit)
+        {
+            var self = new PlayerId(reader.Varint());
+            var arrivals = new List<Arrival>();
+            while (reader.Left > 0)
+            {
+                arrivals.Add(reader.Arrival());
+            }
+            if (reader.Failed || _nextRoom == null)
+            {
+                return false;
+            }
+            ((RoomName, _ticksPerSecond), _visit, _nextRoom) = (_nextRoom.Value, visit, null);
+            lock (_session.Gate)
+            {
+                AbsorbIfCurrent(isInRoom: true, withDepartures: false);
+            }
+            Join(self, arrivals);
+            return true;
+        }
+
+        private void TellCall(uint number, uint id, ArraySegment<byte> body)
+        {
+            if (_callHandlers.TryGetValue(id, out var handler))
+            {
+                handler(number, body);
+            }
+            else
+            {
+                Reply(_visit, number, Refusal.Unknown, default(NoResult));
+            }
+        }
+    }
+}

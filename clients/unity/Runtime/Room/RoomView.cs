@@ -1,0 +1,357 @@
+#nullable enable
+using System;
+using System.Collections.Generic;
+using System.Numerics;
+using System.Runtime.ExceptionServices;
+using Roomcast.Room;
+using Roomcast.State;
+
+namespace Roomcast
+{
+    /// <summary>
+    /// What a client sees of its room. It changes only inside <see cref="RoomClient.Poll"/>, which also raises its
+    /// events. Whatever has appeared, started or loaded is gone, ended or unloaded before the client's room is.
+    /// </summary>
+    public abstract class RoomView
+    {
+        private const int FirstCapacity = 1024;
+
+        private readonly Layout _layout;
+        private readonly Dictionary<PlayerId, EntityId> _avatars = new(FirstCapacity);
+        private readonly HashSet<Sector> _sectors = new();
+        private readonly Dictionary<int, string> _effectNames = new();
+
+        // Also effects, and entities that the game cannot be told of until their player or their pool is known.
+        private readonly Dictionary<EntityId, Entity> _known = new(FirstCapacity);
+        private readonly List<Entity> _entities = new(FirstCapacity), _effects = new(FirstCapacity);
+        private readonly Queue<Entity> _news = new(FirstCapacity), _departures = new(FirstCapacity);
+        private readonly Stack<Entity> _idle = new(FirstCapacity);
+        private ExceptionDispatchInfo? _unreported;
+
+        private protected RoomView(Layout layout) => _layout = layout;
+
+        /// <summary>The client is in a room, with these players. It is always the first event there.</summary>
+        public event Action<IReadOnlyList<RosterEntry>>? Joined;
+
+        /// <summary>Another player has come.</summary>
+        public event Action<RosterEntry>? PlayerEntered;
+
+        /// <summary>A player in sight, or the client's own, is somewhere new. Moves between two polls come as one.</summary>
+        public event Action<PlayerId, Vector3>? PlayerMoved;
+
+        /// <summary>A player has gone, and nothing more is heard of it. If it is the client's own, so has the room.</summary>
+        public event Action<PlayerId>? PlayerLeft;
+
+        /// <summary>An entity has been spawned in sight, or has come into it. Players' own entities do too.</summary>
+        public event Action<Entity>? EntityAppeared;
+
+        /// <summary>An entity's fields or owner have changed.</summary>
+        public event Action<Entity>? EntityChanged;
+
+        /// <summary>An entity has been despawned, or has gone out of sight.</summary>
+        public event Action<Entity>? EntityGone;
+
+        /// <summary>An effect is playing in sight.</summary>
+        public event Action<Effect>? EffectStarted;
+
+        /// <summary>An effect has ended, or has gone out of sight.</summary>
+        public event Action<Effect>? EffectEnded;
+
+        /// <summary>A sector is near enough for its scenery to be loaded.</summary>
+        public event Action<Sector>? SectorLoaded;
+
+        /// <summary>A sector no longer is.</summary>
+        public event Action<Sector>? SectorUnloaded;
+
+        /// <summary>One of the game's handlers threw. With no subscriber here, the poll finishes and then throws it.</summary>
+        public event Action<Exception>? HandlerFailed;
+
+        /// <summary>The client's own player, while it is in a room.</summary>
+        public PlayerId? Self { get; private set; }
+
+        /// <summary>Everyone in the room, in sight or not.</summary>
+        public Dictionary<PlayerId, EntityId>.KeyCollection Players => _avatars.Keys;
+
+        /// <summary>The entities in sight, in no order. Indexing it allocates nothing.</summary>
+        public IReadOnlyList<Entity> Entities => _entities;
+
+        /// <summary>The sectors that are loaded.</summary>
+        public IReadOnlyCollection<Sector> Sectors => _sectors;
+
+        /// <summary>The newest tick of which anything has come, and the room's tick rate.</summary>
+        public Moment Now { get; private set; }
+
+        /// <summary>The entity with this id, if it is in sight.</summary>
+        public Entity? Find(EntityId id) =>
+            _known.TryGetValue(id, out Entity entity) && entity.Place >= 0 && entity.Kind != _layout.Effect ? entity : null;
+
+        /// <summary>The entity that stands for a player, if it is in sight.</summary>
+        public Entity? Find(PlayerId player) => _avatars.TryGetValue(player, out EntityId avatar) ? Find(avatar) : null;
+
+        /// <summary>Copies what has changed in the mirror. It runs under the session's lock, and raises nothing.</summary>
+        private protected void Absorb(Mirror mirror, int ticksPerSecond, bool withDepartures)
+        {
+            Now = new Moment(mirror.Progress.Newest ?? default, 0, ticksPerSecond);
+            while (mirror.Records.TakeNews() is Record record)
+            {
+                record.Shown ??= _idle.Count > 0 ? _idle.Pop() : new Entity(this, _layout.MostLanes);
+                record.Shown.Apply(record);
+                record.Changed = 0;
+                _news.Enqueue(record.Shown);
+            }
+            if (withDepartures)
+            {
+                mirror.Records.Sweep(mirror.Progress, spared: 0);
+                while (mirror.Records.TakeDeparture() is Entity entity)
+                {
+                    _departures.Enqueue(entity);
+                }
+            }
+        }
+
+        private protected void TellNews()
+        {
+            while (_news.TryDequeue(out Entity entity))
+            {
+                if (entity.Place < 0)
+                {
+                    Learn(entity);
+                    Show(entity, isMove: true);
+                }
+                else if (entity.Kind != _layout.Effect)
+                {
+                    TellMove(entity);
+                    Raise(EntityChanged, entity);
+                }
+                entity.ForgetChanges();
+            }
+        }
+
+        private protected void TellDepartures()
+        {
+            while (_departures.TryDequeue(out Entity entity))
+            {
+                Hide(entity);
+                if (_known.TryGetValue(entity.Id, out Entity known) && known == entity)
+                {
+                    _known.Remove(entity.Id);
+                }
+                _idle.Push(entity);
+            }
+        }
+
+        /// <summary>Begins a room, whose first state has been absorbed.</summary>
+        private protected void Join(PlayerId self, List<Arrival> arrivals)
+        {
+            Self = self;
+            foreach (Entity entity in _news)
+            {
+                Learn(entity);
+                entity.ForgetChanges();
+            }
+            Raise(Joined, arrivals.FindAll(Admit).ConvertAll(Describe));
+            TellNews();
+        }
+
+        private protected void Enter(Arrival arrival)
+        {
+            if (Admit(arrival))
+            {
+                Raise(PlayerEntered, Describe(arrival));
+                if (_known.TryGetValue(arrival.Avatar, out Entity avatar))
+                {
+                    Show(avatar, isMove: false);
+                }
+            }
+        }
+
+        // A player's entity goes before the player does, since nothing may follow that.
+        private protected void Depart(PlayerId player)
+        {
+            if (player == Self)
+            {
+                StepOut();
+            }
+            else if (_avatars.ContainsKey(player))
+            {
+                Hide(Find(player));
+                _avatars.Remove(player);
+                Raise(PlayerLeft, player);
+            }
+        }
+
+        private protected void StepOut()
+        {
+            if (Self is not PlayerId self)
+            {
+                return;
+            }
+            Self = null;
+            while (_entities.Count + _effects.Count > 0)
+            {
+                Hide(_entities.Count > 0 ? _entities[^1] : _effects[^1]);
+            }
+            new List<Sector>(_sectors).ForEach(Unload);
+            _avatars.Clear();
+            _known.Clear();
+            _effectNames.Clear();
+            _departures.Clear();
+            Raise(PlayerLeft, self);
+        }
+
+        private protected void NameEffect(uint pool, string name)
+        {
+            if (pool >= Limits.EffectPools || !_effectNames.TryAdd((int)pool, name))
+            {
+                return;
+            }
+            foreach (Entity entity in _known.Values)
+            {
+                if (entity.Kind == _layout.Effect)
+                {
+                    Show(entity, isMove: false);
+                }
+            }
+        }
+
+        private protected void Load(Sector sector)
+        {
+            if (_sectors.Count < Limits.Sectors && _sectors.Add(sector))
+            {
+                Raise(SectorLoaded, sector);
+            }
+        }
+
+        private protected void Unload(Sector sector)
+        {
+            if (_sectors.Remove(sector))
+            {
+                Raise(SectorUnloaded, sector);
+            }
+        }
+
+        private protected void Raise<T>(Action<T>? handlers, T value)
+        {
+            try
+            {
+                handlers?.Invoke(value);
+            }
+            catch (Exception error)
+            {
+                Report(error);
+            }
+        }
+
+        private protected void Raise<T1, T2>(Action<T1, T2>? handlers, T1 first, T2 second)
+        {
+            try
+            {
+                handlers?.Invoke(first, second);
+            }
+            catch (Exception error)
+            {
+                Report(error);
+            }
+        }
+
+        private protected void Report(Exception error)
+        {
+            try
+            {
+                _unreported ??= HandlerFailed == null ? ExceptionDispatchInfo.Capture(error) : null;
+                HandlerFailed?.Invoke(error);
+            }
+            catch (Exception another)
+            {
+                _unreported ??= ExceptionDispatchInfo.Capture(another);
+            }
+        }
+
+        private protected void ThrowUnreported()
+        {
+            ExceptionDispatchInfo? error = _unreported;
+            _unreported = null;
+            error?.Throw();
+        }
+
+        private bool Admit(Arrival arrival) => _avatars.Count < Limits.Entities && _avatars.TryAdd(arrival.Player, arrival.Avatar);
+
+        private RosterEntry Describe(Arrival arrival) => new(
+            arrival.Player,
+            arrival.Player == Self,
+            _known.TryGetValue(arrival.Avatar, out Entity avatar) ? avatar.Position : arrival.Position);
+
+        private Effect Describe(Entity effect) => new(
+            effect.Id,
+            _effectNames[effect.Pool],
+            effect.Position,
+            TimeSpan.FromSeconds(Math.Max(0, Now.Tick.Since(effect.Get(_layout.EffectStart))) / (double)Now.TicksPerSecond));
+
+        // While the game did not poll, an entity may have left its sight and come back as another object.
+        private void Learn(Entity entity)
+        {
+            if (_known.TryGetValue(entity.Id, out Entity earlier) && earlier != entity)
+            {
+                Hide(earlier);
+            }
+            _known[entity.Id] = entity;
+            entity.Pool = entity.Kind == _layout.Effect ? entity.Get(_layout.EffectPool) : 0;
+        }
+
+        private void Show(Entity entity, bool isMove)
+        {
+            bool isEffect = entity.Kind == _layout.Effect;
+            bool isKnown = isEffect ? _effectNames.ContainsKey(entity.Pool) : entity.Kind.Index != 0 || IsAvatar(entity);
+            if (entity.Place >= 0 || !isKnown)
+            {
+                return;
+            }
+            List<Entity> list = isEffect ? _effects : _entities;
+            (entity.Place, entity.Tag) = (list.Count, null);
+            list.Add(entity);
+            if (isEffect)
+            {
+                Raise(EffectStarted, Describe(entity));
+                return;
+            }
+            Raise(EntityAppeared, entity);
+            if (isMove)
+            {
+                // A player that comes into sight has also moved, for a game that follows players alone.
+                TellMove(entity);
+            }
+        }
+
+        private bool IsAvatar(Entity entity) =>
+            entity.Owner is PlayerId owner && _avatars.TryGetValue(owner, out EntityId avatar) && avatar == entity.Id;
+
+        private void TellMove(Entity entity)
+        {
+            if (PlayerMoved != null && entity.Kind.Index == 0 && entity.HasMoved && entity.Owner is PlayerId player)
+            {
+                Raise(PlayerMoved, player, entity.Position);
+            }
+        }
+
+        private void Hide(Entity? entity)
+        {
+            if (entity is not { Place: >= 0 })
+            {
+                return;
+            }
+            List<Entity> list = entity.Kind == _layout.Effect ? _effects : _entities;
+            Entity last = list[^1];
+            (list[entity.Place], last.Place) = (last, entity.Place);
+            list.RemoveAt(list.Count - 1);
+            entity.Place = -1;
+            if (list == _effects)
+            {
+                Raise(EffectEnded, Describe(entity));
+            }
+            else
+            {
+                Raise(EntityGone, entity);
+            }
+        }
+    }
+}

@@ -1,0 +1,76 @@
+#nullable enable
+using System;
+using System.Collections.Generic;
+
+namespace Roomcast.State
+{
+    /// <summary>The client's copy of the part of one room that it sees, kept up by state frames.</summary>
+    internal sealed class Mirror
+    {
+        private const int LongForm = 0xf0;
+
+        private readonly Layout _layout;
+        private readonly Stack<Chunk> _idle = new();
+        private readonly byte[] _frame = new byte[Limits.PayloadBytes];
+
+        // By chunk id. The tick outlives the copy, so that a late frame cannot bring it back.
+        private (Tick? Tick, Chunk? Copy)[] _known = new (Tick?, Chunk?)[64];
+        private int _copies;
+
+        public Mirror(Layout layout) => (_layout, Records) = (layout, new Records(layout.MostLanes));
+
+        public Records Records { get; }
+
+        public TickProgress Progress { get; } = new();
+
+        /// <summary>Applies a state frame's entries. After a failure the mirror is of no further use.</summary>
+        public bool Apply(Tick tick, int flags, ref ByteReader entries)
+        {
+            for (uint id = 0; entries.Left > 0; id++)
+            {
+                uint length = entries.Byte();
+                if (length >= LongForm)
+                {
+                    length = (length - LongForm) << 8 | entries.Byte();
+                    id = entries.Varint();
+                }
+                ReadOnlySpan<byte> frame = entries.Bytes(length);
+                if (entries.Failed || id >= Limits.ChunkIds || !ApplyEntry((int)id, frame, tick))
+                {
+                    return false;
+                }
+            }
+            Progress.Add(tick, flags);
+            Records.Sweep(Progress, spared: Limits.UnseenDepartures);
+            return true;
+        }
+
+        private bool ApplyEntry(int id, ReadOnlySpan<byte> frame, Tick tick)
+        {
+            if (id >= _known.Length)
+            {
+                Array.Resize(ref _known, Math.Min(2 * id, Limits.ChunkIds));
+            }
+            ref var known = ref _known[id];
+            if (known.Tick?.Since(tick) >= 0)
+            {
+                return true;
+            }
+            known.Tick = tick;
+            if (frame.IsEmpty)
+            {
+                if (known.Copy != null)
+                {
+                    known.Copy.Clear(tick);
+                    _idle.Push(known.Copy);
+                }
+                known.Copy = null;
+                return true;
+            }
+            known.Copy ??= _idle.Count > 0 ? _idle.Pop() : _copies++ < Limits.ChunkCopies ? new Chunk(Records) : null;
+            frame.CopyTo(_frame);
+            var reader = new BitReader(_frame, 0, frame.Length);
+            return known.Copy != null && known.Copy.Apply(ref reader, tick, _layout);
+        }
+    }
+}

@@ -1,0 +1,153 @@
+#nullable enable
+using System.Collections.Generic;
+
+namespace Roomcast.State
+{
+    /// <summary>
+    /// The entities that the client knows, and the news of them that the game has yet to hear. News is a mark on a
+    /// record and not a queue of changes, so a game that does not poll costs no more memory.
+    /// </summary>
+    /// <remarks>
+    /// An entity that changes sector leaves one chunk and enters another, and the two frames may be lost apart. So
+    /// a part that has lost its last seat lingers until the client has had a whole tick from then or later.
+    /// </remarks>
+    internal sealed class Records
+    {
+        private const int FirstCapacity = 1024;
+
+        private readonly Dictionary<EntityId, Record> _byId = new(FirstCapacity);
+        private readonly Stack<Record> _idle = new(FirstCapacity);
+        private readonly Queue<Record> _news = new(FirstCapacity);
+        private readonly Queue<(Record, Part)> _lingering = new(FirstCapacity);
+        private readonly Queue<Entity> _departures = new(FirstCapacity);
+        private readonly int _lanes;
+
+        public Records(int lanes) => _lanes = lanes;
+
+        public int Count => _byId.Count;
+
+        /// <summary>Notes that a part has taken a seat. Null if the server contradicts itself or sends too many.</summary>
+        public Record? Seat(EntityId id, PlayerId owner, Part part, Tick tick)
+        {
+            if (!_byId.TryGetValue(id, out Record? record) && _byId.Count < Limits.Records)
+            {
+                record = _idle.Count > 0 ? _idle.Pop() : new Record(_lanes);
+                (record.Id, record.Kind, record.Owner, record.Changed) = (id, part.Kind, default, 0);
+                _byId.Add(id, record);
+            }
+            if (record?.Kind != part.Kind)
+            {
+                return null;
+            }
+            record.Parts[part.Index].Seats++;
+            if (part.Index == 0 && record.Owner != owner && !(record.Parts[0].Tick?.Since(tick) > 0))
+            {
+                record.Owner = owner;
+                Announce(record);
+            }
+            return record;
+        }
+
+        public void Unseat(Record record, Part part, Tick tick)
+        {
+            ref Presence presence = ref record.Parts[part.Index];
+            presence.VacatedAt = presence.VacatedAt?.Since(tick) > 0 ? presence.VacatedAt : tick;
+            if (--presence.Seats == 0 && !presence.IsLingering)
+            {
+                presence.IsLingering = true;
+                _lingering.Enqueue((record, part));
+            }
+        }
+
+        /// <summary>
+        /// Gives a part its values as of a tick, unless another chunk has given newer ones. Every value that the
+        /// client ever holds passes through here.
+        /// </summary>
+        public void Write(Record record, Part part, uint[] values, int at, Tick tick)
+        {
+            ref Presence presence = ref record.Parts[part.Index];
+            if (presence.Tick is Tick held && held.Since(tick) > 0)
+            {
+                return;
+            }
+            presence.Tick = tick;
+            ulong changed = part.LaneMask & ~record.Held;
+            foreach (int lane in part.Lanes)
+            {
+                changed |= record.Lanes[lane] == values[at] ? 0 : 1ul << lane;
+                record.Lanes[lane] = values[at++];
+            }
+            if (changed != 0)
+            {
+                record.Held |= changed;
+                record.Changed |= changed;
+                Announce(record);
+            }
+        }
+
+        /// <summary>The next entity in sight that has appeared or changed.</summary>
+        public Record? TakeNews()
+        {
+            while (_news.TryDequeue(out Record record))
+            {
+                record.IsNews = false;
+                if (record.Parts[0].Tick != null)
+                {
+                    return record;
+                }
+            }
+            return null;
+        }
+
+        /// <summary>The next entity that the game was shown, and that <see cref="Sweep"/> found gone.</summary>
+        public Entity? TakeDeparture() => _departures.TryDequeue(out Entity entity) ? entity : null;
+
+        /// <summary>Drops the parts that are known to be gone, until only <paramref name="spared"/> linger.</summary>
+        public void Sweep(TickProgress progress, int spared)
+        {
+            while (_lingering.Count > spared)
+            {
+                (Record record, Part part) = _lingering.Peek();
+                ref Presence presence = ref record.Parts[part.Index];
+                if (presence.Seats == 0 && !progress.HasReached(presence.VacatedAt!.Value))
+                {
+                    return;
+                }
+                _lingering.Dequeue();
+                presence.IsLingering = false;
+                if (presence.Seats == 0)
+                {
+                    Drop(record, part);
+                }
+            }
+        }
+
+        private void Drop(Record record, Part part)
+        {
+            record.Parts[part.Index] = default;
+            record.Held &= ~part.LaneMask;
+            record.Changed |= part.LaneMask;
+            if (part.Index == 0 && record.Shown != null)
+            {
+                _departures.Enqueue(record.Shown);
+                record.Shown = null;
+            }
+            if (record.Parts[0].IsEmpty && record.Parts[1].IsEmpty && record.Parts[2].IsEmpty)
+            {
+                _byId.Remove(record.Id);
+                _idle.Push(record);
+                return;
+            }
+            Announce(record);
+        }
+
+        private void Announce(Record record)
+        {
+            if (!record.IsNews)
+            {
+                record.IsNews = true;
+                _news.Enqueue(record);
+            }
+        }
+    }
+}
