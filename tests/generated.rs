@@ -20,3 +20,18 @@ fn generated_code_is_not_stale() {
         assert!(definition.stale(&outputs).unwrap().is_empty(), "{rust} is stale");
     }
 }
+
+#[test]
+fn the_csharp_clients_generated_code_is_not_stale() {
+    let host = "clients/dotnet/Tests/Host";
+    let interop = Outputs::new().rust(format!("{host}/interop.rs")).csharp(host);
+    let arena = Outputs::new().csharp("clients/unity/Samples~/Arena");
+    for (schema, outputs) in [(format!("{host}/interop.xml").as_str(), interop), ("schemas/arena.xml", arena)]
+    {
+        let definition = Definition::load(schema).unwrap();
+        if std::env::var_os("ROOMCAST_REGENERATE").is_some() {
+            definition.write(&outputs).unwrap();
+        }
+        assert!(definition.stale(&outputs).unwrap().is_empty(), "the code from {schema} is stale");
+    }
+}

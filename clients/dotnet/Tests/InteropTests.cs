@@ -156,6 +156,8 @@ namespace Roomcast.Tests
             long networkBytes = 0;
             client.Thread!.AfterTurn = () => Volatile.Write(ref networkBytes, GC.GetAllocatedBytesForCurrentThread());
             host.Until(() => client.Entities.Count == 502, "everyone");
+            host.Ask("rest");
+            host.Await(Order(client, "herd"));
             long AllocatedOver(int polls)
             {
                 long before = GC.GetAllocatedBytesForCurrentThread() + Volatile.Read(ref networkBytes);

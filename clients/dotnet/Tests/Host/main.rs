@@ -4,7 +4,6 @@
 //! `token ID ROOM ADDRESS` with hexadecimal, `wander N` once N more Rust clients walk in the lobby, `rest`
 //! when they stop, and `view` with what the first of them sees, in centimetres.
 
-#[allow(dead_code, reason = "the C# side uses the rest")]
 mod interop;
 
 use std::error::Error;
@@ -12,10 +11,12 @@ use std::net::SocketAddr;
 use std::sync::mpsc::{self, TryRecvError};
 use std::time::Duration;
 
-use interop::{Barrel, Echo, Order, OrderResult, Player, S_Answered, S_Dropped, S_Twice, S_TwiceResult, SCHEMA};
+use interop::{
+    Barrel, Echo, Order, OrderResult, Player, S_Answered, S_Dropped, S_Twice, S_TwiceResult, SCHEMA,
+};
 use roomcast::{
-    App, ClientId, Config, ConnectToken, EffectPool, Game, Incoming, Pending, PlayerId, Refusal, Request, Room,
-    RoomName, Sectors, Server, ServerHandle, To, TokenRequest, UdpClient, Vec3,
+    App, ClientId, Config, ConnectToken, EffectPool, Game, Incoming, Pending, PlayerId, Refusal, Request,
+    Room, RoomName, Sectors, Server, ServerHandle, To, TokenRequest, UdpClient, Vec3,
 };
 
 type Outcome<T> = Result<T, Box<dyn Error + Send + Sync>>;
@@ -23,6 +24,8 @@ type Outcome<T> = Result<T, Box<dyn Error + Send + Sync>>;
 #[derive(Default)]
 struct Obedient {
     asked: Vec<(PlayerId, Pending<S_TwiceResult>)>,
+    /// The server walks every player, so that all move on every tick however busy their clients are.
+    steps: Option<u32>,
 }
 
 impl Obedient {
@@ -51,6 +54,7 @@ impl Game for Obedient {
             }
             "ask" => self.asked.push((from, room.call(from, &S_Twice { value: 21 }))),
             "travel" => room.transfer(from, RoomName::new("wilds").unwrap(), &[]).unwrap(),
+            "herd" => self.steps = Some(0),
             "kick" => room.kick(from, "as ordered"),
             _ => return Err(Refusal::Game(42)),
         }
@@ -58,12 +62,24 @@ impl Game for Obedient {
     }
 
     fn tick(&mut self, room: &mut Room) {
+        self.steps = self.steps.map(|step| step + 1);
+        if let Some(step) = self.steps {
+            room.for_each_player(|room, player| {
+                room.set_position(player, walk(player.get() as usize, step)).unwrap();
+            });
+        }
         self.asked.retain_mut(|(player, pending)| {
             let Some(result) = pending.try_take() else { return true };
-            let _ = room.send(To::Player(*player), &S_Answered { value: result.map_or(-1, |twice| twice.value) });
+            let _ =
+                room.send(To::Player(*player), &S_Answered { value: result.map_or(-1, |twice| twice.value) });
             false
         });
     }
+}
+
+fn walk(walker: usize, step: u32) -> Vec3 {
+    let angle = walker as f32 + step as f32 * 0.005;
+    Vec3::new(angle.cos(), 0.0, angle.sin()) * (20 + walker % 25) as f32
 }
 
 fn token(server: &ServerHandle, id: u64, room: &str, address: SocketAddr) -> Outcome<ConnectToken> {
@@ -95,7 +111,9 @@ impl Crowd {
                 let bot = self.bots.first().ok_or("nobody wanders")?;
                 let place = |player| bot.position(player).map(|at| (at * 100.0).round().as_ivec3());
                 let seen = bot.players().filter_map(|player| Some((player, place(player)?)));
-                return Ok(seen.map(|(player, at)| format!("{player}:{},{},{} ", at.x, at.y, at.z)).collect());
+                return Ok(seen
+                    .map(|(player, at)| format!("{player}:{},{},{} ", at.x, at.y, at.z))
+                    .collect());
             }
             _ => return Err(format!("unknown command: {line}").into()),
         }
@@ -108,8 +126,7 @@ impl Crowd {
             bot.receive();
             while bot.poll_event().is_some() {}
             if let Some(step) = self.step {
-                let angle = index as f32 + step as f32 * 0.005;
-                let _ = bot.move_to(Vec3::new(angle.cos(), 0.0, angle.sin()) * (20 + index % 25) as f32);
+                let _ = bot.move_to(walk(index, step));
             }
             bot.flush();
         }
@@ -117,7 +134,6 @@ impl Crowd {
 }
 
 fn main() -> Outcome<()> {
-    #[cfg(feature = "cli")]
     rlimit::increase_nofile_limit(4096)?;
     let relay: SocketAddr = std::env::args().nth(1).ok_or("give the relay's address")?.parse()?;
     let own = std::net::UdpSocket::bind("127.0.0.1:0")?.local_addr()?;
@@ -132,7 +148,9 @@ fn main() -> Outcome<()> {
     println!("{own}");
 
     let (typed, lines) = mpsc::channel();
-    std::thread::spawn(move || std::io::stdin().lines().map_while(Result::ok).try_for_each(|line| typed.send(line)));
+    std::thread::spawn(move || {
+        std::io::stdin().lines().map_while(Result::ok).try_for_each(|line| typed.send(line))
+    });
     loop {
         let began = std::time::Instant::now();
         match lines.try_recv() {
