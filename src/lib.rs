@@ -5,6 +5,8 @@
 // Generated code names the crate as a game does, the built-in games' too.
 extern crate self as roomcast;
 
+#[cfg(feature = "cli")]
+pub mod cli;
 #[doc(hidden)]
 pub mod games;
 #[doc(hidden)]
@@ -18,6 +20,8 @@ pub mod schema;
 mod client;
 mod connection;
 mod net;
+#[cfg(feature = "cli")]
+mod ops;
 mod pool;
 mod reliability;
 mod replication;

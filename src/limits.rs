@@ -269,6 +269,56 @@ pub const DEFAULT_ROOM_LINGER: Duration = Duration::from_secs(5);
 /// server in time drops it as too slow.
 pub const MAX_UNPOLLED_BYTES: usize = 8 << 20;
 
+// Operations
+
+/// Event loops in one server.
+pub const MAX_THREADS: u16 = 256;
+
+/// Seconds in any setting that is a time: a day would let one forgotten token hold a seat for as long.
+pub const MAX_SETTING_SECONDS: u64 = 3600;
+
+/// Bytes in a config, key or secret file.
+pub const MAX_SETTINGS_FILE_BYTES: usize = 1 << 20;
+
+/// Characters in the bearer secret: too many to guess, and few enough for a header.
+pub const SECRET_CHARS: std::ops::RangeInclusive<usize> = 16..=1024;
+
+/// How long a drain waits for the rooms to empty, unless set.
+pub const DEFAULT_DRAIN_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// How long a loop may go without a tick and be healthy: three ticks at the slowest rate.
+pub const MAX_HEALTHY_SILENCE: Duration = Duration::from_secs(3);
+
+/// How long a request waits for a loop.
+pub const LOOP_ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// Log lines that wait for standard error. Later ones are dropped and counted.
+pub const MAX_QUEUED_LOG_LINES: usize = 8192;
+
+/// HTTP connections served at once. More wait in the backlog.
+pub const MAX_HTTP_CONNECTIONS: usize = 2048;
+
+/// HTTP connections that wait to be accepted. Linux grants no more than `net.core.somaxconn`.
+pub const HTTP_BACKLOG: u32 = 8192;
+
+/// Bytes in an HTTP request's line and headers.
+pub const MAX_HTTP_HEAD_BYTES: usize = 16 << 10;
+
+/// Bytes in an HTTP request's body: five times the longest join, with every character of its room escaped.
+pub const MAX_HTTP_BODY_BYTES: usize = 4096;
+
+/// How long an HTTP request's head may take to come, and then its body. It also ends an idle connection.
+pub const HTTP_READ_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// The age at which an HTTP connection is closed after its next answer, which bounds one that reads nothing.
+pub const MAX_HTTP_CONNECTION_AGE: Duration = Duration::from_secs(60);
+
+/// HTTP requests from one address: twice ten rooms of 501 at once, and then more than a loop admits.
+pub const HTTP_REQUEST_RATE: Rate = Rate { per_second: 2000, burst: 10_020 };
+
+/// Allowances that the addresses of HTTP clients are spread over.
+pub const HTTP_RATE_BUCKETS: usize = 16_384;
+
 // Schemas
 
 /// Bytes in a schema file: several thousand packets with their comments, in UTF-16.

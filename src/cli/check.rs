@@ -1,0 +1,26 @@
+//! `check`.
+
+use std::path::PathBuf;
+
+use clap::{ArgMatches, Args};
+
+use super::settings::Settings;
+use super::{Cli, Exit, Run, config_file, exit};
+
+/// Validate a config file, and print the settings that `serve` would run with
+#[derive(Debug, Args)]
+pub(super) struct Check {
+    /// The TOML file
+    file: PathBuf,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+impl Run for Check {
+    fn run(self, cli: &Cli, matches: &ArgMatches) -> Result<(), Exit> {
+        let mut settings = config_file::beneath(self.settings, matches, &self.file)?;
+        settings.game = Some(cli.app(settings.game.as_deref())?.schema().name().into());
+        settings.options()?;
+        exit::print(toml::to_string(&settings.without_passwords()).map_err(Exit::failure)?.trim_end())
+    }
+}

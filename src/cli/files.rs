@@ -1,0 +1,50 @@
+//! The small files that an operator writes, however an editor saved them. No error shows a secret's contents.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use encoding_rs::{UTF_8, UTF_16BE, UTF_16LE};
+
+use super::Exit;
+use crate::PrivateKey;
+use crate::limits::MAX_SETTINGS_FILE_BYTES;
+use crate::ops::Secret;
+
+pub(super) fn key(path: &Path) -> Result<PrivateKey, Exit> {
+    text("key", path)?.parse().map_err(|error| unusable("key", path, error))
+}
+
+pub(super) fn secret(path: &Path) -> Result<Secret, Exit> {
+    text("secret", path)?.trim().parse().map_err(|error| unusable("secret", path, error))
+}
+
+/// The file's text, with `\n` for each line end.
+pub(super) fn text(what: &str, path: &Path) -> Result<String, Exit> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_SETTINGS_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|cause| unusable(what, path, format!("{cause}; check its path and permissions")))?;
+    if bytes.len() > MAX_SETTINGS_FILE_BYTES {
+        return Err(unusable(
+            what,
+            path,
+            format!("it is over {MAX_SETTINGS_FILE_BYTES} bytes; check its path"),
+        ));
+    }
+    let encoding = match bytes[..] {
+        [0xff, 0xfe, ..] | [1..=255, 0, ..] => UTF_16LE,
+        [0xfe, 0xff, ..] | [0, 1..=255, ..] => UTF_16BE,
+        _ => UTF_8,
+    };
+    let (text, is_damaged) = encoding.decode_without_bom_handling(&bytes);
+    let text = text.trim_start_matches('\u{feff}').trim_end_matches(['\0', '\u{1a}']);
+    if is_damaged || text.contains('\0') {
+        return Err(unusable(what, path, "it is neither UTF-8 nor UTF-16 text; save it as UTF-8"));
+    }
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+fn unusable(what: &str, path: &Path, cause: impl std::fmt::Display) -> Exit {
+    Exit::usage(format!("cannot use the {what} file {}: {cause}", path.display()))
+}

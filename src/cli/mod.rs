@@ -1,0 +1,138 @@
+//! The command line, for a game of your own: `serve` with all of its flags and routes, `keygen`, `token`,
+//! `check` and `generate`. `docs/commands.md` describes them.
+//!
+//! ```no_run
+//! # use roomcast::games::arena as my_game;
+//! fn main() -> std::process::ExitCode {
+//!     roomcast::cli::main(my_game::app())
+//! }
+//! ```
+
+mod check;
+mod config_file;
+mod exit;
+mod files;
+mod generate;
+mod keygen;
+mod logs;
+mod serve;
+mod settings;
+mod token;
+
+use std::process::ExitCode;
+
+use clap::{ArgMatches, Args, Command};
+
+use self::exit::Exit;
+use crate::App;
+
+/// The subcommands of every game's binary.
+const COMMANDS: &[Entry] = &[
+    entry::<serve::Serve>("serve"),
+    entry::<keygen::Keygen>("keygen"),
+    entry::<token::Token>("token"),
+    entry::<check::Check>("check"),
+    entry::<generate::Generate>("generate"),
+];
+
+/// The subcommands that know the built-in games, and so are in the `roomcast` binary alone.
+const BUILT_IN_TOOLS: &[Entry] = &[];
+
+/// Runs the command line for one game, and returns the status to exit with.
+pub fn main(app: App) -> ExitCode {
+    Cli::new(app).main()
+}
+
+/// The command line for several games, or under a name and version of its own.
+#[derive(Debug)]
+#[must_use]
+pub struct Cli {
+    apps: Vec<App>,
+    name: &'static str,
+    version: &'static str,
+    tools: &'static [Entry],
+}
+
+impl Cli {
+    /// `app` is the game that runs unless `--game` names another.
+    pub fn new(app: App) -> Self {
+        Self { apps: vec![app], name: "roomcast", version: env!("CARGO_PKG_VERSION"), tools: &[] }
+    }
+
+    /// Adds a game, which `--game` chooses by its schema's name.
+    pub fn game(mut self, app: App) -> Self {
+        self.apps.push(app);
+        self
+    }
+
+    /// What `--version` prints: the library's name and version unless set.
+    pub fn version(self, name: &'static str, version: &'static str) -> Self {
+        Self { name, version, ..self }
+    }
+
+    #[doc(hidden)]
+    pub fn built_in_tools(self) -> Self {
+        Self { tools: BUILT_IN_TOOLS, ..self }
+    }
+
+    /// Runs the process's arguments. The status is 0 for success, 1 for failure, and 2 for wrong usage or a
+    /// bad input file.
+    pub fn main(self) -> ExitCode {
+        self.run().map_or_else(Exit::report, |()| ExitCode::SUCCESS)
+    }
+
+    fn run(&self) -> Result<(), Exit> {
+        let entries = || self.tools.iter().chain(COMMANDS);
+        let matches = Command::new(self.name)
+            .version(self.version)
+            .about("A UDP room server for multiplayer games")
+            .arg_required_else_help(true)
+            .subcommands(entries().map(|entry| self.list_games((entry.define)(Command::new(entry.name)))))
+            .try_get_matches()?;
+        let chosen = entries().find_map(|entry| Some((entry, matches.subcommand_matches(entry.name)?)));
+        let (entry, matches) = chosen.ok_or_else(|| Exit::usage("name a command; --help lists them"))?;
+        (entry.run)(self, matches)
+    }
+
+    /// Completes the help of a `--game` that has no default of its own.
+    fn list_games(&self, command: Command) -> Command {
+        command.mut_args(|arg| match arg.get_help() {
+            Some(help) if arg.get_id() == "game" && arg.get_default_values().is_empty() => {
+                let help = format!("{help}: {} [default: {}]", self.games(), self.apps[0].schema().name());
+                arg.help(help)
+            }
+            _ => arg,
+        })
+    }
+
+    fn games(&self) -> String {
+        self.apps.iter().map(|app| app.schema().name()).collect::<Vec<_>>().join(", ")
+    }
+
+    /// The game of this name, or with none, the first.
+    fn app(&self, name: Option<&str>) -> Result<&App, Exit> {
+        let Some(name) = name else { return Ok(&self.apps[0]) };
+        let app = self.apps.iter().find(|app| app.schema().name().eq_ignore_ascii_case(name));
+        app.ok_or_else(|| Exit::usage(format!("there is no game {name:?}; choose one of: {}", self.games())))
+    }
+}
+
+/// A subcommand: its flags, with its help as their doc comments, and what it does.
+trait Run: Args {
+    fn run(self, cli: &Cli, matches: &ArgMatches) -> Result<(), Exit>;
+}
+
+#[derive(Debug)]
+struct Entry {
+    name: &'static str,
+    define: fn(Command) -> Command,
+    run: fn(&Cli, &ArgMatches) -> Result<(), Exit>,
+}
+
+const fn entry<C: Run>(name: &'static str) -> Entry {
+    Entry {
+        name,
+        define: C::augment_args,
+        run: |cli, matches| C::from_arg_matches(matches)?.run(cli, matches),
+    }
+}

@@ -1,0 +1,35 @@
+//! `serve`.
+
+use std::path::PathBuf;
+
+use clap::{ArgMatches, Args};
+
+use super::settings::Settings;
+use super::{Cli, Exit, Run, config_file, exit, logs};
+use crate::ops::Service;
+
+/// Run the server
+#[derive(Debug, Args)]
+pub(super) struct Serve {
+    /// A TOML file of these flags in snake case; a flag beats a variable, which beats the file [default: none]
+    #[arg(long, env = "ROOMCAST_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+impl Run for Serve {
+    fn run(self, cli: &Cli, matches: &ArgMatches) -> Result<(), Exit> {
+        let settings = match &self.config {
+            Some(file) => config_file::beneath(self.settings, matches, file)?,
+            None => self.settings,
+        };
+        let (app, options) = (cli.app(settings.game.as_deref())?, settings.options()?);
+        let _logs = logs::start(settings.log_level, settings.log_format);
+        let service = Service::start(app.clone(), options)?;
+        let udp = service.loops().iter().map(|each| each.handle.local_addr().to_string());
+        let udp = udp.collect::<Vec<_>>().join(",");
+        exit::print(format_args!("listening udp={udp} http={}", service.http_addr()))?;
+        Ok(service.wait()?)
+    }
+}

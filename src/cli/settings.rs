@@ -1,0 +1,250 @@
+//! The server's settings. Each field is a flag, a `ROOMCAST_*` variable and a key of the config file.
+
+use std::fmt;
+use std::net::SocketAddr;
+use std::num::ParseIntError;
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::Duration;
+
+use clap::builder::BoolishValueParser;
+use clap::{Arg, ArgAction, Args};
+use serde::{Deserialize, Serialize};
+
+use super::{Exit, files, logs};
+use crate::limits::{DEFAULT_DRAIN_TIMEOUT, MAX_SETTING_SECONDS, MAX_THREADS, MAX_TOKEN_ADDRESSES};
+use crate::ops::{Options, is_loopback};
+use crate::{Config, DEFAULT_PROTOCOL_ID};
+
+#[derive(Debug, Args, Serialize, Deserialize)]
+pub(super) struct Settings {
+    /// The game to run
+    #[arg(long, env = "ROOMCAST_GAME", value_name = "NAME")]
+    pub(super) game: Option<String>,
+    /// The UDP address to bind; port 0 picks a free one
+    #[arg(long, env = "ROOMCAST_LISTEN", value_name = "ADDR", default_value_t = Config::default().listen)]
+    listen: SocketAddr,
+    /// Where clients reach the server; may be repeated, and port 0 is the bound port [default: the bound address]
+    #[arg(long, env = "ROOMCAST_PUBLIC_ADDRESS", value_name = "ADDR", value_delimiter = ',')]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    public_address: Vec<SocketAddr>,
+    /// The HTTP address to bind; off loopback it needs --secret-file or --open
+    #[arg(long, env = "ROOMCAST_HTTP", value_name = "ADDR", default_value_t = Options::default().http)]
+    http: SocketAddr,
+    /// The key that the token service shares [default: a key for this run only]
+    #[arg(long, env = "ROOMCAST_KEY_FILE", value_name = "FILE")]
+    key_file: Option<PathBuf>,
+    /// The bearer secret of the HTTP routes [default: none]
+    #[arg(long, env = "ROOMCAST_SECRET_FILE", value_name = "FILE")]
+    secret_file: Option<PathBuf>,
+    /// Let anyone use /v1/join without the secret
+    #[arg(long, env = "ROOMCAST_OPEN", switch(false))]
+    open: bool,
+    /// Ticks in a second
+    #[arg(long, env = "ROOMCAST_TICK_RATE", value_name = "HZ", default_value_t = Config::default().tick_rate)]
+    tick_rate: u16,
+    /// Players on the whole server
+    #[arg(long, env = "ROOMCAST_MAX_PLAYERS", value_name = "N", default_value_t = Config::default().max_players)]
+    max_players: usize,
+    /// Event loops, each with its own rooms, on consecutive ports
+    #[arg(long, env = "ROOMCAST_THREADS", value_name = "N", default_value_t = 1)]
+    threads: u16,
+    /// How long SIGTERM waits for the rooms to empty
+    #[arg(long, env = "ROOMCAST_DRAIN_SECONDS", value_name = "N")]
+    #[arg(default_value_t = DEFAULT_DRAIN_TIMEOUT.as_secs())]
+    drain_seconds: u64,
+    /// Rooms open at once on each loop
+    #[arg(long, env = "ROOMCAST_MAX_ROOMS", value_name = "N", default_value_t = Config::default().max_rooms)]
+    max_rooms: usize,
+    /// Effects playing at once on each loop
+    #[arg(long, env = "ROOMCAST_MAX_EFFECTS", value_name = "N", default_value_t = Config::default().max_effects)]
+    max_effects: usize,
+    /// Spawners' monsters on each loop
+    #[arg(long, env = "ROOMCAST_MAX_MONSTERS", value_name = "N")]
+    #[arg(default_value_t = Config::default().max_monsters)]
+    max_monsters: usize,
+    /// Room for waiting messages on each loop; only what has been used is resident
+    #[arg(long, env = "ROOMCAST_BUFFER_BYTES", value_name = "N")]
+    #[arg(default_value_t = Config::default().buffer_bytes)]
+    buffer_bytes: usize,
+    /// Where a token that names no room leads
+    #[arg(long, env = "ROOMCAST_DEFAULT_ROOM", value_name = "NAME")]
+    #[arg(default_value_t = Config::default().default_room.to_string())]
+    default_room: String,
+    /// How long an empty room stays open
+    #[arg(long, env = "ROOMCAST_ROOM_LINGER_SECONDS", value_name = "N")]
+    #[arg(default_value_t = Config::default().room_linger.as_secs())]
+    room_linger_seconds: u64,
+    /// The lifetime of this server's tokens, and the longest that it accepts
+    #[arg(long, env = "ROOMCAST_TOKEN_SECONDS", value_name = "N")]
+    #[arg(default_value_t = Config::default().max_token_lifetime.as_secs())]
+    token_seconds: u64,
+    /// How long a silence ends a connection made with one of this server's tokens
+    #[arg(long, env = "ROOMCAST_TIMEOUT_SECONDS", value_name = "N")]
+    #[arg(default_value_t = Options::default().connection_timeout.as_secs())]
+    timeout_seconds: u64,
+    /// The number that tokens must carry
+    #[arg(long, env = "ROOMCAST_PROTOCOL_ID", value_name = "N", default_value_t)]
+    protocol_id: ProtocolId,
+    /// Fit each client's send rate to its link
+    #[arg(long, env = "ROOMCAST_RATE_CONTROL", switch(true))]
+    rate_control: bool,
+    /// Make one plain system call for each datagram, as on Windows and macOS
+    #[arg(long, env = "ROOMCAST_PORTABLE_SOCKET", switch(false))]
+    portable_socket: bool,
+    /// The least that is logged
+    #[arg(
+        long,
+        env = "ROOMCAST_LOG_LEVEL",
+        value_name = "LEVEL",
+        ignore_case = true,
+        default_value = "info"
+    )]
+    pub(super) log_level: logs::Level,
+    /// How each line of the log is written
+    #[arg(
+        long,
+        env = "ROOMCAST_LOG_FORMAT",
+        value_name = "FORMAT",
+        ignore_case = true,
+        default_value = "text"
+    )]
+    pub(super) log_format: logs::Format,
+}
+
+impl Settings {
+    /// Checks everything that can be checked without a socket, and reads the key and the secret.
+    pub(super) fn options(&self) -> Result<Options, Exit> {
+        within("threads", self.threads.into(), 1..=MAX_THREADS.into())?;
+        self.check_addresses()?;
+        Ok(Options {
+            config: self.config()?,
+            threads: self.threads,
+            http: self.http,
+            secret: self.secret_file.as_deref().map(files::secret).transpose()?,
+            is_join_open: self.open,
+            connection_timeout: seconds("timeout_seconds", self.timeout_seconds, 1)?,
+            drain_timeout: seconds("drain_seconds", self.drain_seconds, 0)?,
+            obeys_signals: true,
+        })
+    }
+
+    /// Fit to be printed.
+    pub(super) fn without_passwords(self) -> Self {
+        self
+    }
+
+    fn config(&self) -> Result<Config, Exit> {
+        let default_room = self.default_room.parse();
+        let default_room = default_room.map_err(|error| Exit::usage(format!("default_room: {error}")))?;
+        let mut config = Config::default()
+            .listen(self.listen)
+            .protocol_id(self.protocol_id.0)
+            .max_token_lifetime(seconds("token_seconds", self.token_seconds, 1)?)
+            .tick_rate(self.tick_rate)
+            .max_players(self.max_players)
+            .max_rooms(self.max_rooms)
+            .max_effects(self.max_effects)
+            .max_monsters(self.max_monsters)
+            .buffer_bytes(self.buffer_bytes)
+            .default_room(default_room)
+            .room_linger(seconds("room_linger_seconds", self.room_linger_seconds, 0)?)
+            .rate_control(self.rate_control)
+            .portable_socket(self.portable_socket);
+        config.public_addresses.clone_from(&self.public_address);
+        config.key = self.key_file.as_deref().map(files::key).transpose()?;
+        config.check().map_err(Exit::usage)?;
+        Ok(config)
+    }
+
+    fn check_addresses(&self) -> Result<(), Exit> {
+        let (listen, public, http, threads) = (self.listen, &self.public_address, self.http, self.threads);
+        let is_wildcard = |address: &SocketAddr| address.ip().to_canonical().is_unspecified();
+        let last_port = u16::MAX - (threads - 1);
+        Err(Exit::usage(if let Some(wildcard) = public.iter().find(|address| is_wildcard(address)) {
+            format!("no client can send to {wildcard}; set --public-address to one that they can reach")
+        } else if public.is_empty() && is_wildcard(&listen) {
+            format!("no token can name the wildcard {listen}; add --public-address, as clients reach it")
+        } else if public.len() > MAX_TOKEN_ADDRESSES {
+            format!("a token cannot list {} public addresses; give up to {MAX_TOKEN_ADDRESSES}", public.len())
+        } else if public.iter().chain([&listen]).any(|address| address.port() > last_port) {
+            format!("{threads} threads need {threads} ports in a row; choose a port up to {last_port}")
+        } else if !is_loopback(http.ip()) && self.secret_file.is_none() && !self.open {
+            format!(
+                "other machines can reach HTTP on {http}; add --secret-file, or --open to let anyone join"
+            )
+        } else {
+            return Ok(());
+        }))
+    }
+}
+
+fn within(name: &str, value: u64, range: RangeInclusive<u64>) -> Result<u64, Exit> {
+    let (min, max) = (range.start(), range.end());
+    let outside = || Exit::usage(format!("{name} is {value}; choose a value from {min} to {max}"));
+    range.contains(&value).then_some(value).ok_or_else(outside)
+}
+
+fn seconds(name: &str, value: u64, min: u64) -> Result<Duration, Exit> {
+    within(name, value, min..=MAX_SETTING_SECONDS).map(Duration::from_secs)
+}
+
+trait Switch {
+    /// On as `--name`, and off as `--name=false`, so that a flag can undo a variable or the file.
+    fn switch(self, default: bool) -> Self;
+}
+
+impl Switch for Arg {
+    fn switch(self, default: bool) -> Self {
+        self.action(ArgAction::Set)
+            .value_parser(BoolishValueParser::new())
+            .value_name("BOOL")
+            .hide_possible_values(true)
+            .required(false)
+            .num_args(0..=1)
+            .require_equals(true)
+            .default_missing_value("true")
+            .default_value(if default { "true" } else { "false" })
+    }
+}
+
+/// Decimal, or hexadecimal after `0x`. A file may quote it, since TOML's integers stop at 63 bits.
+#[derive(Debug, Clone, Copy, Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub(super) struct ProtocolId(pub(super) u64);
+
+impl Default for ProtocolId {
+    fn default() -> Self {
+        Self(DEFAULT_PROTOCOL_ID)
+    }
+}
+
+impl FromStr for ProtocolId {
+    type Err = ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, ParseIntError> {
+        let hex = text.strip_prefix("0x").or(text.strip_prefix("0X"));
+        hex.map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16)).map(Self)
+    }
+}
+
+impl TryFrom<toml::Value> for ProtocolId {
+    type Error = ParseIntError;
+
+    fn try_from(value: toml::Value) -> Result<Self, ParseIntError> {
+        value.as_str().map_or_else(|| value.to_string().parse(), str::parse)
+    }
+}
+
+impl fmt::Display for ProtocolId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:#x}", self.0)
+    }
+}
+
+impl Serialize for ProtocolId {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}

@@ -1,0 +1,63 @@
+//! Why a request came to nothing: a status, a code for programs and a sentence for people.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+
+use axum::Json;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde::{Deserialize, Serialize};
+
+use crate::server::rooms::JoinError;
+
+#[derive(Debug, Clone, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub(crate) struct Failure {
+    status: u16,
+    pub(super) code: Cow<'static, str>,
+    message: String,
+}
+
+impl Failure {
+    pub(super) const ROOM_FULL: &str = "room_full";
+    pub(super) const SERVER_FULL: &str = "server_full";
+
+    pub(super) fn new(status: StatusCode, code: &'static str, message: impl Display) -> Self {
+        Self { status: status.as_u16(), code: code.into(), message: message.to_string() }
+    }
+
+    pub(super) fn bad_request(message: impl Display) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, "bad_request", message)
+    }
+
+    pub(super) fn unavailable(code: &'static str, message: impl Display) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, code, message)
+    }
+}
+
+impl From<JoinError> for Failure {
+    fn from(error: JoinError) -> Self {
+        match error {
+            JoinError::RoomFull(_) => Self::new(StatusCode::CONFLICT, Self::ROOM_FULL, error),
+            JoinError::TooManyRooms(_) => Self::unavailable("too_many_rooms", error),
+            JoinError::OutOfBuffers => Self::unavailable(Self::SERVER_FULL, error),
+            JoinError::Draining => Self::unavailable("draining", error),
+            JoinError::RoomFailed => Self::new(StatusCode::INTERNAL_SERVER_ERROR, "room_failed", error),
+        }
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::BAD_GATEWAY);
+        let body = serde_json::json!({ "error": self.code, "message": self.message });
+        let mut response = (status, Json(body)).into_response();
+        let (name, value) = match status {
+            StatusCode::UNAUTHORIZED => (header::WWW_AUTHENTICATE, "Bearer"),
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => (header::RETRY_AFTER, "1"),
+            _ => return response,
+        };
+        response.headers_mut().insert(name, HeaderValue::from_static(value));
+        response
+    }
+}

@@ -1,0 +1,80 @@
+//! `POST /v1/join`.
+
+use std::sync::Arc;
+
+use axum::body::Bytes;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::{Extension, Json};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::gate::Caller;
+use crate::limits::MAX_TOKEN_GAME_BYTES;
+use crate::ops::failure::Failure;
+use crate::ops::lobby::{Applicant, Lobby, Ticket};
+use crate::ops::random_id;
+use crate::{ClientId, IssueError};
+
+/// A misspelt `room` must not read as none, so unknown fields are refused.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Request {
+    room: Option<String>,
+    /// A decimal string, since JavaScript's numbers stop at 53 bits, or a number.
+    client_id: Option<Value>,
+    user_data: Option<String>,
+}
+
+impl Request {
+    /// Any content type is read as JSON, and no body as `{}`.
+    fn parse(body: &[u8]) -> Result<Self, Failure> {
+        let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii();
+        let object = if body.is_empty() { Ok(Map::new()) } else { serde_json::from_slice(body) };
+        object.and_then(Self::deserialize).map_err(|error| {
+            Failure::bad_request(format!(
+                "cannot read the body: {error}; send JSON like {{\"room\": \"lobby\"}}"
+            ))
+        })
+    }
+
+    fn applicant(&self, caller: Caller) -> Result<Applicant, Failure> {
+        if caller != Caller::Trusted && (self.client_id.is_some() || self.user_data.is_some()) {
+            let message = "only a caller with the secret may choose client_id or user_data; leave them out, \
+                           or send the server's --secret-file as a bearer token";
+            return Err(Failure::new(StatusCode::FORBIDDEN, "forbidden", message));
+        }
+        let client_id = match &self.client_id {
+            None => Some(random_id()),
+            Some(id) => id.as_str().map_or(id.as_u64(), |digits| digits.parse().ok()),
+        };
+        let client_id = client_id.ok_or_else(|| {
+            Failure::bad_request("client_id is not a 64-bit number; send it as a decimal string")
+        })?;
+        let user_data = BASE64_STANDARD
+            .decode(self.user_data.as_deref().unwrap_or_default())
+            .map_err(|_| Failure::bad_request("user_data is not base64; encode it, with padding"))?;
+        if user_data.len() > MAX_TOKEN_GAME_BYTES {
+            return Err(Failure::bad_request(IssueError::UserDataTooLong(user_data.len())));
+        }
+        Ok(Applicant { client_id: ClientId(client_id), user_data })
+    }
+}
+
+pub(super) async fn join(
+    State(lobby): State<Arc<Lobby>>,
+    Extension(caller): Extension<Caller>,
+    body: Bytes,
+) -> Result<Json<Value>, Failure> {
+    let request = Request::parse(&body)?;
+    let room = request.room.as_deref().map(str::parse).transpose().map_err(Failure::bad_request)?;
+    let who = request.applicant(caller)?;
+    let Ticket { room, token } = lobby.join(room, &who).await?;
+    Ok(Json(json!({
+        "token": BASE64_STANDARD.encode(token.to_bytes()),
+        "room": room.as_str(),
+        "client_id": who.client_id.0.to_string(),
+        "game": lobby.schema.name(),
+    })))
+}

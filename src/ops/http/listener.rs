@@ -1,0 +1,141 @@
+//! HTTP connections, with every way of holding one bounded: their number and age, and the size of a request
+//! and the time that it takes to arrive.
+
+use std::convert::Infallible;
+use std::io::{self, ErrorKind};
+use std::net::{IpAddr, SocketAddr};
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::body::Body;
+use axum::http::{HeaderValue, Request, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::service::TowerToHyperService;
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::sync::Semaphore;
+use tokio::time::{sleep, timeout};
+
+use super::Gate;
+use crate::limits::{
+    HTTP_BACKLOG, HTTP_READ_TIMEOUT, MAX_HTTP_BODY_BYTES, MAX_HTTP_CONNECTION_AGE, MAX_HTTP_CONNECTIONS,
+    MAX_HTTP_HEAD_BYTES,
+};
+use crate::ops::failure::Failure;
+
+/// How long the listener rests when the process is out of files.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(250);
+
+/// How long a connection that has grown too old is given to finish its answer.
+const LAST_ANSWER_TIMEOUT: Duration = Duration::from_secs(15);
+
+#[derive(Debug, thiserror::Error)]
+#[error("cannot listen for HTTP on {address}: {}", advice(address, cause))]
+pub(crate) struct ListenError {
+    address: SocketAddr,
+    cause: io::Error,
+}
+
+fn advice(address: &SocketAddr, cause: &io::Error) -> String {
+    match cause.kind() {
+        ErrorKind::AddrInUse => {
+            format!(
+                "port {} is already in use; stop the program that has it, or change --http",
+                address.port()
+            )
+        }
+        _ => format!("{cause}; set --http to an address of this host, with a port that this user may take"),
+    }
+}
+
+pub(in crate::ops) fn listen(address: SocketAddr) -> Result<TcpListener, ListenError> {
+    let open = || {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        // It lets a restart take the port at once. On Windows it would let two servers share it.
+        socket.set_reuseaddr(cfg!(unix))?;
+        socket.bind(address)?;
+        socket.listen(HTTP_BACKLOG)
+    };
+    open().map_err(|cause| ListenError { address, cause })
+}
+
+struct Site {
+    routes: TowerToHyperService<Router>,
+    gate: Gate,
+}
+
+/// Never returns.
+pub(in crate::ops) async fn serve(listener: TcpListener, routes: Router, gate: Gate) {
+    let routes = routes.fallback(super::not_found).method_not_allowed_fallback(super::wrong_method);
+    let site = Arc::new(Site { routes: TowerToHyperService::new(routes), gate });
+    let places = Arc::new(Semaphore::new(MAX_HTTP_CONNECTIONS));
+    while let Ok(place) = places.clone().acquire_owned().await {
+        match listener.accept().await {
+            Ok((stream, peer)) => {
+                // Idle connections may fill half of the places, so that a crowd always moves through the rest.
+                let may_idle = places.available_permits() > MAX_HTTP_CONNECTIONS / 2;
+                let site = site.clone();
+                tokio::spawn(async move {
+                    site.converse(stream, peer.ip(), may_idle).await;
+                    drop(place);
+                });
+            }
+            Err(error)
+                if matches!(error.kind(), ErrorKind::ConnectionAborted | ErrorKind::ConnectionReset) => {}
+            Err(error) => {
+                tracing::warn!(%error, "cannot accept an HTTP connection; raise the limit with `ulimit -n`");
+                sleep(ACCEPT_PAUSE).await;
+            }
+        }
+    }
+}
+
+impl Site {
+    async fn converse(&self, stream: TcpStream, peer: IpAddr, may_idle: bool) {
+        let _ = stream.set_nodelay(true);
+        let service = service_fn(|request| async move {
+            let mut response = self.answer(peer, request).await.into_response();
+            let headers = response.headers_mut();
+            headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
+            headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+            Ok::<_, Infallible>(response)
+        });
+        let mut connection = pin!(
+            http1::Builder::new()
+                .timer(TokioTimer::new())
+                .header_read_timeout(HTTP_READ_TIMEOUT)
+                .max_buf_size(MAX_HTTP_HEAD_BYTES)
+                .keep_alive(may_idle)
+                .half_close(true)
+                .serve_connection(TokioIo::new(stream), service)
+        );
+        // A client that breaks off is no news.
+        if timeout(MAX_HTTP_CONNECTION_AGE, connection.as_mut()).await.is_err() {
+            connection.as_mut().graceful_shutdown();
+            let _ = timeout(LAST_ANSWER_TIMEOUT, connection).await;
+        }
+    }
+
+    async fn answer(&self, peer: IpAddr, request: Request<Incoming>) -> Result<Response, Failure> {
+        let (mut head, body) = request.into_parts();
+        let caller = self.gate.admit(peer, &head)?;
+        head.extensions.insert(caller);
+        let body = timeout(HTTP_READ_TIMEOUT, axum::body::to_bytes(Body::new(body), MAX_HTTP_BODY_BYTES))
+            .await
+            .map_err(|_| {
+                let message = format!("the body took over {HTTP_READ_TIMEOUT:?}; send it whole");
+                Failure::new(StatusCode::REQUEST_TIMEOUT, "timeout", message)
+            })?
+            .map_err(|_| {
+                let message = format!("the body is cut short or over {MAX_HTTP_BODY_BYTES} bytes; send less");
+                Failure::new(StatusCode::PAYLOAD_TOO_LARGE, "too_large", message)
+            })?;
+        let Ok(response) = self.routes.call(Request::from_parts(head, Body::from(body))).await;
+        Ok(response)
+    }
+}

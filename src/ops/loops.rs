@@ -1,0 +1,167 @@
+//! The event loops of one server, each on a thread and a port of its own.
+//!
+//! They share nothing but the lock-free pool of seats, so that `max_players` bounds the whole server however
+//! its players are spread.
+
+use std::sync::{Arc, mpsc};
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use tokio::sync::{Notify, oneshot};
+
+use super::ServiceError;
+use super::failure::Failure;
+use super::figures::{Figures, Pulse};
+use crate::limits::LOOP_ANSWER_TIMEOUT;
+use crate::pool::SlotPool;
+use crate::server::Seat;
+use crate::{App, Config, Server, ServerError, ServerHandle};
+
+/// One event loop, as other threads see it.
+pub(crate) struct Loop {
+    pub(crate) handle: ServerHandle,
+    pub(super) pulse: Arc<Pulse>,
+}
+
+pub(super) type LoopThread = JoinHandle<Result<(), ServerError>>;
+
+/// Runs on each loop's thread, with the loop's index, before it serves.
+pub(super) type Prepare = Arc<dyn Fn(usize, &mut Server) + Send + Sync>;
+
+impl Loop {
+    /// Queues `question` at once, to run on the loop's thread between ticks. It must be quick.
+    pub(crate) fn ask<T, Q>(&self, question: Q) -> impl Future<Output = Result<T, Failure>> + use<T, Q>
+    where
+        T: Send + 'static,
+        Q: FnOnce(&mut Server) -> T + Send + 'static,
+    {
+        let (answer, answered) = oneshot::channel();
+        // A job that finds the queue full is dropped, and its sender with it.
+        self.handle.submit(move |server| {
+            if !answer.is_closed() {
+                drop(answer.send(question(server)));
+            }
+        });
+        async {
+            let answer = tokio::time::timeout(LOOP_ANSWER_TIMEOUT, answered).await.ok().and_then(Result::ok);
+            answer.ok_or_else(|| Failure::unavailable("busy", "an event loop does not answer; try again"))
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Loops(Arc<[Loop]>);
+
+impl Loops {
+    /// Starts `count` loops. Each adds its thread to `threads`, and notifies `ended` however it ends.
+    pub(super) fn start(
+        app: &App,
+        config: &Config,
+        count: u16,
+        prepare: &Prepare,
+        ended: &Arc<Notify>,
+        threads: &mut Vec<LoopThread>,
+    ) -> Result<Self, ServiceError> {
+        let mut loops = Vec::<Loop>::new();
+        for index in 0..count {
+            let mut config = config.clone();
+            let addresses = config.public_addresses.iter_mut().chain([&mut config.listen]);
+            addresses.filter(|at| at.port() != 0).for_each(|at| at.set_port(at.port().saturating_add(index)));
+            let seats = loops.first().map(|first| first.handle.seats.clone());
+            let seed =
+                Seed { app: app.clone(), config, index: index.into(), seats, prepare: prepare.clone() };
+            match seed.spawn(ended.clone(), threads) {
+                Ok(started) => loops.push(started),
+                Err(error) => {
+                    loops.iter().for_each(|started| started.handle.stop());
+                    return Err(error);
+                }
+            }
+        }
+        Ok(Self(loops.into()))
+    }
+
+    pub(super) fn seats(&self) -> &SlotPool<Seat> {
+        &self[0].handle.seats
+    }
+
+    /// Asks every loop at once, and gives the answers in the loops' order.
+    pub(crate) async fn ask_all<T: Send + 'static>(
+        &self,
+        question: impl FnOnce(&mut Server) -> T + Clone + Send + 'static,
+    ) -> Result<Vec<T>, Failure> {
+        let asked: Vec<_> = self.iter().map(|each| each.ask(question.clone())).collect();
+        let mut answers = Vec::with_capacity(asked.len());
+        for answer in asked {
+            answers.push(answer.await?);
+        }
+        Ok(answers)
+    }
+
+    pub(crate) async fn figures(&self) -> Result<Figures, Failure> {
+        let mut whole = Figures::new(self);
+        self.ask_all(Figures::of).await?.into_iter().for_each(|part| whole.add(part));
+        Ok(whole)
+    }
+
+    /// The longest that any loop has gone without a tick.
+    pub(super) fn silence(&self) -> Duration {
+        self.iter().map(|each| each.pulse.silence()).max().unwrap_or_default()
+    }
+}
+
+impl std::ops::Deref for Loops {
+    type Target = [Loop];
+
+    fn deref(&self) -> &[Loop] {
+        &self.0
+    }
+}
+
+/// What a loop is made from. A [`Server`] stays on the thread that made it.
+struct Seed {
+    app: App,
+    config: Config,
+    index: usize,
+    seats: Option<SlotPool<Seat>>,
+    prepare: Prepare,
+}
+
+impl Seed {
+    fn spawn(self, ended: Arc<Notify>, threads: &mut Vec<LoopThread>) -> Result<Loop, ServiceError> {
+        let (report, reported) = mpsc::channel();
+        threads.push(std::thread::Builder::new().name(format!("loop-{}", self.index)).spawn(move || {
+            let _ended = NotifyOnDrop(ended);
+            let (outcome, server) = match self.bind() {
+                Ok((server, started)) => (Ok(started), Some(server)),
+                Err(error) => (Err(error), None),
+            };
+            drop(report.send(outcome));
+            server.map_or(Ok(()), Server::run)
+        })?);
+        Ok(reported.recv().map_err(|_| ServiceError::Panicked)??)
+    }
+
+    fn bind(self) -> Result<(Server, Loop), ServerError> {
+        let mut server = Server::bind(self.app, self.config)?;
+        let (mut handle, pulse) = (server.handle(), Arc::new(Pulse::new()));
+        if let Some(seats) = self.seats {
+            (server.core.sessions.seats, handle.seats) = (seats.clone(), seats);
+        }
+        (self.prepare)(self.index, &mut server);
+        let (beating, mut prepared) = (pulse.clone(), server.on_tick.take());
+        server.on_tick = Some(Box::new(move |core, took| {
+            beating.beat(took);
+            prepared.iter_mut().for_each(|on_tick| on_tick(core, took));
+        }));
+        Ok((server, Loop { handle, pulse }))
+    }
+}
+
+struct NotifyOnDrop(Arc<Notify>);
+
+impl Drop for NotifyOnDrop {
+    fn drop(&mut self) {
+        self.0.notify_one();
+    }
+}

@@ -1,0 +1,22 @@
+//! What runs beside the event loops in production, on one side thread: HTTP, metrics, admission and the
+//! server's life cycle.
+//!
+//! The side thread reaches a loop only through its queue of jobs, and a loop never waits for the side thread.
+
+mod failure;
+mod figures;
+mod http;
+mod lobby;
+mod loops;
+mod metrics;
+mod service;
+mod signals;
+
+pub(crate) use http::{Secret, is_loopback};
+pub(crate) use service::{Options, Service, ServiceError};
+
+/// Unguessable, and within 63 bits, so that it fits a database's signed integer.
+pub(crate) fn random_id() -> u64 {
+    let [a, b, c, d, e, f, g, h, ..] = crate::net::entropy::os_seed();
+    u64::from_le_bytes([a, b, c, d, e, f, g, h]) >> 1
+}

@@ -1,0 +1,172 @@
+//! A whole server: its loops, its side thread, and their life from the first bind to the end of the drain.
+
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use tokio::runtime::Handle;
+use tokio::sync::Notify;
+
+use super::failure::Failure;
+use super::figures::Figures;
+use super::http::{self, Gate, Secret};
+use super::lobby::Lobby;
+use super::loops::{LoopThread, Loops, Prepare};
+use super::signals::{Signal, Signals};
+use crate::limits::{DEFAULT_CONNECTION_TIMEOUT, DEFAULT_DRAIN_TIMEOUT};
+use crate::{App, Config, ServerError};
+
+/// How often a drain looks whether the rooms have emptied.
+const DRAIN_POLL: Duration = Duration::from_millis(50);
+
+#[derive(Debug, Clone)]
+pub(crate) struct Options {
+    /// Of the first loop. The others take the ports that follow.
+    pub(crate) config: Config,
+    pub(crate) threads: u16,
+    pub(crate) http: SocketAddr,
+    pub(crate) secret: Option<Secret>,
+    pub(crate) is_join_open: bool,
+    /// Of the tokens that this server makes.
+    pub(crate) connection_timeout: Duration,
+    pub(crate) drain_timeout: Duration,
+    pub(crate) obeys_signals: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            config: Config::default(),
+            threads: 1,
+            http: (Ipv4Addr::LOCALHOST, 7780).into(),
+            secret: None,
+            is_join_open: false,
+            connection_timeout: DEFAULT_CONNECTION_TIMEOUT,
+            drain_timeout: DEFAULT_DRAIN_TIMEOUT,
+            obeys_signals: false,
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ServiceError {
+    #[error(transparent)]
+    Loop(#[from] ServerError),
+    #[error(transparent)]
+    Http(#[from] http::ListenError),
+    #[error("the system refused a thread or a file: {0}; raise this user's limits (`ulimit -a`)")]
+    Io(#[from] io::Error),
+    #[error("one of the server's threads panicked; please report the message above")]
+    Panicked,
+}
+
+/// A running server. Dropping it stops it at once, telling the clients.
+pub(crate) struct Service {
+    loops: Loops,
+    http_addr: SocketAddr,
+    runtime: Handle,
+    stop: Arc<Notify>,
+    side_thread: Option<JoinHandle<()>>,
+    loop_threads: Vec<LoopThread>,
+}
+
+impl Service {
+    /// Returns once the server takes players.
+    pub(crate) fn start(app: App, options: Options) -> Result<Self, ServiceError> {
+        // Failing that, HTTP takes fewer connections at once, and says so.
+        let _ = rlimit::increase_nofile_limit(u64::MAX);
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let entered = runtime.enter();
+        let signals = Signals::new(options.obeys_signals)?;
+        let listener = http::listen(options.http)?;
+        let http_addr = listener.local_addr()?;
+
+        let (stop, mut loop_threads) = (Arc::new(Notify::new()), Vec::new());
+        let prepare: Prepare = Arc::new(|_, _| {});
+        let loops = Loops::start(&app, &options.config, options.threads, &prepare, &stop, &mut loop_threads)?;
+        let (handle, side_thread) = (runtime.handle().clone(), None);
+        let mut service = Self { loops, http_addr, runtime: handle, stop, side_thread, loop_threads };
+
+        let lobby = Arc::new(Lobby::new(service.loops.clone(), app.schema(), &options));
+        let gate = Gate::new(http_addr, options.secret, options.is_join_open);
+        runtime.spawn(http::serve(listener, http::routes(lobby.clone()), gate));
+        let life = live(lobby, signals, service.stop.clone(), options.drain_timeout);
+        drop(entered);
+        let side_thread = std::thread::Builder::new().name("http".into());
+        service.side_thread = Some(side_thread.spawn(move || runtime.block_on(life))?);
+        tracing::info!(game = app.schema().name(), threads = options.threads, "serving");
+        Ok(service)
+    }
+
+    pub(crate) fn http_addr(&self) -> SocketAddr {
+        self.http_addr
+    }
+
+    pub(crate) fn loops(&self) -> &Loops {
+        &self.loops
+    }
+
+    /// Waits for each loop's answer, which takes up to a tick. It fails once the server has ended.
+    pub(crate) fn figures(&self) -> Result<Figures, Failure> {
+        let (loops, (answer, answered)) = (self.loops.clone(), std::sync::mpsc::channel());
+        self.runtime.spawn(async move { answer.send(loops.figures().await).is_ok() });
+        answered.recv().unwrap_or_else(|_| Err(Failure::unavailable("stopped", "the server has stopped")))
+    }
+
+    /// Waits until a signal or a failure has ended the server.
+    pub(crate) fn wait(mut self) -> Result<(), ServiceError> {
+        self.join()
+    }
+
+    fn join(&mut self) -> Result<(), ServiceError> {
+        let side = self.side_thread.take().map_or(Ok(()), JoinHandle::join);
+        self.loops.iter().for_each(|each| each.handle.stop());
+        let ended: Vec<_> = self.loop_threads.drain(..).map(JoinHandle::join).collect();
+        side.map_err(|_| ServiceError::Panicked)?;
+        ended.into_iter().try_for_each(|ended| Ok(ended.map_err(|_| ServiceError::Panicked)??))
+    }
+}
+
+impl Drop for Service {
+    fn drop(&mut self) {
+        self.stop.notify_one();
+        let _ = self.join();
+    }
+}
+
+/// Returns when the loops are to stop.
+async fn live(lobby: Arc<Lobby>, mut signals: Signals, stop: Arc<Notify>, drain_timeout: Duration) {
+    let signal = tokio::select! {
+        signal = signals.next() => signal,
+        () = stop.notified() => Signal::Stop,
+    };
+    if signal == Signal::Drain {
+        tracing::info!(seconds = drain_timeout.as_secs(), "draining");
+        tokio::select! {
+            () = drain(&lobby) => {}
+            () = tokio::time::sleep(drain_timeout) => tracing::warn!("the drain's deadline has passed"),
+            _ = signals.next() => {}
+            () = stop.notified() => {}
+        }
+    }
+    tracing::info!("stopping");
+}
+
+/// Returns when the rooms are empty, and every client that was on its way out has heard why.
+async fn drain(lobby: &Lobby) {
+    lobby.close();
+    loop {
+        let is_empty = lobby.loops.ask_all(|server| {
+            let core = &mut server.core;
+            core.drain();
+            // Nobody can come back to a draining server, so a player who is away is not waited for.
+            core.sessions.iter().next().is_none()
+        });
+        if is_empty.await.is_ok_and(|answers| !answers.contains(&false)) {
+            return;
+        }
+        tokio::time::sleep(DRAIN_POLL).await;
+    }
+}

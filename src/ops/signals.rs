@@ -1,0 +1,48 @@
+//! The signals that end a server.
+
+use std::io;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Signal {
+    /// SIGTERM, or Ctrl-Break on Windows.
+    Drain,
+    /// SIGINT, or Ctrl-C.
+    Stop,
+}
+
+pub(super) struct Signals(Option<(system::Drain, system::Stop)>);
+
+impl Signals {
+    /// With `is_listening` false, the signals are left to the rest of the program, and none ever comes.
+    pub(super) fn new(is_listening: bool) -> io::Result<Self> {
+        is_listening.then(system::listen).transpose().map(Self)
+    }
+
+    pub(super) async fn next(&mut self) -> Signal {
+        let Some((drain, stop)) = &mut self.0 else { return std::future::pending().await };
+        tokio::select! {
+            _ = drain.recv() => Signal::Drain,
+            _ = stop.recv() => Signal::Stop,
+        }
+    }
+}
+
+#[cfg(unix)]
+mod system {
+    pub(super) use tokio::signal::unix::{Signal as Drain, Signal as Stop};
+    use tokio::signal::unix::{SignalKind, signal};
+
+    pub(super) fn listen() -> std::io::Result<(Drain, Stop)> {
+        Ok((signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?))
+    }
+}
+
+#[cfg(windows)]
+mod system {
+    pub(super) use tokio::signal::windows::{CtrlBreak as Drain, CtrlC as Stop};
+    use tokio::signal::windows::{ctrl_break, ctrl_c};
+
+    pub(super) fn listen() -> std::io::Result<(Drain, Stop)> {
+        Ok((ctrl_break()?, ctrl_c()?))
+    }
+}

@@ -1,0 +1,195 @@
+//! Runs the binary: a command to its end, or a server on free ports that is killed when dropped.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{SocketAddr, TcpStream};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use roomcast::games::arena;
+use roomcast::{ConnectToken, Event, UdpClient};
+use serde_json::{Value, json};
+use tempfile::NamedTempFile;
+
+/// Only a failing test waits this long.
+pub const PATIENCE: Duration = Duration::from_secs(40);
+
+/// The binary, without the settings of whoever runs the tests.
+pub fn roomcast(args: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_roomcast"));
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("ROOMCAST_")) {
+        command.env_remove(name);
+    }
+    command.args(args).stdin(Stdio::null());
+    command
+}
+
+#[derive(Debug)]
+pub struct Finished {
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+pub fn run(command: &mut Command) -> Finished {
+    let output = command.output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Finished { status: output.status.code(), stdout: text(output.stdout), stderr: text(output.stderr) }
+}
+
+/// Polls until there is something.
+#[track_caller]
+pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        if let Some(found) = look() {
+            return found;
+        }
+        assert!(Instant::now() < deadline, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// Killed when dropped.
+pub struct Process(pub Child);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}
+
+pub struct Server {
+    /// One for each loop.
+    pub udp: Vec<SocketAddr>,
+    pub http: SocketAddr,
+    pub process: Process,
+    log: NamedTempFile,
+}
+
+impl Server {
+    /// `roomcast serve` with these flags, on free ports unless they name others.
+    pub fn start(flags: &[&str]) -> Self {
+        Self::start_from(roomcast(&["serve"]).args(flags))
+    }
+
+    pub fn start_from(command: &mut Command) -> Self {
+        let log = NamedTempFile::new().unwrap();
+        command.env("ROOMCAST_LISTEN", "127.0.0.1:0").env("ROOMCAST_HTTP", "127.0.0.1:0");
+        let mut process =
+            Process(command.stdout(Stdio::piped()).stderr(log.reopen().unwrap()).spawn().unwrap());
+        let mut line = String::new();
+        BufReader::new(process.0.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
+        let addresses =
+            line.strip_prefix("listening udp=").and_then(|rest| rest.trim_end().split_once(" http="));
+        let (udp, http) = addresses.unwrap_or_else(|| panic!("{line:?} {:?}", std::fs::read_to_string(&log)));
+        let udp = udp.split(',').map(|address| address.parse().unwrap()).collect();
+        let port = http.parse::<SocketAddr>().unwrap().port();
+        Self { udp, http: ([127, 0, 0, 1], port).into(), process, log }
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}", self.http)
+    }
+
+    /// Standard error so far.
+    pub fn log(&self) -> String {
+        std::fs::read_to_string(&self.log).unwrap()
+    }
+
+    /// Sends the signal of this name, such as `TERM`.
+    pub fn signal(&self, name: &str) {
+        let script = format!("kill -{name} {}", self.process.0.id());
+        assert!(Command::new("sh").args(["-c", &script]).status().unwrap().success());
+    }
+
+    /// Waits for the process to end.
+    pub fn exit_status(&mut self) -> Option<i32> {
+        eventually("the server to exit", || self.process.0.try_wait().unwrap()).code()
+    }
+
+    /// `line` is like `GET /healthz`, and each header like `Origin: null`.
+    pub fn request(&self, line: &str, headers: &[&str], body: &str) -> Reply {
+        let mut head = format!("{line} HTTP/1.1\r\nConnection: close\r\nContent-Length: {}\r\n", body.len());
+        if !headers.iter().any(|header| header.starts_with("Host:")) {
+            head += &format!("Host: {}\r\n", self.http);
+        }
+        head.extend(headers.iter().flat_map(|header| [header, "\r\n"]));
+        let mut stream = TcpStream::connect(self.http).unwrap();
+        stream.write_all(format!("{head}\r\n{body}").as_bytes()).unwrap();
+        Reply::read(stream)
+    }
+
+    pub fn get(&self, path: &str) -> Reply {
+        self.request(&format!("GET {path}"), &[], "")
+    }
+
+    pub fn join(&self, room: &str) -> Reply {
+        self.request("POST /v1/join", &[], &json!({ "room": room }).to_string())
+    }
+
+    /// A series by its name and labels, as `/metrics` writes them.
+    pub fn metric(&self, series: &str) -> f64 {
+        let page = self.get("/metrics").body;
+        let value = page.lines().find_map(|line| line.strip_prefix(series)?.strip_prefix(' '));
+        value.unwrap_or_else(|| panic!("no {series} in {page}")).parse().unwrap()
+    }
+}
+
+#[derive(Debug)]
+pub struct Reply {
+    pub status: u16,
+    pub body: String,
+}
+
+impl Reply {
+    /// Reads until the server closes the connection.
+    pub fn read(mut stream: TcpStream) -> Self {
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        let mut bytes = Vec::new();
+        // A server that leaves some of the request unread resets the connection after its answer.
+        let outcome = stream.read_to_end(&mut bytes);
+        let text = String::from_utf8_lossy(&bytes);
+        let (head, body) = text.split_once("\r\n\r\n").unwrap_or_else(|| panic!("{text:?} {outcome:?}"));
+        Self { status: head[9..12].parse().unwrap(), body: body.into() }
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.body).unwrap_or_else(|_| panic!("{self:?}"))
+    }
+
+    #[track_caller]
+    pub fn token(&self) -> ConnectToken {
+        assert_eq!(self.status, 200, "{self:?}");
+        token(self.json()["token"].as_str().unwrap())
+    }
+
+    #[track_caller]
+    pub fn assert_error(&self, status: u16, code: &str) {
+        assert_eq!((self.status, &self.json()["error"]), (status, &json!(code)), "{self:?}");
+        assert!(self.json()["message"].as_str().unwrap().contains("; "), "no cure in {self:?}");
+    }
+}
+
+pub fn token(base64: &str) -> ConnectToken {
+    ConnectToken::from_bytes(&BASE64_STANDARD.decode(base64.trim()).unwrap()).unwrap()
+}
+
+/// A client of `arena` that has entered its room.
+#[track_caller]
+pub fn enter(token: ConnectToken) -> UdpClient {
+    let mut client = UdpClient::connect(arena::SCHEMA, token).unwrap();
+    let first = next_event(&mut client, |_| true);
+    assert!(matches!(first, Event::Roster(_)), "{first:?}");
+    client
+}
+
+#[track_caller]
+pub fn next_event(client: &mut UdpClient, is_wanted: impl Fn(&Event) -> bool) -> Event {
+    eventually("an event", || {
+        client.wait(Duration::from_millis(10));
+        std::iter::from_fn(|| client.poll_event()).find(&is_wanted)
+    })
+}
