@@ -47,6 +47,7 @@ namespace Roomcast.Net
             if (_socket != null)
             {
                 _socket.Send(datagram, 0, length, SocketFlags.None, out SocketError error);
+                _hasFailed &= error != SocketError.Success;
                 Note(error);
             }
         }
@@ -63,7 +64,7 @@ namespace Roomcast.Net
             Note(error);
             if (error == SocketError.Success)
             {
-                _checksAtUs = nowUs + CheckUs;
+                _checksAtUs = _hasFailed ? _checksAtUs : nowUs + CheckUs;
                 return length;
             }
             // A broken socket is always readable, and must not spin the thread.
