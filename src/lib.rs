@@ -32,7 +32,9 @@ mod sync;
 mod wire;
 mod world;
 
-pub use client::{Client, Event, Fields, Mail, Question, RosterEntry};
+pub use client::{
+    Blend, Client, Event, Fields, Interpolation, Mail, Predicted, Predictor, Question, RoomTime, RosterEntry,
+};
 pub use connection::{
     ClientId, ConnectToken, DEFAULT_PROTOCOL_ID, IssueError, KeyError, PrivateKey, Rejection, RoomName,
     RoomNameError, TokenError, TokenIssuer, TokenRequest,
@@ -43,8 +45,8 @@ pub use pool::{ObjectHandle, ObjectPool, ObjectPoolBuilder, ObjectPoolError, Sco
 pub use reliability::{Channel, LinkStats, SendError};
 pub use room::{
     App, Call, CallError, Disconnect, EffectCounts, EffectId, EffectPool, Game, Hit, HitError, HitRules,
-    Incoming, Joiner, Message, MessageError, Movement, Pending, Reason, Refusal, Request, Responder, Rng,
-    Room, SectorChange, Subject, Subscription, Timer, To, Weapon,
+    Hitbox, Incoming, Joiner, Message, MessageError, Movement, Pending, Reason, Refusal, Request, Responder,
+    Rewind, Rewound, Rng, Room, SectorChange, Struck, Subject, Subscription, Timer, To, Weapon,
 };
 pub use server::{Config, ConfigError};
 pub use sim::{Conditions, SimClient, Simulator, Traffic};

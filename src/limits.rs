@@ -269,6 +269,36 @@ pub const DEFAULT_ROOM_LINGER: Duration = Duration::from_secs(5);
 /// server in time drops it as too slow.
 pub const MAX_UNPOLLED_BYTES: usize = 8 << 20;
 
+// Inputs, interpolation and rewinding
+
+/// Bytes in one input: two sticks, an aim and buttons take about 12.
+pub const MAX_INPUT_BYTES: usize = 64;
+
+/// The last inputs that one message repeats: as many of the largest as fit a datagram. If all the messages
+/// that carry an input are lost, it is skipped.
+pub const INPUTS_PER_MESSAGE: usize = 16;
+
+/// One player's inputs that wait on the server. Past it, the oldest is dropped.
+pub const MAX_BUFFERED_INPUTS: usize = 64;
+
+/// Ticks without an input that a player may make up for later: all that one message can bring.
+pub const MAX_SAVED_INPUTS: usize = INPUTS_PER_MESSAGE;
+
+/// Inputs that a predictor keeps to run again: a second at the fastest tick rate.
+pub const MAX_UNANSWERED_INPUTS: usize = 256;
+
+/// Bytes of a player's predicted state, which goes to it every tick.
+pub const MAX_PREDICTED_BYTES: usize = 128;
+
+/// Samples that an interpolating client keeps of each entity. Its delay is at most four ticks fewer.
+pub const TRAIL_SAMPLES: usize = 32;
+
+/// Distance a second above which a step is a teleport, unless set: faster than most cars.
+pub const DEFAULT_TELEPORT_SPEED: f32 = 50.0;
+
+/// The furthest that a room looks back for a player.
+pub const MAX_REWIND: Duration = Duration::from_secs(1);
+
 // Operations
 
 /// Event loops in one server.

@@ -94,11 +94,16 @@ impl Client {
         head: ToServer<'_>,
         body: &impl Encode,
     ) -> Result<Peer, MessageError> {
+        let is_aimed = matches!(head, ToServer::Message { .. } | ToServer::Call { .. });
+        let stamp = is_aimed.then(|| self.stamp()).flatten();
         let (Some(visit), Phase::Connected(transport)) = (self.scene.live(), &mut self.phase) else {
             return Err(MessageError::NotInRoom);
         };
         self.scratch.clear();
         self.scratch.push(visit.number as u8);
+        if let Some(stamp) = stamp {
+            ToServer::Seen { stamp, message: Rest::default() }.write(&mut self.scratch);
+        }
         head.write(&mut self.scratch);
         encode(body, &mut self.scratch)?;
         transport.link.send(&mut self.blocks, channel, key, &self.scratch)?;

@@ -1,5 +1,7 @@
 //! Reads what a server's payload holds. Answers and state take effect at once; the rest waits for a poll.
 
+use std::time::Duration;
+
 use super::scene::{Queued, Scene, Visit};
 use super::{Event, Mail, Question};
 use crate::connection::{ConnectToken, RoomName};
@@ -20,6 +22,7 @@ pub(super) struct Upshot {
 }
 
 pub(super) struct Inbound<'a> {
+    pub(super) now: Duration,
     pub(super) scene: &'a mut Scene,
     pub(super) calls: &'a mut Calls,
     /// The visit that the ordered channel has reached.
@@ -51,6 +54,9 @@ impl Inbound<'_> {
             ToClient::Answer { number: call, refusal, body } => {
                 self.calls.answer(Peer { player: None, stay: number }, call, refusal, body.0);
                 return Ok(None);
+            }
+            ToClient::Applied { number, position, state } => {
+                return self.scene.inputs.answer(number, position, state.0).map(|()| None);
             }
             ToClient::Redirect { token } => {
                 self.upshot.redirect = Some(Box::new(ConnectToken::from_bytes(token.0).or(Err(Malformed))?));
@@ -106,7 +112,10 @@ impl Handler for Inbound<'_> {
                 let header: &StateHeader = body.view()?;
                 if self.meet(header.visit) == self.scene.visit {
                     self.scene.mirror.apply(header, body)?;
-                    self.upshot.ends_tick |= header.is_last();
+                    if header.is_last() {
+                        self.upshot.ends_tick = true;
+                        self.scene.clock.observe(header.tick(), self.now);
+                    }
                 }
             }
             CLOSE_FRAME => {

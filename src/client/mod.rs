@@ -2,8 +2,12 @@
 //! asks of it, and `view` what a game reads from it.
 
 mod actions;
+mod clock;
 mod event;
 mod inbound;
+mod inputs;
+mod interpolation;
+mod prediction;
 mod scene;
 mod transport;
 mod view;
@@ -12,7 +16,10 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use clock::RoomTime;
 pub use event::{Event, Fields, Mail, Question, RosterEntry};
+pub use interpolation::{Blend, Interpolation};
+pub use prediction::{Predicted, Predictor};
 
 use self::inbound::{Inbound, Upshot};
 use self::scene::Scene;
@@ -211,8 +218,13 @@ impl Client {
     fn handle_payload(&mut self, payload: Option<(u64, &[u8])>) {
         let Phase::Connected(transport) = &mut self.phase else { return };
         let Transport { link, visit, .. } = &mut **transport;
-        let mut inbound =
-            Inbound { scene: &mut self.scene, calls: &mut self.calls, visit, upshot: Upshot::default() };
+        let mut inbound = Inbound {
+            now: self.now,
+            scene: &mut self.scene,
+            calls: &mut self.calls,
+            visit,
+            upshot: Upshot::default(),
+        };
         let result = match payload {
             Some((sequence, payload)) => {
                 link.receive(self.now, &mut self.blocks, sequence, payload, &mut inbound)

@@ -10,7 +10,9 @@ use std::time::Duration;
 
 use glam::Vec3;
 
-use super::{Event, Fields, RosterEntry};
+use super::clock::Clock;
+use super::inputs::Inputs;
+use super::{Event, Fields, Interpolation, RosterEntry};
 use crate::connection::RoomName;
 use crate::limits::{MAX_EFFECT_POOLS, MAX_ENTITIES};
 use crate::replication::{Mirror, Record, Slot};
@@ -42,6 +44,9 @@ pub(super) enum Queued {
 #[derive(Debug)]
 pub(super) struct Scene {
     pub(super) mirror: Mirror,
+    pub(super) clock: Clock,
+    pub(super) inputs: Inputs,
+    pub(super) interpolation: Option<Interpolation>,
     /// The newest visit that anything has come from, which the mirror belongs to.
     pub(super) visit: u32,
     /// The visit that the game was last told of, and its own player while it is there.
@@ -61,6 +66,9 @@ impl Scene {
     pub(super) fn new(layout: Arc<Layout>) -> Self {
         Self {
             mirror: Mirror::new(layout),
+            clock: Clock::default(),
+            inputs: Inputs::default(),
+            interpolation: None,
             visit: 0,
             shown: None,
             me: None,
@@ -76,6 +84,11 @@ impl Scene {
     /// Starts on the state of a later visit.
     pub(super) fn begin_visit(&mut self, visit: u32) {
         (self.visit, self.mirror) = (visit, Mirror::new(Arc::clone(&self.mirror.layout)));
+        self.clock = Clock::default();
+        self.inputs.begin_visit();
+        if self.interpolation.is_some() {
+            self.mirror.keep_trails();
+        }
     }
 
     pub(super) fn queue(&mut self, queued: Queued, is_ordered: bool, bytes: usize) {

@@ -54,6 +54,13 @@ impl Mirror {
         }
     }
 
+    /// From now on, remembers each entity's last values.
+    pub(crate) fn keep_trails(&mut self) {
+        if self.records.trails.is_none() {
+            self.records.keep_trails(self.settled);
+        }
+    }
+
     /// The newest tick of which anything has come.
     #[inline]
     pub(crate) fn newest(&self) -> Option<Tick> {
@@ -127,6 +134,7 @@ impl Mirror {
         }
         if pieces.whole == Some(pieces.seen) && is_newer(self.settled) {
             self.settled = Some(tick);
+            self.records.trails.iter_mut().for_each(|trails| trails.settled = Some(tick));
         }
     }
 

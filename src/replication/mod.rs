@@ -15,6 +15,7 @@ mod frames;
 mod mirror;
 mod records;
 mod replicator;
+mod trails;
 mod view;
 
 #[cfg(test)]
@@ -25,4 +26,5 @@ pub(crate) use frames::Frames;
 pub(crate) use mirror::Mirror;
 pub(crate) use records::{Record, Slot};
 pub(crate) use replicator::{Replicator, Watcher};
+pub(crate) use trails::Sample;
 pub(crate) use view::{Plan, View};

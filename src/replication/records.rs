@@ -6,6 +6,7 @@
 use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 
+use super::trails::Trails;
 use crate::limits::MAX_ENTITIES;
 use crate::wire::{EntityId, Malformed, PlayerId, Tick};
 use crate::world::{Kind, Layout, PARTS, lane_mask};
@@ -54,6 +55,8 @@ pub(crate) struct Records {
     by_id: HashMap<EntityId, Slot>,
     news: VecDeque<Slot>,
     lingering: VecDeque<(Slot, usize)>,
+    /// Only for a client that interpolates.
+    pub(crate) trails: Option<Box<Trails>>,
 }
 
 impl Records {
@@ -67,7 +70,17 @@ impl Records {
             by_id: HashMap::new(),
             news: VecDeque::new(),
             lingering: VecDeque::new(),
+            trails: None,
         }
+    }
+
+    /// Starts the trails from what is in sight.
+    pub(super) fn keep_trails(&mut self, settled: Option<Tick>) {
+        let mut trails = Trails::new(self.stride, settled);
+        for slot in self.slots() {
+            self.get(slot).parts[0].tick.inspect(|&tick| trails.record(slot, tick, self.lanes(slot), true));
+        }
+        self.trails = Some(Box::new(trails));
     }
 
     /// The slot of an entity that is in sight.
@@ -162,6 +175,9 @@ impl Records {
             Some(_) => 0,
             None => lane_mask(&(0..values.len())),
         };
+        if let (Some(trails), 0) = (&mut self.trails, part) {
+            trails.record(slot, tick, values, !record.has_part(0));
+        }
         record.parts[part].tick = Some(tick);
         let lanes = &mut self.lanes[slot as usize * self.stride + first_lane..];
         for (i, (lane, &value)) in lanes.iter_mut().zip(values).enumerate() {

@@ -36,6 +36,13 @@ pub trait Game: Any {
         Ok(to)
     }
 
+    /// A player's next input, in a room whose [`Movement`](super::Movement) is `Inputs`. Move the player by one
+    /// [tick's](Room::tick_period) worth. It runs before [`tick`](Self::tick), on average at most once for each.
+    /// The sender hears of an error as a refused move.
+    fn input(&mut self, room: &mut Room, player: PlayerId, input: Incoming<'_>) -> Result<(), Refusal> {
+        Err(Refusal::Unknown)
+    }
+
     /// A player asks for an effect from a pool that exists.
     fn allow_effect(
         &mut self,

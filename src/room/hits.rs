@@ -44,7 +44,7 @@ pub struct Hit<D> {
     pub target: EntityId,
     /// Its kind.
     pub target_kind: Kind,
-    /// Where it was.
+    /// Where it was, or for a [compensated](Weapon::compensated) weapon, where it was seen.
     pub point: Vec3,
     /// The room's [time](Room::time).
     pub time: Duration,
@@ -90,6 +90,7 @@ pub struct Weapon {
     range: f32,
     cooldown: Duration,
     friendly_fire: bool,
+    is_compensated: bool,
     /// By the attacker's index.
     last_hits: Vec<Option<(EntityId, Duration)>>,
 }
@@ -97,12 +98,17 @@ pub struct Weapon {
 impl Weapon {
     /// A weapon that reaches so far, and spares the attacker's side.
     pub fn new(range: f32, cooldown: Duration) -> Self {
-        Self { range, cooldown, friendly_fire: false, last_hits: Vec::new() }
+        Self { range, cooldown, friendly_fire: false, is_compensated: false, last_hits: Vec::new() }
     }
 
     /// Whether it hits entities of the attacker's own team or owner.
     pub fn friendly_fire(self, friendly_fire: bool) -> Self {
         Self { friendly_fire, ..self }
+    }
+
+    /// Whether the target counts as being where the attacker's player [saw](Room::as_seen_by) it.
+    pub fn compensated(self, is_compensated: bool) -> Self {
+        Self { is_compensated, ..self }
     }
 
     /// Whether the attacker's cooldown is over.
@@ -138,7 +144,9 @@ impl Room {
         if weapon.spares(attacker, target) {
             return Err(HitError::Friendly);
         }
-        let (from, point) = (attacker.position, target.position);
+        let viewer = attacker.owner.filter(|_| weapon.is_compensated);
+        let seen = viewer.and_then(|viewer| self.as_seen_by(viewer).position(target.id));
+        let (from, point) = (attacker.position, seen.unwrap_or(target.position));
         if !(from.distance(point) <= weapon.range && rules.can_reach(self, from, point)) {
             return Err(HitError::OutOfReach);
         }

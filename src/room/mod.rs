@@ -8,7 +8,9 @@ mod calls;
 mod effects;
 mod entities;
 mod game;
+mod hitbox;
 mod hits;
+mod inputs;
 mod message;
 mod movement;
 mod output;
@@ -16,6 +18,7 @@ mod pace;
 mod players;
 pub(crate) mod protocol;
 mod reason;
+mod rewind;
 mod rng;
 mod runner;
 mod sectors;
@@ -34,6 +37,7 @@ pub(crate) use effects::{CompleteEffect, PlayEffect};
 pub use effects::{EffectCounts, EffectId, EffectPool};
 pub use entities::Subject;
 pub use game::{App, Game, Joiner};
+pub use hitbox::Hitbox;
 pub use hits::{Hit, HitError, HitRules, Weapon};
 pub use message::{Call, CallError, Incoming, Message, MessageError, Refusal};
 pub use movement::Movement;
@@ -41,6 +45,7 @@ pub use output::To;
 pub(crate) use output::{Output, Outputs};
 pub(crate) use pace::Pace;
 pub use reason::{Disconnect, Reason};
+pub use rewind::{Rewind, Rewound, Struck};
 pub use rng::Rng;
 pub(crate) use runner::{Input, Panicked, Runner};
 pub use sectors::SectorChange;
@@ -73,6 +78,7 @@ pub struct Room {
     supply: Supply,
     players: players::Players,
     movement: Movement,
+    history: Option<rewind::History>,
     calls: Calls,
     effects: effects::Effects,
     interest: sectors::Interest,
@@ -95,6 +101,7 @@ impl Room {
             supply,
             players: players::Players::default(),
             movement: Movement::Teleport,
+            history: None,
             calls: Calls::default(),
             effects: effects::Effects::default(),
             interest: sectors::Interest::default(),

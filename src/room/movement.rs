@@ -19,6 +19,9 @@ pub enum Movement {
     TopSpeed(f32),
     /// Only the game moves players.
     Server,
+    /// Players send [inputs](crate::Client::send_input) in place of moves, and the game moves them in its
+    /// [`input`](Game::input) hook.
+    Inputs,
 }
 
 /// The time by which a player, at its top speed, would have covered all that it has been allowed.
@@ -36,7 +39,9 @@ impl Stride {
 impl Room {
     /// Chooses what is made of players' moves.
     pub fn set_movement(&mut self, movement: Movement) {
-        self.movement = movement;
+        if std::mem::replace(&mut self.movement, movement) != movement {
+            self.forget_inputs();
+        }
     }
 
     #[inline]
@@ -52,7 +57,7 @@ impl Room {
             Movement::TopSpeed(speed) => {
                 Some(player.stride.after(from.distance(to) / speed, self.time()).ok_or(Refusal::NotAllowed)?)
             }
-            Movement::Server => return Err(Refusal::NotAllowed),
+            Movement::Server | Movement::Inputs => return Err(Refusal::NotAllowed),
         };
         let to = game.allow_move(self, id, to)?;
         self.world.set_position(avatar, to)?;

@@ -6,6 +6,7 @@ use std::time::Duration;
 use glam::Vec3;
 
 use super::calls::Peer;
+use super::inputs::Steering;
 use super::movement::Stride;
 use super::output::Bytes;
 use super::protocol::{Arrival, Item, Rest, ToClient, shorten};
@@ -28,6 +29,7 @@ pub(super) struct Player {
     /// The cell that its sectors were last worked out for.
     pub(super) centre: Option<Cell>,
     pub(super) stride: Stride,
+    pub(super) steering: Option<Box<Steering>>,
     pub(super) calls: Pace,
     pub(super) effect_requests: Pace,
     pub(super) live_effects: usize,
@@ -202,6 +204,7 @@ impl Room {
             away_until: None,
             centre: None,
             stride: Stride::default(),
+            steering: None,
             calls: Pace::default(),
             effect_requests: Pace::default(),
             live_effects: 0,

@@ -3,10 +3,11 @@
 //! A message of an unknown type is ignored, and so are bytes after the fields that a known one has, so that a
 //! later version can add both.
 
+use arrayvec::ArrayVec;
 use glam::Vec3;
 
 use super::{Reason, Refusal};
-use crate::limits::MAX_DETAIL_BYTES;
+use crate::limits::{MAX_DETAIL_BYTES, MAX_INPUT_BYTES};
 use crate::reliability::{Channel, FIRST_FOREIGN_FRAME, open_frame};
 use crate::wire::{BitWriter, Cursor, EntityId, Malformed, PlayerId, SliceWriter, Tick, varint_len};
 use crate::world::Sector;
@@ -19,6 +20,9 @@ pub(crate) const CLOSE_FRAME: u8 = FIRST_FOREIGN_FRAME + 1;
 
 /// The newest-only key of moves, and of their refusals. A game's keys start well above it.
 pub(crate) const MOVE_KEY: u32 = 0;
+
+/// The newest-only key of inputs, and of their answers.
+pub(crate) const INPUT_KEY: u32 = 1;
 
 /// The newest-only key of a game's message.
 pub(crate) fn message_key(id: u16) -> u32 {
@@ -117,6 +121,49 @@ item!(
     }
 );
 
+/// The moment that a client was drawing, in 256ths of a tick. It wraps.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Stamp(u32);
+
+impl Stamp {
+    pub(crate) fn new(tick: Tick, fraction: f32) -> Self {
+        Self((tick.0 << 8).wrapping_add((fraction * 256.0).round() as u32))
+    }
+
+    pub(crate) fn ticks_before(self, tick: Tick) -> f32 {
+        (tick.0 << 8).wrapping_sub(self.0).cast_signed() as f32 / 256.0
+    }
+}
+
+item!(Stamp, |stamp, out| out.extend(stamp.0.to_le_bytes()), |cursor| Stamp(cursor.u32()?));
+
+/// One tick's input.
+#[derive(Debug, Clone)]
+pub(crate) struct InputEntry {
+    pub(crate) seen: Option<Stamp>,
+    pub(crate) body: ArrayVec<u8, MAX_INPUT_BYTES>,
+}
+
+impl InputEntry {
+    /// The bit beside the length which says that a stamp follows.
+    const STAMPED: u8 = 0x80;
+}
+
+impl<'a> Item<'a> for InputEntry {
+    fn write(&self, out: &mut Vec<u8>) {
+        out.push(self.body.len() as u8 | self.seen.map_or(0, |_| Self::STAMPED));
+        self.seen.inspect(|seen| seen.write(out));
+        out.extend_from_slice(&self.body);
+    }
+
+    #[inline]
+    fn read(cursor: &mut Cursor<'a>) -> Result<Self, Malformed> {
+        let head = cursor.u8()?;
+        let seen = (head & Self::STAMPED != 0).then(|| Stamp::read(cursor)).transpose()?;
+        Ok(Self { seen, body: cursor.take((head & !Self::STAMPED).into())?.try_into().or(Err(Malformed))? })
+    }
+}
+
 /// Defines one direction's messages: a type byte, and then each field in turn.
 macro_rules! messages {
     ($(#[$doc:meta])* $name:ident { $($(#[$each:meta])* $code:literal $variant:ident { $($field:ident: $type:ty),* })+ }) => {
@@ -158,6 +205,10 @@ messages! {
         4 Message { id: u16, body: Rest<'a> }
         5 Call { number: u32, id: u16, body: Rest<'a> }
         6 Answer { number: u32, refusal: Option<Refusal>, body: Rest<'a> }
+        /// Its `entries` are an [`InputEntry`] for each number from `first` on.
+        7 Inputs { id: u16, first: u32, entries: Rest<'a> }
+        /// Another message, and what was being drawn when it was sent.
+        8 Seen { stamp: Stamp, message: Rest<'a> }
     }
 }
 
@@ -182,6 +233,8 @@ messages! {
         13 UnloadSector { sector: Sector }
         /// Connect anew with this token.
         14 Redirect { token: Rest<'a> }
+        /// Where the player is after the tick that applied the input with this number, or a later one.
+        15 Applied { number: u32, position: Vec3, state: Rest<'a> }
     }
 }
 

@@ -1,7 +1,7 @@
 //! What a room does with a tick, and with a player's message.
 
 use super::protocol::{MOVE_KEY, ToClient, ToServer};
-use super::{Game, Incoming, Output, Reason, Refusal, Request, Room};
+use super::{Game, Incoming, Movement, Output, Reason, Refusal, Request, Room};
 use crate::limits::{CALL_RATE, FIRST_RESERVED_ID};
 use crate::reliability::Channel;
 use crate::wire::PlayerId;
@@ -14,24 +14,41 @@ impl Room {
         self.calls.expire(self.time());
         self.expire_effects();
         self.run_timers(game);
+        if self.movement == Movement::Inputs {
+            self.apply_inputs(game);
+        }
         self.see_off(game);
         game.tick(self);
         self.see_off(game);
         self.follow_players(game);
         self.run_spawners(game);
+        self.record_history();
+        if self.movement == Movement::Inputs {
+            self.answer_inputs();
+        }
     }
 
     #[inline]
     pub(super) fn receive(&mut self, game: &mut dyn Game, from: PlayerId, bytes: &[u8]) {
+        let mut message = ToServer::read(bytes);
+        if let Ok(Some(ToServer::Seen { stamp, message: inner })) = message {
+            self.note_seen(from, stamp);
+            message = ToServer::read(inner.0);
+        }
         let now = self.time();
         let Some((peer, player)) =
             self.players.get_mut(from).and_then(|player| Some((player.peer()?, player)))
         else {
             return;
         };
-        match ToServer::read(bytes) {
+        match message {
             Ok(Some(ToServer::Move { to })) => {
                 if let Err(refusal) = self.move_player(game, from, to) {
+                    self.refuse_move(from, refusal);
+                }
+            }
+            Ok(Some(ToServer::Inputs { id, first, entries })) => {
+                if let Err(refusal) = self.buffer_inputs(from, (id, first), entries.0) {
                     self.refuse_move(from, refusal);
                 }
             }
@@ -55,13 +72,13 @@ impl Room {
                 self.calls.answer(peer, number, refusal, body.0)
             }
             Ok(Some(ToServer::Leave {})) => self.dismiss(from, Reason::Left, ""),
-            Ok(Some(ToServer::Hello { .. }) | None) => {}
+            Ok(Some(ToServer::Hello { .. } | ToServer::Seen { .. }) | None) => {}
             Err(_) => self.dismiss(from, Reason::ProtocolError, "a message was cut short"),
         }
     }
 
     /// On the newest-only channel, so that a stream of bad moves queues nothing.
-    fn refuse_move(&mut self, player: PlayerId, refusal: Refusal) {
+    pub(super) fn refuse_move(&mut self, player: PlayerId, refusal: Refusal) {
         let message =
             self.outputs.store_with(|out| ToClient::MoveRefused { refusal: Some(refusal) }.write(out));
         self.outputs.list.push(Output::Send {

@@ -132,6 +132,11 @@ impl FieldType {
         }
     }
 
+    /// Whether its value changes with time while its lanes do not.
+    pub(crate) const fn is_steady(&self) -> bool {
+        matches!(self.0, Repr::Motion(_) | Repr::Spin(_))
+    }
+
     pub(crate) const fn is_position(&self) -> bool {
         matches!(self.0, Repr::Vector(_) | Repr::Motion(_))
     }
