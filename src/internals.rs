@@ -6,3 +6,6 @@ pub use crate::pool::{Lease, SlotHandle, SlotPool};
 #[cfg(feature = "schema")]
 pub use crate::schema::probe::{lane_layout, read_lanes};
 pub use crate::wire::{Outbox, Route};
+
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;

@@ -21,6 +21,8 @@ mod room_name;
 mod tests;
 mod token;
 mod user_data;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod wiretap;
 
 use std::net::SocketAddr;
 

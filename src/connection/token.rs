@@ -120,12 +120,7 @@ impl PrivateToken {
         expiry: u64,
         nonce: [u8; 24],
     ) -> SealedToken {
-        let mut text = self.to_bytes();
-        let associated = associated_data(protocol_id, expiry);
-        let tag = XChaCha20Poly1305::new(&key.to_bytes().into())
-            .encrypt_inout_detached(&nonce.into(), &associated, text.as_mut_slice().into())
-            .expect("a token is far shorter than the cipher's limit");
-        SealedToken { expiry: expiry.into(), nonce, text, tag: tag.into() }
+        SealedToken::new(self.to_bytes(), key, protocol_id, expiry, nonce)
     }
 }
 
@@ -141,6 +136,20 @@ pub(super) struct SealedToken {
 }
 
 impl SealedToken {
+    pub(super) fn new(
+        mut text: [u8; PRIVATE_PLAIN_BYTES],
+        key: &PrivateKey,
+        protocol_id: u64,
+        expiry: u64,
+        nonce: [u8; 24],
+    ) -> Self {
+        let associated = associated_data(protocol_id, expiry);
+        let tag = XChaCha20Poly1305::new(&key.to_bytes().into())
+            .encrypt_inout_detached(&nonce.into(), &associated, text.as_mut_slice().into())
+            .expect("a token is far shorter than the cipher's limit");
+        Self { expiry: expiry.into(), nonce, text, tag: tag.into() }
+    }
+
     /// Decrypts the token in place.
     pub(super) fn open(&mut self, key: &PrivateKey, protocol_id: u64) -> Result<PrivateToken, Malformed> {
         let associated = associated_data(protocol_id, self.expiry.get());
