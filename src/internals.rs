@@ -5,6 +5,7 @@ pub use crate::net::{BindError, Datagram, Inbox, Socket, SocketPath, SocketStats
 pub use crate::pool::{Lease, SlotHandle, SlotPool};
 #[cfg(feature = "schema")]
 pub use crate::schema::probe::{lane_layout, read_lanes};
+pub use crate::sim::Direction;
 pub use crate::wire::{Outbox, Route};
 
 #[cfg(any(test, fuzzing))]

@@ -251,6 +251,9 @@ pub const CLIENT_BYTE_RATE: Rate = Rate { per_second: 2_000_000, burst: 1_200_00
 /// Messages from one client, its moves and calls included. Past it, reliable ones wait and others are dropped.
 pub const CLIENT_MESSAGE_RATE: Rate = Rate { per_second: 2000, burst: 5000 };
 
+/// Bytes of the shared buffers below which a client is never dropped to free them for another.
+pub const MIN_EVICTED_BYTES: usize = 4 * BLOCK_BYTES;
+
 /// How long a connection holds a seat without entering a room.
 pub const HELLO_TIMEOUT: Duration = Duration::from_secs(15);
 

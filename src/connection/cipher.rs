@@ -109,6 +109,16 @@ impl Cipher {
         self.send_key.seal(kind, sequence, clear, body, buffer)
     }
 
+    /// Tells each key from any other without showing it: the tag of a nonce that no packet reaches.
+    #[cfg(feature = "cli")]
+    pub(crate) fn key_marks(&self) -> [[u8; 25]; 2] {
+        [&self.send_key, &self.receive_key].map(|key| {
+            let mut mark = [0; 25];
+            key.seal(PacketType::Disconnect, u64::MAX, &[], &[], &mut mark);
+            mark
+        })
+    }
+
     fn take_sequence(&mut self) -> u64 {
         self.next_sequence += 1;
         self.next_sequence - 1
@@ -118,6 +128,16 @@ impl Cipher {
     /// datagram's contents.
     #[inline]
     pub(crate) fn open<'a>(&mut self, datagram: &'a mut [u8]) -> Result<Opened<'a>, Rejection> {
+        self.open_within(u64::MAX, datagram)
+    }
+
+    /// The same, but a sequence more than `lead` past the newest opened is taken as forged, with no cipher work.
+    #[inline]
+    pub(crate) fn open_within<'a>(
+        &mut self,
+        lead: u64,
+        datagram: &'a mut [u8],
+    ) -> Result<Opened<'a>, Rejection> {
         let packet = Sealed::parse(datagram)?;
         let Sealed { kind, sequence, .. } = packet;
         if kind.is_handshake() {
@@ -125,6 +145,9 @@ impl Cipher {
         }
         if !self.replay.is_fresh(sequence) {
             return Err(Rejection::Replay);
+        }
+        if self.replay.lead_of(sequence) > lead {
+            return Err(Rejection::Forged);
         }
         let body = self.receive_key.open(packet)?;
         self.replay.record(sequence);

@@ -15,6 +15,11 @@ impl ReplayWindow {
         self.newest.checked_sub(sequence).is_none_or(|age| age < WINDOW_PACKETS && self.seen[word] & bit == 0)
     }
 
+    /// How far a sequence is past the newest recorded.
+    pub(super) fn lead_of(&self, sequence: u64) -> u64 {
+        sequence.saturating_sub(self.newest)
+    }
+
     /// Records a fresh packet. Call it only once the tag has verified, or a forgery could move the window.
     pub(super) fn record(&mut self, sequence: u64) {
         for age in 0..sequence.saturating_sub(self.newest).min(WINDOW_PACKETS) {

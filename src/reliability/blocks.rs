@@ -19,9 +19,11 @@ pub(crate) struct SegmentId(u32);
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Block {
     holders: u32,
+    /// The places in a log that are in this block, and the block before it while that has any.
+    places: u32,
     pub(super) len: u16,
     pub(super) content: Content,
-    /// The next block of a log, which this one holds.
+    /// The next block of a log, which this one keeps for as long as it has places.
     pub(super) next: Option<BlockId>,
 }
 
@@ -94,6 +96,7 @@ pub(crate) struct BlockPool {
     segments: Slab<Segment>,
     /// Where a fragmented message is made whole, for as long as its delivery takes.
     joined: Vec<u8>,
+    has_turned_away: bool,
 }
 
 impl BlockPool {
@@ -105,6 +108,7 @@ impl BlockPool {
             blocks: Slab::new(blocks),
             segments: Slab::new(blocks + links * LOG_SEGMENTS_PER_LINK),
             joined: Vec::with_capacity(MAX_MESSAGE_BYTES.min(blocks * BLOCK_BYTES)),
+            has_turned_away: false,
         }
     }
 
@@ -114,6 +118,10 @@ impl BlockPool {
 
     pub(crate) fn capacity_bytes(&self) -> usize {
         self.bytes.len()
+    }
+
+    pub(crate) fn used_segments(&self) -> usize {
+        self.segments.used()
     }
 
     /// Whether everything has been given back.
@@ -128,8 +136,20 @@ impl BlockPool {
     }
 
     /// Peers decide what we receive, so that may never take the last quarter from what we send.
-    pub(super) fn can_hold_received(&self) -> bool {
+    pub(crate) fn can_hold_received(&self) -> bool {
         self.ensure(self.blocks.capacity / 4 + 1).is_ok()
+    }
+
+    /// Checks that a received segment can be stored, and remembers if not.
+    pub(super) fn admits_received(&mut self) -> bool {
+        let admits = self.can_hold_received();
+        self.has_turned_away |= !admits;
+        admits
+    }
+
+    /// Whether a received segment has found no room since this was last asked.
+    pub(crate) fn take_turned_away(&mut self) -> bool {
+        std::mem::take(&mut self.has_turned_away)
     }
 
     pub(super) fn has_spare_segment(&self) -> bool {
@@ -138,7 +158,7 @@ impl BlockPool {
 
     /// Takes a block that starts with `bytes`. The caller is its one holder.
     pub(super) fn new_block(&mut self, content: Content, bytes: &[u8]) -> BlockId {
-        let block = BlockId(self.blocks.insert(Block { holders: 1, len: 0, content, next: None }));
+        let block = BlockId(self.blocks.insert(Block { holders: 1, places: 0, len: 0, content, next: None }));
         self.extend(block, |out| out.put(bytes));
         block
     }
@@ -148,14 +168,28 @@ impl BlockPool {
     }
 
     pub(super) fn release(&mut self, block: BlockId) {
+        self[block].holders -= 1;
+        if self[block].holders == 0 {
+            self.blocks.free.push(block.0);
+        }
+    }
+
+    /// Keeps a log from this block on. A segment keeps its own block alone, or one that was never acked would
+    /// keep all that a room says after its client has left.
+    pub(super) fn hold_place(&mut self, block: BlockId) {
+        self[block].holders += u32::from(self[block].places == 0);
+        self[block].places += 1;
+    }
+
+    pub(super) fn release_place(&mut self, block: BlockId) {
         let mut next = Some(block);
         while let Some(block) = next {
-            self[block].holders -= 1;
-            if self[block].holders > 0 {
+            self[block].places -= 1;
+            if self[block].places > 0 {
                 return;
             }
-            self.blocks.free.push(block.0);
-            next = self[block].next;
+            next = self[block].next.take();
+            self.release(block);
         }
     }
 

@@ -91,7 +91,7 @@ impl Inbox {
             self.deliver_bundle(number, bytes, handler)?;
         } else {
             let over_quota = ahead > 0 && self.waiting.len as usize * BLOCK_BYTES >= self.limit_bytes;
-            if over_quota || !pool.can_hold_received() {
+            if over_quota || !pool.admits_received() {
                 return Err(ReceiveError::Refused);
             }
             let block = pool.new_block(content, bytes);
@@ -148,6 +148,8 @@ impl Inbox {
     fn consume_all(&mut self, pool: &mut BlockPool, handler: &mut impl Handler) -> Result<(), ReceiveError> {
         loop {
             if self.is_assembled(pool) {
+                // Joining copies up to a mebibyte, which a peer must not get done again with every frame.
+                handler.ready()?;
                 handler.message(self.channel, 0, pool.join(&self.assembly))?;
                 self.assembly.clear(pool);
             }
@@ -166,6 +168,7 @@ impl Inbox {
                     // A message that was left unfinished is abandoned.
                     self.assembly.clear(pool);
                     if let Some(segment) = bundle {
+                        handler.ready()?;
                         self.deliver_bundle(self.next, pool.bytes(segment), handler)?;
                         self.waiting.pop(pool);
                         pool.free(segment);
@@ -177,9 +180,9 @@ impl Inbox {
         }
     }
 
-    /// Whether anything is stored.
-    pub(super) fn is_holding(&self) -> bool {
-        self.waiting.len + self.assembly.len > 0
+    /// The blocks that it has stored.
+    pub(super) fn blocks(&self) -> usize {
+        (self.waiting.len + self.assembly.len) as usize
     }
 
     pub(super) fn clear(&mut self, pool: &mut BlockPool) {

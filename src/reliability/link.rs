@@ -14,10 +14,10 @@ use super::newest::{NewestInbox, NewestOutbox};
 use super::outbox::{Outbox, Queue};
 use super::rate::SendRate;
 use super::stats::{Loss, Meter};
-use super::{Behind, Channel, Handler, LinkStats, Log, Quota, ReceiveError, SendError};
+use super::{Behind, Channel, Handler, Holding, LinkStats, Log, Quota, ReceiveError, SendError};
 use crate::limits::{
-    MAX_MESSAGE_BYTES, MAX_PAYLOAD_BYTES, MAX_SEND_RATE, MAX_UNACKED_TALK, MAX_UNFRAGMENTED_BYTES,
-    UNRELIABLE_QUEUE_BLOCKS,
+    BLOCK_BYTES, MAX_MESSAGE_BYTES, MAX_PAYLOAD_BYTES, MAX_SEND_RATE, MAX_UNACKED_TALK,
+    MAX_UNFRAGMENTED_BYTES, UNRELIABLE_QUEUE_BLOCKS,
 };
 use crate::wire::{Cursor, SliceWriter};
 
@@ -210,6 +210,18 @@ impl Link {
         (self.unacked_talk_us > micros(MAX_UNACKED_TALK)).then_some(Behind::Acks)
     }
 
+    pub(crate) fn holding(&self) -> Holding {
+        let unshared = self.unreliable.blocks()
+            + self.newest.blocks()
+            + self.unordered_in.blocks()
+            + self.ordered_in.blocks();
+        Holding {
+            own_bytes: (unshared + self.unordered.own_blocks() + self.ordered.own_blocks()) * BLOCK_BYTES,
+            log_bytes: self.ordered.log_backlog_bytes(),
+            segments: unshared + self.unordered.segments() + self.ordered.segments(),
+        }
+    }
+
     /// Writes the header. `out` has room for one payload, and `sequence` is above all earlier ones.
     pub(crate) fn begin(&mut self, now: Duration, sequence: u64, out: &mut SliceWriter) -> Draft {
         let draft = Draft { now_us: micros(now), sequence, start: out.len(), needs_ack: false };
@@ -315,7 +327,7 @@ impl Link {
         handler: &mut impl Handler,
     ) -> Result<(), ReceiveError> {
         for inbox in [&mut self.ordered_in, &mut self.unordered_in] {
-            if inbox.is_holding() {
+            if inbox.blocks() > 0 {
                 inbox.advance(pool, handler)?;
             }
         }

@@ -1,7 +1,7 @@
 //! Ordered messages for a whole room, stored once.
 //!
-//! A log is a chain of blocks, already packed as they go on the wire, in which each holds the next. The log
-//! itself holds only the last, so a block is freed when the slowest link is done with it. A link's work is
+//! A log is a chain of blocks, already packed as they go on the wire, which is kept from the earliest
+//! place that a link has yet to queue. So a block is freed when the slowest link is done with it. A link's work is
 //! for each block, never for each message.
 
 use super::SendError;
@@ -27,7 +27,10 @@ pub(crate) struct Log {
 impl Log {
     pub(crate) fn new(pool: &mut BlockPool) -> Result<Self, SendError> {
         pool.ensure(1)?;
-        Ok(Self { end: Place { block: pool.new_block(Content::Bundle, &[]), offset: 0, position: 0 } })
+        let block = pool.new_block(Content::Bundle, &[]);
+        pool.hold_place(block);
+        pool.release(block);
+        Ok(Self { end: Place { block, offset: 0, position: 0 } })
     }
 
     /// Adds a message for every link that follows this log.
@@ -35,9 +38,12 @@ impl Log {
         check_size(message, MAX_MESSAGE_BYTES)?;
         let end = &mut self.end;
         Packing::new(pool, Some(end.block), message).store(pool, |pool, block| {
-            pool.hold(block);
+            // Once for the block before it, and once for the log's end.
+            pool.hold_place(block);
+            pool.hold_place(block);
+            pool.release(block);
             pool[end.block].next = Some(block);
-            pool.release(end.block);
+            pool.release_place(end.block);
             let offset = pool[block].len;
             *end = Place { block, offset, position: end.position + u64::from(offset) };
         })?;
@@ -48,7 +54,7 @@ impl Log {
 
     /// Links keep what they have yet to send.
     pub(crate) fn close(self, pool: &mut BlockPool) {
-        pool.release(self.end.block);
+        pool.release_place(self.end.block);
     }
 
     pub(super) fn end(&self) -> Place {

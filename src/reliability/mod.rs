@@ -90,6 +90,15 @@ pub(crate) enum Behind {
     Acks,
 }
 
+/// How much of the pool one link holds.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Holding {
+    pub(crate) own_bytes: usize,
+    /// Other links may hold the same bytes.
+    pub(crate) log_bytes: usize,
+    pub(crate) segments: usize,
+}
+
 /// How much of the pool one link may hold, for each reliable channel.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Quota {
@@ -113,6 +122,11 @@ pub(crate) trait Handler {
     /// This packet is presumed lost. It is a hint: `acked` may still follow, and a packet that has left the
     /// window is not reported.
     fn lost(&mut self, _sequence: u64) {}
+
+    /// Refuses in advance, if the next message would be refused whatever it is.
+    fn ready(&mut self) -> Result<(), ReceiveError> {
+        Ok(())
+    }
 
     /// Takes a message. `key` is 0 except on [`Channel::Newest`].
     ///

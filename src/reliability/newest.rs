@@ -34,6 +34,10 @@ impl NewestOutbox {
         self.unacked_values == 0
     }
 
+    pub(super) fn blocks(&self) -> usize {
+        self.values.len as usize
+    }
+
     pub(super) fn has_frames(&self) -> bool {
         self.due_values > 0
     }

@@ -102,6 +102,14 @@ impl Outbox {
         self.lost_segments > 0 || (!self.unsent.is_empty() && (self.window.len as usize) < SEGMENT_WINDOW)
     }
 
+    pub(super) fn own_blocks(&self) -> usize {
+        self.own_blocks
+    }
+
+    pub(super) fn segments(&self) -> usize {
+        self.unsent.blocks() + self.window.len as usize
+    }
+
     pub(super) fn log_backlog_bytes(&self) -> usize {
         self.shared_bytes + self.unqueued_bytes
     }
@@ -124,10 +132,10 @@ impl Outbox {
     /// Moves to a place in a log, or to none.
     pub(super) fn move_to(&mut self, pool: &mut BlockPool, place: Option<Place>) {
         if let Some(place) = place {
-            pool.hold(place.block);
+            pool.hold_place(place.block);
         }
         if let Some(old) = std::mem::replace(&mut self.place, place) {
-            pool.release(old.block);
+            pool.release_place(old.block);
         }
         self.unqueued_bytes = 0;
     }

@@ -91,12 +91,7 @@ impl Core {
                         self.send(room, hosted.session_of(*player)?, (*channel, *key), message)
                     }
                     (None, Channel::Ordered) => self.broadcast(room, message),
-                    // From the back, since one that is too slow leaves the list.
-                    (None, _) => (0..hosted.attendees.len()).rev().for_each(|place| {
-                        if let Some(session) = self.rooms.get(room).map(|hosted| hosted.attendees[place].1) {
-                            self.send(room, session, (*channel, *key), message);
-                        }
-                    }),
+                    (None, _) => self.send_to_each(room, (*channel, *key), message),
                 }
             }
             Output::Admit { player } => self.admit(room, *player, joining?),
@@ -124,12 +119,13 @@ impl Core {
         (session.visit, session.marked_round) = (session.visit.wrapping_add(1), None);
         session.seat.view.reset();
         session.seat.link.start_following(&mut self.blocks, &hosted.log);
-        let visit = ToClient::Visit {
-            visit: session.visit,
-            ticks_per_second: self.config.tick_rate,
-            room: hosted.name.as_str(),
-        };
-        if session.tell(&mut self.blocks, &mut self.scratch, visit).is_err() {
+        let (name, ticks_per_second) = (hosted.name, self.config.tick_rate);
+        let visit = ToClient::Visit { visit: session.visit, ticks_per_second, room: name.as_str() };
+        let told = self.with_buffers(|core| match core.sessions.playing(index) {
+            Some(session) => session.tell(&mut core.blocks, &mut core.scratch, visit),
+            None => Ok(()),
+        });
+        if told.is_err() {
             self.drop_as_too_slow(index);
         }
     }
@@ -145,31 +141,53 @@ impl Core {
     }
 
     fn broadcast(&mut self, room: RoomIndex, message: &[u8]) {
-        let Some(hosted) = self.rooms.get_mut(room) else { return };
-        let mut appended = Ok(());
-        if hosted.marked_round.replace(hosted.replicator.round()) != Some(hosted.replicator.round()) {
-            self.scratch.clear();
-            hosted.mark().write(&mut self.scratch);
-            appended = hosted.log.append(&mut self.blocks, &self.scratch);
-        }
-        if let Err(error) = appended.and_then(|()| hosted.log.append(&mut self.blocks, message)) {
+        let appended = self.with_buffers(|core| {
+            let Some(hosted) = core.rooms.get_mut(room) else { return Ok(()) };
+            let round = Some(hosted.replicator.round());
+            if hosted.marked_round != round {
+                core.scratch.clear();
+                hosted.mark().write(&mut core.scratch);
+                hosted.log.append(&mut core.blocks, &core.scratch)?;
+                hosted.marked_round = round;
+            }
+            hosted.log.append(&mut core.blocks, message)
+        });
+        if let (Err(error), Some(hosted)) = (appended, self.rooms.get(room)) {
             tracing::error!(room = ?hosted.name.as_str(), %error, "a room's message cannot be stored, and it is closed");
             self.discard_room(room, Reason::RoomFailed);
         }
     }
 
-    fn send(&mut self, room: RoomIndex, index: usize, (channel, key): (Channel, u32), message: &[u8]) {
-        let (Some(hosted), Some(session)) = (self.rooms.get(room), self.sessions.get_mut(index)) else {
-            return;
-        };
-        let mut sent = Ok(());
-        if channel == Channel::Ordered {
-            session.seat.link.follow(&mut self.blocks, &hosted.log);
-            if session.marked_round.replace(hosted.replicator.round()) != Some(hosted.replicator.round()) {
-                sent = session.tell(&mut self.blocks, &mut self.scratch, hosted.mark());
-            }
+    /// Goes by player and not by place, since any send may cost any attendee its place.
+    fn send_to_each(&mut self, room: RoomIndex, channel: (Channel, u32), message: &[u8]) {
+        let mut last = None;
+        while let Some(Hosted { attendees, .. }) = self.rooms.get(room)
+            && let Some(&(player, index)) =
+                attendees.get(attendees.partition_point(|&(player, _)| Some(player) <= last))
+        {
+            self.send(room, index, channel, message);
+            last = Some(player);
         }
-        match (sent.and_then(|()| session.seat.link.send(&mut self.blocks, channel, key, message)), channel) {
+    }
+
+    fn send(&mut self, room: RoomIndex, index: usize, (channel, key): (Channel, u32), message: &[u8]) {
+        let queue = |core: &mut Self| {
+            let (Some(hosted), Some(session)) = (core.rooms.get(room), core.sessions.playing(index)) else {
+                return Ok(());
+            };
+            if channel == Channel::Ordered {
+                session.seat.link.follow(&mut core.blocks, &hosted.log);
+                let round = Some(hosted.replicator.round());
+                if session.marked_round != round {
+                    session.tell(&mut core.blocks, &mut core.scratch, hosted.mark())?;
+                    session.marked_round = round;
+                }
+            }
+            session.seat.link.send(&mut core.blocks, channel, key, message)
+        };
+        // Nobody is dropped for the sake of a message that may be lost anyway.
+        let sent = if channel == Channel::Unreliable { queue(self) } else { self.with_buffers(queue) };
+        match (sent, channel) {
             (Ok(()), _) => {}
             (Err(_), Channel::Unreliable | Channel::Newest) => self.counters.messages_dropped += 1,
             (Err(_), Channel::Unordered | Channel::Ordered) => self.drop_as_too_slow(index),

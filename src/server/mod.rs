@@ -4,6 +4,7 @@
 mod config;
 mod counters;
 mod dispatch;
+mod pressure;
 mod receive;
 pub(crate) mod rooms;
 mod send;
@@ -23,7 +24,7 @@ use crate::connection::{Acceptor, AcceptorConfig, KeyedHasher, PrivateKey, Rando
 use crate::limits::MAX_PAYLOAD_BYTES;
 use crate::reliability::BlockPool;
 use crate::replication::{Frames, Plan};
-use crate::room::{App, Input, Reason, Supply};
+use crate::room::{App, Input, Reason, Room, Supply};
 use crate::wire::{Outbox, Tick};
 
 /// Both of the clocks that a server is told of.
@@ -105,13 +106,27 @@ impl Core {
     }
 
     pub(crate) fn tick(&mut self, now: Duration, out: &mut impl Outbox) {
+        self.tick_observed(now, out, |_| {});
+    }
+
+    /// Shows `observe` each room as it is about to be sent.
+    pub(crate) fn tick_observed(
+        &mut self,
+        now: Duration,
+        out: &mut impl Outbox,
+        mut observe: impl FnMut(&Room),
+    ) {
         self.now = now;
         self.counters.ticks += 1;
+        self.make_room_to_receive();
         for index in 0..self.sessions.capacity() {
             self.tend(index, out);
         }
         for room in 0..self.rooms.capacity() {
             self.apply(room, Input::Tick);
+            if let Some(hosted) = self.rooms.get(room) {
+                observe(&hosted.runner.room);
+            }
             self.publish(room, out);
             self.close_if_abandoned(room);
         }

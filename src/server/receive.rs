@@ -57,7 +57,7 @@ impl Core {
         let index = index.ok_or(Rejection::UnknownAddress)?;
         let session = self.sessions.get_mut(index).ok_or(Rejection::UnknownAddress)?;
         let bytes = datagram.len();
-        let packet = session.cipher.open(datagram)?;
+        let packet = session.cipher.open_within(session.greatest_lead(self.now), datagram)?;
         // Charged only now, or a forger could spend a player's allowance.
         let Allowance { datagrams, bytes: volume, .. } = &mut session.allowance;
         if !(datagrams.allows(self.now, CLIENT_DATAGRAM_RATE, 1)
@@ -246,6 +246,13 @@ impl Handler for Reader<'_> {
     #[inline]
     fn acked(&mut self, sequence: u64) {
         self.view.acked(sequence);
+    }
+
+    fn ready(&mut self) -> Result<(), ReceiveError> {
+        let mut trial = self.allowance.messages;
+        let is_ready = trial.allows(self.now, CLIENT_MESSAGE_RATE, 1);
+        self.allowance.is_held_back |= !is_ready;
+        if is_ready { Ok(()) } else { Err(ReceiveError::Refused) }
     }
 
     #[inline]

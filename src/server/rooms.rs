@@ -172,7 +172,7 @@ impl Core {
             report(name, &panicked);
             JoinError::RoomFailed
         })?;
-        let Ok(log) = Log::new(&mut self.blocks) else {
+        let Ok(log) = self.with_buffers(|core| Log::new(&mut core.blocks)) else {
             discard(name, runner);
             return Err(JoinError::OutOfBuffers);
         };
@@ -195,10 +195,15 @@ impl Core {
         let Some(session) = self.sessions.get(index) else { return };
         let (Stage::Greeting { to, .. } | Stage::Entering { to, .. }) = &session.stage else { return };
         let (client_id, Destination { room, user_data, is_expected }) = (session.client_id, to.clone());
+        let visit = session.visit;
         let room = if is_expected { self.open_room(room) } else { self.make_way(client_id, room, self.now) };
         match room {
             Ok(room) => self.apply_for(room, Input::Join { client_id, user_data: &user_data }, Some(index)),
             Err(error) => self.close(index, error.reason(), &error.to_string()),
+        }
+        // A room that is discarded with its answer half carried out has neither admitted it nor turned it away.
+        if self.sessions.get(index).is_some_and(|session| session.visit == visit) {
+            self.close(index, Reason::RoomFailed, "");
         }
     }
 

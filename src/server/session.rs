@@ -8,7 +8,7 @@ use arrayvec::{ArrayString, ArrayVec};
 
 use super::RoomIndex;
 use crate::connection::{Cipher, ClientId, KeyedHasher, PathValidator, RoomName, canonical};
-use crate::limits::MAX_DETAIL_BYTES;
+use crate::limits::{CLIENT_DATAGRAM_RATE, MAX_DETAIL_BYTES};
 use crate::pool::{Lease, SlotHandle, SlotPool};
 use crate::reliability::{Link, Quota};
 use crate::replication::View;
@@ -71,7 +71,7 @@ pub(crate) struct Session {
     pub(crate) client_id: ClientId,
     pub(crate) route: Route,
     pub(crate) stage: Stage,
-    pub(super) cipher: Cipher,
+    pub(crate) cipher: Cipher,
     pub(super) path: PathValidator,
     pub(super) allowance: Allowance,
     pub(super) timeout: Duration,
@@ -83,6 +83,18 @@ pub(crate) struct Session {
     pub(super) visit: u8,
     /// The round of its room in which it was last sent a mark.
     pub(super) marked_round: Option<u64>,
+}
+
+impl Session {
+    /// How far the client's sequence can have gone since it was last heard. What claims more is not worth a
+    /// decryption. A budget for forgeries would be tighter, but would let a forger shut a player out.
+    #[inline]
+    pub(super) fn greatest_lead(&self, now: Duration) -> u64 {
+        let seconds = now.as_secs().saturating_sub(self.heard_at.as_secs());
+        let lead =
+            u64::from(CLIENT_DATAGRAM_RATE.burst) + u64::from(CLIENT_DATAGRAM_RATE.per_second) * seconds;
+        if self.is_confirmed { lead } else { u64::MAX }
+    }
 }
 
 /// A seat that is held for a token.
@@ -139,6 +151,12 @@ impl Sessions {
     #[inline]
     pub(super) fn get_mut(&mut self, index: usize) -> Option<&mut Session> {
         self.sessions.get_mut(index)?.as_mut()
+    }
+
+    /// The session, if it is still in a room.
+    #[inline]
+    pub(super) fn playing(&mut self, index: usize) -> Option<&mut Session> {
+        self.get_mut(index).filter(|session| matches!(session.stage, Stage::Playing { .. }))
     }
 
     #[inline]

@@ -52,7 +52,7 @@ impl Conditions {
 pub(crate) struct FaultyLink {
     pub(crate) conditions: Conditions,
     rng: Rng,
-    busy_until: Duration,
+    pub(super) busy_until: Duration,
 }
 
 impl FaultyLink {

@@ -12,7 +12,7 @@ use std::time::Duration;
 pub use link::Conditions;
 pub(crate) use link::FaultyLink;
 pub(crate) use post::Post;
-pub use probes::Traffic;
+pub use probes::{Direction, Traffic};
 
 use self::post::Tray;
 use crate::client::{Client, Event};
@@ -32,7 +32,7 @@ const SERVER: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::new(19
 
 /// One of a [`Simulator`]'s clients.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct SimClient(usize);
+pub struct SimClient(pub(crate) usize);
 
 struct Peer {
     client: Client,
@@ -48,6 +48,8 @@ struct Peer {
 }
 
 type Probe = Box<dyn FnMut(&mut dyn FnMut())>;
+type Tap = Box<dyn FnMut(SimClient, Direction, &[u8])>;
+type Observer = Box<dyn FnMut(&Room)>;
 
 /// Tests a game in a few lines, with no socket and no waiting.
 ///
@@ -79,6 +81,9 @@ pub struct Simulator {
     to_clients: Post,
     tray: Tray,
     probe: Option<Probe>,
+    tap: Option<Tap>,
+    /// Is shown each room as it is about to be sent.
+    pub(crate) observer: Option<Observer>,
 }
 
 impl Simulator {
@@ -109,6 +114,8 @@ impl Simulator {
             to_server: Post::default(),
             to_clients: Post::default(),
             probe: None,
+            tap: None,
+            observer: None,
         }
     }
 
@@ -199,8 +206,17 @@ impl Simulator {
     pub fn run(&mut self, duration: Duration) {
         let end = self.now + duration;
         while self.now < end {
-            self.step();
+            self.step_to_work(end);
         }
+    }
+
+    /// Passes over the steps in which nothing would happen, and takes the next, or the last before `end`.
+    pub(crate) fn step_to_work(&mut self, end: Duration) {
+        let wakes = self.peers.iter().filter(|peer| !peer.is_frozen).filter_map(|peer| peer.wakes_at);
+        let arrivals = [self.to_server.next_arrival(), self.to_clients.next_arrival()].into_iter().flatten();
+        let next = wakes.chain(arrivals).fold(end.min(self.next_tick_at), Duration::min);
+        self.now += STEP * (next.saturating_sub(self.now).as_millis() as u32).saturating_sub(1);
+        self.step();
     }
 
     /// Lets time pass until `is_done`, and says whether that came within a minute.
@@ -233,13 +249,17 @@ impl Simulator {
     /// Clients send at the start of a step, so that what a test does about a tick leaves with its ack.
     fn step_clients(&mut self) {
         let mut buffer = [0; MAX_DATAGRAM_BYTES];
-        for peer in self
+        for (place, peer) in self
             .peers
             .iter_mut()
-            .filter(|peer| !peer.is_frozen && peer.wakes_at.is_some_and(|at| at <= self.now))
+            .enumerate()
+            .filter(|(_, peer)| !peer.is_frozen && peer.wakes_at.is_some_and(|at| at <= self.now))
         {
             while let Some((_, len)) = peer.client.poll_transmit(self.now, &mut buffer) {
                 peer.traffic.count_up(len);
+                if let Some(tap) = &mut self.tap {
+                    tap(SimClient(place), Direction::Up, &buffer[..len]);
+                }
                 for arrives_at in peer.up.arrivals(self.now, len) {
                     self.to_server.send(arrives_at, peer.address, &buffer[..len]);
                 }
@@ -251,7 +271,7 @@ impl Simulator {
 
     fn step_server(&mut self) {
         let now = Now { elapsed: self.now, unix_seconds: self.unix_seconds() };
-        let Self { core, tray, probe, .. } = self;
+        let Self { core, tray, probe, observer, .. } = self;
         let mut watch = |work: &mut dyn FnMut()| match probe {
             Some(probe) => probe(work),
             None => work(),
@@ -262,11 +282,18 @@ impl Simulator {
         if self.now >= self.next_tick_at {
             self.next_tick_at = self.next_tick_at.max(self.now - STEP)
                 + Duration::from_secs(1) / core.config.tick_rate.into();
-            watch(&mut || core.tick(now.elapsed, tray));
+            watch(&mut || {
+                core.tick_observed(now.elapsed, tray, |room| {
+                    observer.iter_mut().for_each(|observe| observe(room))
+                })
+            });
         }
         tray.empty(|address, datagram| {
             let Some(peer) = peer_at(&mut self.peers, address) else { return };
             peer.traffic.count_down(datagram.len());
+            if let (Some(tap), Some(place)) = (&mut self.tap, place_of(address)) {
+                tap(SimClient(place), Direction::Down, datagram);
+            }
             for arrives_at in peer.down.arrivals(self.now, datagram.len()) {
                 self.to_clients.send(arrives_at, address, datagram);
             }
@@ -289,8 +316,12 @@ impl Peer {
 }
 
 fn peer_at(peers: &mut [Peer], address: SocketAddr) -> Option<&mut Peer> {
+    peers.get_mut(place_of(address)?).filter(|peer| peer.address == address)
+}
+
+fn place_of(address: SocketAddr) -> Option<usize> {
     let SocketAddr::V4(v4) = address else { return None };
-    peers.get_mut(v4.ip().to_bits() as usize & 0xff_ffff).filter(|peer| peer.address == address)
+    Some(v4.ip().to_bits() as usize & 0xff_ffff)
 }
 
 impl std::fmt::Debug for Simulator {

@@ -3,7 +3,7 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 
-use super::{FaultyLink, Peer, SERVER, SimClient, Simulator};
+use super::{Conditions, FaultyLink, Peer, SERVER, SimClient, Simulator};
 use crate::client::Client;
 use crate::connection::{ClientId, ConnectToken, Rejection, TokenRequest};
 use crate::world::Schema;
@@ -20,6 +20,15 @@ pub struct Traffic {
     pub datagrams_up: u64,
     /// Their bytes.
     pub bytes_up: u64,
+}
+
+/// Which way a datagram goes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    /// To the server.
+    Up,
+    /// To the client.
+    Down,
 }
 
 impl Traffic {
@@ -78,6 +87,50 @@ impl Simulator {
     #[doc(hidden)]
     pub fn set_probe(&mut self, probe: impl FnMut(&mut dyn FnMut()) + 'static) {
         self.probe = Some(Box::new(probe));
+    }
+
+    /// Shows `tap` every datagram that is given to a link.
+    #[doc(hidden)]
+    pub fn set_tap(&mut self, tap: impl FnMut(SimClient, Direction, &[u8]) + 'static) {
+        self.tap = Some(Box::new(tap));
+    }
+
+    /// Changes one direction of a client's link.
+    #[doc(hidden)]
+    pub fn set_one_way(&mut self, client: SimClient, direction: Direction, conditions: Conditions) {
+        let Peer { up, down, .. } = &mut self.peers[client.0];
+        if direction == Direction::Up { up } else { down }.conditions = conditions;
+    }
+
+    /// How long a datagram for a client would now wait at its link's bottleneck.
+    #[doc(hidden)]
+    pub fn queue_to(&self, client: SimClient) -> std::time::Duration {
+        self.peers[client.0].down.busy_until.saturating_sub(self.now)
+    }
+
+    /// Gives the server a datagram from a client's address, or from a stranger's, in the next step.
+    #[doc(hidden)]
+    pub fn inject(&mut self, from: Option<SimClient>, datagram: &[u8]) {
+        let stranger = SocketAddr::from((Ipv4Addr::new(198, 51, 100, 1), 9));
+        self.to_server.send(self.now, from.map_or(stranger, |client| self.peers[client.0].address), datagram);
+    }
+
+    /// Sets the server's wall clock forward or back.
+    #[doc(hidden)]
+    pub fn step_wall_clock(&mut self, seconds: i64) {
+        self.unix_origin = self.unix_origin.saturating_add_signed(seconds);
+    }
+
+    /// The datagrams that the server has sent, to anyone.
+    #[doc(hidden)]
+    pub fn datagrams_sent(&self) -> u64 {
+        self.core.counters.datagrams_sent
+    }
+
+    /// The bytes of the server's shared buffers that are in use.
+    #[doc(hidden)]
+    pub fn buffered_bytes(&self) -> usize {
+        self.core.blocks.used_bytes()
     }
 
     /// The datagrams that the server has dropped for a reason.
