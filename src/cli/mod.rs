@@ -17,6 +17,7 @@ mod keygen;
 mod logs;
 mod serve;
 mod settings;
+mod simulate;
 mod token;
 
 use std::process::ExitCode;
@@ -36,7 +37,7 @@ const COMMANDS: &[Entry] = &[
 ];
 
 /// The subcommands that know the built-in games, and so are in the `roomcast` binary alone.
-const BUILT_IN_TOOLS: &[Entry] = &[];
+const BUILT_IN_TOOLS: &[Entry] = &[entry::<simulate::Simulate>("simulate")];
 
 /// Runs the command line for one game, and returns the status to exit with.
 pub fn main(app: App) -> ExitCode {

@@ -128,7 +128,7 @@ impl Fields {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Mail {
     pub(super) id: u16,
-    pub(super) body: Box<[u8]>,
+    pub(crate) body: Box<[u8]>,
 }
 
 impl Mail {

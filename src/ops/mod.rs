@@ -11,6 +11,7 @@ mod loops;
 mod metrics;
 mod service;
 mod signals;
+pub(crate) mod simulate;
 
 pub(crate) use http::{Secret, is_loopback};
 pub(crate) use service::{Options, Service, ServiceError};

@@ -1,0 +1,203 @@
+//! One client of a trial: what it does, and whether what it is told makes sense.
+
+use std::collections::BTreeSet;
+
+use super::game::{anywhere, step_from};
+use super::ledger::Ledger;
+use super::plan::Plan;
+use super::post::Received;
+use super::protocol::{ARENA_SHAPES, EFFECT, Number, SHAPES, Shape, send_note};
+use super::{Verdict, ensure, sight};
+use crate::{
+    Client, ClientId, ConnectToken, EffectId, EntityId, Event, Mail, PlayerId, Question, Reason, Refusal,
+    Rng, Sector, SimClient, Simulator, Vec3,
+};
+
+/// What a client's events have told it of its room.
+#[derive(Default)]
+struct Scene {
+    /// Its place in the ledger, once the game has told it.
+    stay: Option<usize>,
+    players: BTreeSet<PlayerId>,
+    entities: BTreeSet<EntityId>,
+    effects: BTreeSet<EffectId>,
+    sectors: BTreeSet<Sector>,
+}
+
+pub(super) struct Actor {
+    pub(super) client: SimClient,
+    pub(super) client_id: ClientId,
+    pub(super) token: ConnectToken,
+    /// Nothing has been done to it that could excuse a lost connection.
+    pub(super) is_sheltered: bool,
+    pub(super) has_crashed: bool,
+    has_ended: bool,
+    position: Vec3,
+    scene: Scene,
+    received: Received,
+}
+
+impl Plan {
+    pub(super) fn shapes(&self) -> &'static [Shape] {
+        if self.is_arena { ARENA_SHAPES } else { SHAPES }
+    }
+}
+
+impl Actor {
+    pub(super) fn new(
+        client: SimClient,
+        client_id: ClientId,
+        token: ConnectToken,
+        is_sheltered: bool,
+    ) -> Self {
+        let (position, scene, received) = Default::default();
+        Self {
+            client,
+            client_id,
+            token,
+            is_sheltered,
+            has_crashed: false,
+            has_ended: false,
+            position,
+            scene,
+            received,
+        }
+    }
+
+    pub(super) fn is_alive(&self) -> bool {
+        !self.has_crashed && !self.has_ended
+    }
+
+    pub(super) fn act(&mut self, client: &mut Client, plan: &Plan, ledger: &mut Ledger, rng: &mut Rng) {
+        if rng.chance(0.7) {
+            self.position = step_from(self.position, rng);
+            let _ = client.move_to(self.position);
+        }
+        let Some(stay) = self.scene.stay else { return };
+        while rng.chance(plan.chatter * 0.7) {
+            let draft = ledger.draft(plan, rng);
+            if send_note!(draft, |note| client.send(note)).is_ok() {
+                ledger.stays[stay].up.record(&draft);
+            }
+        }
+        if rng.chance(0.1) {
+            ledger.call(|call| client.call(call));
+        }
+        if rng.chance(0.03) {
+            drop(client.play_effect(EFFECT, anywhere(rng)));
+        }
+    }
+
+    /// Takes the events of one step.
+    pub(super) fn listen(&mut self, sim: &mut Simulator, plan: &Plan, ledger: &mut Ledger) -> Verdict {
+        for event in sim.take_events(self.client) {
+            ensure!(!self.has_ended, "{event:?} came after the end");
+            let changed = match event {
+                Event::Appeared { entity, .. } | Event::Changed { entity, .. } => Some(entity),
+                Event::Moved { player, .. } => sim.client(self.client).avatar(player),
+                _ => None,
+            };
+            if let Some(entity) = changed {
+                ledger.history.check(sim.client(self.client), entity, plan.shapes())?;
+                ledger.tally.values_checked += 1;
+            }
+            match &event {
+                Event::Message(mail) => self.read(mail, ledger)?,
+                Event::Call(question) => answer(sim.client_mut(self.client), question, ledger)?,
+                Event::Disconnected(ending) => self.end(ending.reason, plan)?,
+                Event::Roster(roster) => {
+                    // All that the last room said comes before the next.
+                    self.scene.stay.map_or(Ok(()), |stay| ledger.stays[stay].down.check_ordered_arrived())?;
+                    self.scene = Scene {
+                        players: roster.iter().map(|entry| entry.player).collect(),
+                        ..Scene::default()
+                    };
+                }
+                event => {
+                    ensure!(self.scene.follows(event), "{event:?} does not follow from the events before it");
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, mail: &Mail, ledger: &mut Ledger) -> Verdict {
+        ledger.tally.messages += 1;
+        if let Ok(Some(Number(stay))) = mail.read() {
+            ensure!(self.scene.stay.replace(stay as usize).is_none(), "its stay began twice");
+            return Ok(());
+        }
+        self.received.take(mail.id(), &mail.body, self.scene.stay.map(|stay| &mut ledger.stays[stay].down))
+    }
+
+    fn end(&mut self, reason: Reason, plan: &Plan) -> Verdict {
+        self.has_ended = true;
+        let is_just = match reason {
+            Reason::TimedOut | Reason::NoAnswer | Reason::TokenExpired => !self.is_sheltered,
+            Reason::TooSlow => !self.is_sheltered || plan.is_cramped,
+            Reason::ProtocolError | Reason::WrongSchema | Reason::WrongVersion | Reason::RoomFailed => false,
+            _ => true,
+        };
+        ensure!(is_just, "its connection ended as {reason:?}, for no fault of its link");
+        Ok(())
+    }
+
+    /// Whether nothing is left for it to learn, or to tell.
+    pub(super) fn check_at_rest(&self, sim: &Simulator, plan: &Plan, ledger: &Ledger) -> Verdict {
+        let client = sim.client(self.client);
+        let room =
+            client.room().and_then(|name| sim.room(name)).ok_or("it is neither in a room nor told why")?;
+        let me = client.player().filter(|&me| room.client_id(me) == Some(self.client_id));
+        let me = me.ok_or("its room does not know it")?;
+        let sight_radius = plan.sectors.map_or(0, |sectors| sectors.sight_radius.into());
+        sight::check_view(client, &self.scene.entities, room, plan.shapes(), sight_radius)?;
+        ensure!(self.scene.players.iter().eq(room.players()), "its events leave another roster");
+        ensure!(self.scene.effects.is_empty(), "an effect never ended");
+        if let Some((sectors, centre)) = plan.sectors.zip(room.sector(me)) {
+            let grid = room.world.grid;
+            let all = (0..grid.cells() as u32).map(|cell| grid.sector(cell));
+            let near: BTreeSet<_> =
+                all.filter(|sector| sector.distance(centre) <= sectors.load_radius.into()).collect();
+            ensure!(self.scene.sectors == near, "it has loaded {:?} around {centre:?}", self.scene.sectors);
+        }
+        if plan.is_arena {
+            return Ok(());
+        }
+        let stay = &ledger.stays[self.scene.stay.ok_or("its stay never began")?];
+        self.received.check_complete(&stay.down)?;
+        stay.at_server.check_complete(&stay.up).map_err(|fault| format!("at the server, {fault}"))
+    }
+}
+
+fn answer(client: &mut Client, question: &Question, ledger: &mut Ledger) -> Verdict {
+    let Ok(Some((Number(ticket), responder))) = question.read() else {
+        return Err("a call came that nobody made".into());
+    };
+    // It may have left the caller's room by now.
+    let _ = match ticket % 8 {
+        0 => Ok(()),
+        1 => client.refuse(responder, Refusal::Game(ticket as u16)),
+        _ => client.answer(responder, &!ticket),
+    };
+    ledger.handle_call(ticket)
+}
+
+impl Scene {
+    /// Takes an event, and says whether it could come now.
+    fn follows(&mut self, event: &Event) -> bool {
+        match *event {
+            Event::Entered { player, .. } => self.players.insert(player),
+            Event::Moved { player, .. } => self.players.contains(&player),
+            Event::Left { player } => self.players.remove(&player),
+            Event::Appeared { entity, .. } => self.entities.insert(entity),
+            Event::Changed { entity, .. } => self.entities.contains(&entity),
+            Event::Disappeared { entity, .. } => self.entities.remove(&entity),
+            Event::EffectStarted { effect, .. } => self.effects.insert(effect),
+            Event::EffectEnded { effect } => self.effects.remove(&effect),
+            Event::SectorLoaded(sector) => self.sectors.insert(sector),
+            Event::SectorUnloaded(sector) => self.sectors.remove(&sector),
+            Event::MessageRefused { .. } | Event::MoveRefused(_) => false,
+            _ => true,
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! What a client may hold: at any time only values that the server had, and at rest exactly those in its sight.
+//! Who sees what is worked out here afresh, with no help from replication.
+
+use std::collections::{BTreeSet, HashSet};
+
+use super::protocol::{AUDIENCES, Shape};
+use super::{Verdict, ensure, mix};
+use crate::world::Entity;
+use crate::{Audience, Client, EntityId, PlayerId, Room, Vec3};
+
+/// What one end has of an entity. The position and the first number change together.
+#[derive(Debug, Clone, Copy, PartialEq)]
+struct Reading {
+    position: Option<Vec3>,
+    numbers: [Option<i32>; 3],
+    owner: Option<PlayerId>,
+}
+
+/// A room and a client read alike, and share no trait.
+macro_rules! read {
+    ($end:expr, $entity:expr, $shape:expr) => {
+        Reading {
+            position: $end.get($entity, $shape.position),
+            numbers: $shape.numbers.map_or([None; 3], |fields| fields.map(|field| $end.get($entity, field))),
+            owner: $end.owner($entity),
+        }
+    };
+}
+
+impl Reading {
+    /// A mark for each part that is there. The owner's part is marked with who may read it.
+    fn marks(&self, room: u64, entity: EntityId, reader: Option<PlayerId>) -> [Option<u64>; 3] {
+        let entity = mix(mix(room, entity.index.into()), entity.generation.into());
+        let mark =
+            |part, words: &[u32]| words.iter().fold(mix(entity, part), |hash, &word| mix(hash, word.into()));
+        let [open, team, own] = self.numbers.map(|number| number.map(i32::cast_unsigned));
+        let position = self.position.map(|position| position.to_array().map(f32::to_bits));
+        [
+            position
+                .map(|[x, y, z]| mark(0, &[x, y, z, open.unwrap_or(0), self.owner.map_or(0, PlayerId::get)])),
+            team.map(|team| mark(1, &[team])),
+            own.map(|own| mark(2, &[own, reader.map_or(0, PlayerId::get)])),
+        ]
+    }
+}
+
+/// Every value that any room has had at the end of a tick.
+#[derive(Debug, Default)]
+pub(super) struct History(HashSet<u64>);
+
+fn name_mark(room: &str) -> u64 {
+    room.bytes().map(u64::from).fold(0, mix)
+}
+
+/// The entities of the schema's own kinds, which leaves out effects.
+fn entities<'a>(room: &'a Room, shapes: &'a [Shape]) -> impl Iterator<Item = (&'a Entity, &'a Shape)> {
+    let alive = room.world.slots().iter().filter(|entity| entity.alive);
+    alive.filter_map(|entity| Some((entity, shapes.get(entity.kind.index())?)))
+}
+
+impl History {
+    pub(super) fn record(&mut self, room: &Room, shapes: &[Shape]) {
+        let name = name_mark(room.name());
+        for (entity, shape) in entities(room, shapes).filter(|(entity, _)| !entity.hidden) {
+            self.0.extend(
+                read!(room, entity.id, shape).marks(name, entity.id, entity.owner).into_iter().flatten(),
+            );
+        }
+    }
+
+    pub(super) fn check(&self, client: &Client, entity: EntityId, shapes: &[Shape]) -> Verdict {
+        let (Some(room), Some(kind)) = (client.room(), client.kind(entity)) else { return Ok(()) };
+        let held = read!(client, entity, shapes[kind.index()]);
+        let marks = held.marks(name_mark(room), entity, client.player());
+        ensure!(
+            marks.iter().flatten().all(|mark| self.0.contains(mark)),
+            "it holds {held:?} of {entity:?}, which the server never had for it"
+        );
+        Ok(())
+    }
+}
+
+/// Whether a client has all that it may see as it is on the server, and nothing else. `shown` is what its
+/// events have told it.
+pub(super) fn check_view(
+    client: &Client,
+    shown: &BTreeSet<EntityId>,
+    room: &Room,
+    shapes: &[Shape],
+    sight_radius: u32,
+) -> Verdict {
+    let me = client.player().ok_or("it has no player")?;
+    ensure!(client.players().eq(room.players().iter().copied()), "its roster is not {:?}", room.players());
+    let mut in_sight = BTreeSet::new();
+    for (entity, shape) in entities(room, shapes) {
+        let is_near = entity.kind == super::protocol::BOARD
+            || room.sector(entity.id).zip(room.sector(me)).is_none_or(|(a, b)| a.distance(b) <= sight_radius);
+        let may_see = |audience: Audience| {
+            !entity.hidden
+                && match (audience.max(entity.audience), entity.team) {
+                    (Audience::Everyone, _) => is_near,
+                    (Audience::Team, Some(team)) => is_near && room.team(me) == Some(team),
+                    _ => entity.owner == Some(me),
+                }
+        };
+        if may_see(Audience::Everyone) {
+            in_sight.insert(entity.id);
+            let (held, mut due) = (read!(client, entity.id, shape), read!(room, entity.id, shape));
+            due.numbers = std::array::from_fn(|part| due.numbers[part].filter(|_| may_see(AUDIENCES[part])));
+            ensure!(held == due, "it holds {held:?} of {:?}, and the server {due:?}", entity.id);
+        }
+    }
+    let listed: BTreeSet<_> =
+        shapes.iter().flat_map(|shape| client.entities(shape.position.kind())).collect();
+    let odd = shown.symmetric_difference(&in_sight).chain(listed.symmetric_difference(&in_sight)).next();
+    odd.map_or(Ok(()), |entity| Err(format!("it is wrong about whether {entity:?} is in sight")))
+}
