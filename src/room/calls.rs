@@ -159,7 +159,12 @@ impl Calls {
 
     /// An answer to no open call of that peer's is ignored: it may have timed out.
     pub(crate) fn answer(&mut self, peer: Peer, number: u32, refusal: Option<Refusal>, body: &[u8]) {
-        let place = self.open.iter().position(|open| (open.number, open.peer) == (number, peer));
+        // Numbers rise along the queue, and may wrap once within it.
+        let first = self.open.front().map_or(0, |open| open.number);
+        let place = self
+            .open
+            .binary_search_by_key(&number.wrapping_sub(first), |open| open.number.wrapping_sub(first));
+        let place = place.ok().filter(|&place| self.open[place].peer == peer);
         if let Some(open) = place.and_then(|place| self.open.remove(place)) {
             open.shared.end(refusal.map_or(Ok(body), |refusal| Err(refusal.into())));
             self.spare.push_back(open.shared);

@@ -9,7 +9,7 @@ use super::protocol::ToClient;
 use super::{Call, Game, Refusal, Request, Room};
 use crate::limits::{
     DEFAULT_EFFECT_CEILING, DEFAULT_EFFECT_LIFETIME, EFFECT_REQUEST_RATE, FIRST_RESERVED_ID,
-    MAX_EFFECT_NAME_BYTES, MAX_EFFECT_POOLS, MAX_EFFECTS_PER_PLAYER,
+    MAX_EFFECT_NAME_BYTES, MAX_EFFECT_POOLS, MAX_EFFECTS_PER_PLAYER, MAX_ENTITIES,
 };
 use crate::pool::Lease;
 use crate::wire::{Decode, Encode, EntityId, InvalidValue, Malformed, PlayerId, Reader, Writer};
@@ -100,6 +100,10 @@ impl EffectPool {
     pub fn lifetime(self, lifetime: Duration) -> Self {
         Self { lifetime, ..self }
     }
+
+    fn most(&self) -> usize {
+        self.ceiling.max(self.counts.size)
+    }
 }
 
 /// How much of an [`EffectPool`] is in use.
@@ -125,6 +129,8 @@ pub(super) struct Effect {
 pub(super) struct Effects {
     pools: Vec<EffectPool>,
     live: Vec<Lease<Option<Effect>>>,
+    /// Each effect's place in `live`, by its entity's index. That of an effect which has ended is stale.
+    places: Vec<u32>,
 }
 
 impl Effects {
@@ -133,8 +139,9 @@ impl Effects {
     }
 
     fn place(&self, id: EffectId) -> Result<(usize, Effect), Refusal> {
-        let mut live = self.live.iter().enumerate().filter_map(|(place, lease)| Some((place, (**lease)?)));
-        live.find(|(_, effect)| effect.id == id).ok_or(Refusal::NotFound)
+        let place = *self.places.get(id.0.index()).ok_or(Refusal::NotFound)? as usize;
+        let effect = self.live.get(place).and_then(|lease| **lease).filter(|effect| effect.id == id);
+        Ok((place, effect.ok_or(Refusal::NotFound)?))
     }
 }
 
@@ -152,8 +159,9 @@ impl Room {
             return Err(InvalidValue::TooLong);
         }
         self.outputs.tell(None, ToClient::EffectPool { index: index as u16, name: &pool.name });
-        self.effects.live.reserve(pool.ceiling.min(DEFAULT_EFFECT_CEILING));
         self.effects.pools.push(pool);
+        let most: usize = self.effects.pools.iter().map(|pool| pool.most().min(MAX_ENTITIES)).sum();
+        self.effects.live.reserve(most.min(MAX_ENTITIES) - self.effects.live.len());
         Ok(())
     }
 
@@ -172,17 +180,26 @@ impl Room {
         self.effects.place(effect).map(|(place, _)| self.end_effect_at(place))
     }
 
+    fn check_effect(&self, index: usize, position: Vec3) -> Result<(), Refusal> {
+        let (pool, (low, high)) = (&self.effects.pools[index], self.bounds());
+        if !(position.cmpge(low) & position.cmple(high)).all() {
+            return Err(Refusal::Malformed);
+        }
+        if pool.counts.active >= pool.most() {
+            return Err(Refusal::Exhausted);
+        }
+        Ok(())
+    }
+
     fn start_effect(
         &mut self,
         index: usize,
         position: Vec3,
         owner: Option<PlayerId>,
     ) -> Result<EffectId, Refusal> {
-        let pool = &self.effects.pools[index];
-        if pool.counts.active >= pool.ceiling.max(pool.counts.size) {
-            return Err(Refusal::Exhausted);
-        }
-        let ends_at_tick = self.ticks + self.ticks_in(pool.lifetime);
+        self.check_effect(index, position)?;
+        // One that started between two ticks and ended in the next would never be sent.
+        let ends_at_tick = self.ticks + self.ticks_in(self.effects.pools[index].lifetime).max(2);
         let mut lease = self.supply.effect().ok_or(Refusal::Exhausted)?;
         let entity = self.world.spawn(self.world.layout.effect(), position)?;
         self.world.set_owner(entity, owner)?;
@@ -191,6 +208,8 @@ impl Room {
         (lanes[EFFECT_POOL_LANE], lanes[EFFECT_START_LANE]) = (index as u32, start);
 
         *lease = Some(Effect { id: EffectId(entity), pool: index, owner, ends_at_tick });
+        self.effects.places.resize(self.world.slots().len(), 0);
+        self.effects.places[entity.index()] = self.effects.live.len() as u32;
         self.effects.live.push(lease);
         let counts = &mut self.effects.pools[index].counts;
         counts.active += 1;
@@ -203,6 +222,9 @@ impl Room {
 
     fn end_effect_at(&mut self, place: usize) {
         let Some(effect) = self.effects.live.swap_remove(place).take() else { return };
+        if let Some(moved) = self.effects.live.get(place).and_then(|lease| **lease) {
+            self.effects.places[moved.id.0.index()] = place as u32;
+        }
         self.world.despawn(effect.id.0);
         self.effects.pools[effect.pool].counts.active -= 1;
         if let Some(owner) = effect.owner.and_then(|owner| self.players.get_mut(owner)) {
@@ -240,6 +262,8 @@ impl Room {
             if player.live_effects >= MAX_EFFECTS_PER_PLAYER {
                 return Err(Refusal::Exhausted);
             }
+            // First, since a game may charge for what it allows.
+            self.check_effect(pool, position)?;
             game.allow_effect(self, from, name, position)?;
             let effect = self.start_effect(pool, position, Some(from))?;
             return Ok(self.answer(responder, &effect)?);

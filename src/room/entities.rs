@@ -7,6 +7,34 @@ use crate::wire::{EntityId, PlayerId};
 use crate::world::{Audience, Entity, Field, FieldValue, Kind, Team, WorldError};
 
 /// An entity, named by its own id or by the player that it stands for. Pass either id where one is wanted.
+///
+/// Elsewhere no id stands in for another:
+///
+/// ```
+/// fn remove(room: &mut roomcast::Room, player: roomcast::PlayerId) {
+///     room.kick(player, "");
+/// }
+/// ```
+///
+/// ```compile_fail,E0308
+/// fn remove(room: &mut roomcast::Room, entity: roomcast::EntityId) {
+///     room.kick(entity, "");
+/// }
+/// ```
+///
+/// ```compile_fail,E0308
+/// fn remove(room: &mut roomcast::Room, player: roomcast::PlayerId) {
+///     room.despawn(player);
+/// }
+/// ```
+///
+/// Nor does a schema's enum, such as a kind of ore, name an entity:
+///
+/// ```compile_fail,E0277
+/// fn find(room: &roomcast::Room, ore: impl roomcast::table::Enumeration) {
+///     room.position(ore);
+/// }
+/// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Subject {

@@ -28,6 +28,8 @@ pub(super) struct Player {
     away_until: Option<Duration>,
     /// The cell that its sectors were last worked out for.
     pub(super) centre: Option<Cell>,
+    /// The centre before that, while its sectors have yet to be let go.
+    pub(super) former_centre: Option<Cell>,
     pub(super) stride: Stride,
     pub(super) steering: Option<Box<Steering>>,
     pub(super) calls: Pace,
@@ -58,6 +60,8 @@ pub(super) struct Players {
     max: Option<usize>,
     grace: Duration,
     exits: VecDeque<(PlayerId, Exit)>,
+    /// Scratch space for what a leaver owns.
+    belongings: Vec<EntityId>,
 }
 
 impl Players {
@@ -109,6 +113,11 @@ impl Room {
     /// Who a player's token says that it is.
     pub fn client_id(&self, player: PlayerId) -> Option<ClientId> {
         self.players.get(player).map(|player| player.client_id)
+    }
+
+    /// Whether a player is in its [grace period](Self::set_grace_period), with no connection.
+    pub fn is_away(&self, player: PlayerId) -> bool {
+        self.players.get(player).is_some_and(|player| player.away_until.is_some())
     }
 
     /// The most players that the room takes from now on. Unless set, only the server limits them.
@@ -203,6 +212,7 @@ impl Room {
             stay: 0,
             away_until: None,
             centre: None,
+            former_centre: None,
             stride: Stride::default(),
             steering: None,
             calls: Pace::default(),
@@ -214,6 +224,8 @@ impl Room {
 
     fn resume(&mut self, game: &mut dyn Game, id: PlayerId) {
         if let Some(player) = self.players.get_mut(id) {
+            // The new connection may have replaced one that was never lost.
+            self.calls.cut_off(Some(Peer { player: Some(id), stay: player.stay }));
             (player.away_until, player.stay) = (None, player.stay.wrapping_add(1));
         }
         self.welcome(id);
@@ -283,7 +295,7 @@ impl Room {
             let centre = self.remove(player);
             self.outputs.tell(None, ToClient::Left { player });
             self.outputs.list.push(output);
-            self.recentre(game, None, centre, None);
+            self.let_go(game, None, centre, None);
         }
     }
 
@@ -292,12 +304,13 @@ impl Room {
         let player = self.players.remove(id)?;
         self.calls.cut_off(Some(Peer { player: Some(id), stay: player.stay }));
         let effect = self.world.layout.effect();
-        loop {
-            // An effect plays on to its end.
-            let owned = self.world.owned_by(id).find(|entity| entity.kind != effect).map(|entity| entity.id);
-            let Some(owned) = owned else { return player.centre };
+        // An effect plays on to its end.
+        let owned = self.world.owned_by(id).filter(|entity| entity.kind != effect);
+        self.players.belongings.extend(owned.map(|entity| entity.id));
+        for owned in self.players.belongings.drain(..) {
             self.spawners.release(owned);
             self.world.despawn(owned);
         }
+        player.centre
     }
 }

@@ -91,7 +91,8 @@ impl Room {
         Vec3::new(self.rng.within(from.x..to.x), from.y, self.rng.within(from.z..to.z)).clamp(low, high)
     }
 
-    /// Recentres the players who have changed sector.
+    /// Recentres the players who have changed sector. All are counted in before any is counted out, so a
+    /// sector that one player leaves as another comes keeps its monsters.
     pub(super) fn follow_players(&mut self, game: &mut dyn Game) {
         if self.world.grid.sectors.is_none() {
             return;
@@ -101,13 +102,33 @@ impl Room {
             let (id, cell) = (player.id, self.world.slots()[player.avatar.index()].cell);
             let former = player.centre.replace(cell);
             if former != Some(cell) {
-                self.recentre(game, Some(id), former, Some(cell));
+                player.former_centre = former;
+                self.take_up(game, id, former, cell);
+            }
+        }
+        for place in 0..self.players().len() {
+            let player = self.players.at(place);
+            if let (id, from @ Some(_), to) = (player.id, player.former_centre.take(), player.centre) {
+                self.let_go(game, Some(id), from, to);
             }
         }
     }
 
-    /// Moves one player's share of the counts. `player` is told, unless it has left.
-    pub(super) fn recentre(
+    /// Counts a player in to the sectors that it has come near.
+    fn take_up(&mut self, game: &mut dyn Game, player: PlayerId, from: Option<Cell>, to: Cell) {
+        let grid = self.world.grid;
+        let Some(Sectors { load_radius, active_radius, .. }) = grid.sectors else { return };
+        for cell in difference(grid, Some(to), from, load_radius) {
+            self.tell_sector(Some(player), ToClient::LoadSector { sector: grid.sector(cell) });
+            self.count(game, cell, SectorChange::Loaded);
+        }
+        for cell in difference(grid, Some(to), from, active_radius) {
+            self.count(game, cell, SectorChange::Activated);
+        }
+    }
+
+    /// Counts a player out of the sectors that it is no longer near. `player` is told, unless it has left.
+    pub(super) fn let_go(
         &mut self,
         game: &mut dyn Game,
         player: Option<PlayerId>,
@@ -122,13 +143,6 @@ impl Room {
         for cell in difference(grid, from, to, load_radius) {
             self.tell_sector(player, ToClient::UnloadSector { sector: grid.sector(cell) });
             self.count(game, cell, SectorChange::Unloaded);
-        }
-        for cell in difference(grid, to, from, load_radius) {
-            self.tell_sector(player, ToClient::LoadSector { sector: grid.sector(cell) });
-            self.count(game, cell, SectorChange::Loaded);
-        }
-        for cell in difference(grid, to, from, active_radius) {
-            self.count(game, cell, SectorChange::Activated);
         }
     }
 

@@ -8,7 +8,10 @@ use super::{Game, Room};
 
 /// A timer that has been set, for cancelling it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Timer(u64);
+pub struct Timer {
+    number: u64,
+    slot: usize,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Entry {
@@ -18,10 +21,26 @@ struct Entry {
     tag: u64,
 }
 
+/// A cancelled timer's entry stays in the heap until it is due or such entries are the most of it, so a game
+/// may cancel and set a timer for each player in every tick.
 #[derive(Debug, Default)]
 pub(super) struct Timers {
     entries: BinaryHeap<Reverse<Entry>>,
+    /// The timers that are set.
+    slots: Vec<Option<Timer>>,
+    free: Vec<usize>,
     set_so_far: u64,
+}
+
+impl Timers {
+    fn is_set(&self, timer: Timer) -> bool {
+        self.slots.get(timer.slot) == Some(&Some(timer))
+    }
+
+    fn unset(&mut self, timer: Timer) {
+        self.slots[timer.slot] = None;
+        self.free.push(timer.slot);
+    }
 }
 
 impl Room {
@@ -37,14 +56,23 @@ impl Room {
 
     /// Stops a timer, and says whether it was still set.
     pub fn cancel(&mut self, timer: Timer) -> bool {
-        let before = self.timers.entries.len();
-        self.timers.entries.retain(|entry| entry.0.timer != timer);
-        self.timers.entries.len() < before
+        if !self.timers.is_set(timer) {
+            return false;
+        }
+        self.timers.unset(timer);
+        let Timers { entries, slots, .. } = &mut self.timers;
+        if entries.len() > 2 * slots.len() {
+            entries.retain(|Reverse(entry)| slots[entry.timer.slot] == Some(entry.timer));
+        }
+        true
     }
 
     fn set_timer(&mut self, delay_ticks: u64, period_ticks: Option<u64>, tag: u64) -> Timer {
-        let timer = Timer(self.timers.set_so_far);
-        self.timers.set_so_far += 1;
+        let Timers { slots, free, set_so_far, .. } = &mut self.timers;
+        let timer = Timer { number: *set_so_far, slot: free.pop().unwrap_or(slots.len()) };
+        slots.resize(slots.len().max(timer.slot + 1), None);
+        slots[timer.slot] = Some(timer);
+        *set_so_far += 1;
         self.timers.entries.push(Reverse(Entry {
             due_tick: self.ticks + delay_ticks,
             timer,
@@ -59,8 +87,15 @@ impl Room {
             self.timers.entries.peek().filter(|entry| entry.0.due_tick <= self.ticks)
         {
             self.timers.entries.pop();
-            if let Some(period_ticks) = entry.period_ticks {
-                self.timers.entries.push(Reverse(Entry { due_tick: entry.due_tick + period_ticks, ..entry }));
+            if !self.timers.is_set(entry.timer) {
+                continue;
+            }
+            match entry.period_ticks {
+                Some(period_ticks) => self
+                    .timers
+                    .entries
+                    .push(Reverse(Entry { due_tick: entry.due_tick + period_ticks, ..entry })),
+                None => self.timers.unset(entry.timer),
             }
             game.timer(self, entry.tag);
         }
