@@ -38,6 +38,9 @@ pub(crate) struct Mirror {
     pieces: [Pieces; GATHERED_TICKS],
     newest: Option<Tick>,
     settled: Option<Tick>,
+    /// The newest tick that came whole before anything of a later one. Only then does an entity that sits in
+    /// no chunk prove to be gone: a later frame may have skipped its short stay in one.
+    exact: Option<Tick>,
 }
 
 impl Mirror {
@@ -51,6 +54,7 @@ impl Mirror {
             pieces: Default::default(),
             newest: None,
             settled: None,
+            exact: None,
         }
     }
 
@@ -134,13 +138,14 @@ impl Mirror {
         }
         if pieces.whole == Some(pieces.seen) && is_newer(self.settled) {
             self.settled = Some(tick);
+            self.exact = self.newest.filter(|&newest| newest == tick).or(self.exact);
             self.records.trails.iter_mut().for_each(|trails| trails.settled = Some(tick));
         }
     }
 
     /// The next entity that was shown to the game and is now known to be out of sight or despawned.
     pub(crate) fn take_departure(&mut self, patience: u16) -> Option<Record> {
-        let progress = (self.settled, self.newest);
+        let progress = (self.exact, self.newest);
         self.records.take_departure(&self.layout, |tick| has_reached(progress, tick, patience))
     }
 }
