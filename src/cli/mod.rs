@@ -11,6 +11,7 @@
 mod check;
 mod config_file;
 mod exit;
+mod fetch;
 mod files;
 mod generate;
 mod keygen;
@@ -25,6 +26,7 @@ use std::process::ExitCode;
 use clap::{ArgMatches, Args, Command};
 
 use self::exit::Exit;
+pub use self::fetch::{FetchError, fetch_token};
 use crate::App;
 
 /// The subcommands of every game's binary.

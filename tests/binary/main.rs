@@ -1,4 +1,5 @@
 //! The real binary, on real sockets.
 
+mod fetch;
 mod routes;
 mod support;

@@ -1,0 +1,58 @@
+//! Gets a Rust client its token from a server's own `POST /v1/join`.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+
+use crate::ConnectToken;
+use crate::limits::{HTTP_READ_TIMEOUT, LOOP_ANSWER_TIMEOUT};
+
+/// Several times a token in base64.
+const MAX_ANSWER_BYTES: u64 = 16 << 10;
+
+/// Why no token came.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum FetchError {
+    /// The request was not answered.
+    #[error(
+        "cannot reach the server: {0}; check that it runs, and give its HTTP address as http://HOST:PORT"
+    )]
+    Unreachable(String),
+    /// The server would not give one.
+    #[error("the server answered {status}: {message}")]
+    #[non_exhaustive]
+    Refused {
+        /// The HTTP status.
+        status: u16,
+        /// The server's cause and cure.
+        message: String,
+    },
+    /// What answered is something else.
+    #[error("the answer holds no token; check that the address is a roomcast server's")]
+    NoToken,
+}
+
+/// Asks the server at `url` for a token to `room`, and blocks until it answers.
+///
+/// It speaks plain HTTP, through no proxy, and sends no secret. A token holds its connection's keys, so use
+/// this on loopback or a network that you trust, and in production hand out tokens from your own backend.
+///
+/// ```no_run
+/// let token = roomcast::cli::fetch_token("http://127.0.0.1:7780", "lobby")?;
+/// # Ok::<(), roomcast::cli::FetchError>(())
+/// ```
+pub fn fetch_token(url: &str, room: &str) -> Result<ConnectToken, FetchError> {
+    let unreachable = |error: ureq::Error| FetchError::Unreachable(error.to_string());
+    let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).max_redirects(0);
+    let agent = config.timeout_global(Some(HTTP_READ_TIMEOUT + LOOP_ANSWER_TIMEOUT)).build().new_agent();
+    let request =
+        agent.post(format!("{}/v1/join", url.trim_end_matches('/'))).content_type("application/json");
+    let mut response = request.send(json!({ "room": room }).to_string()).map_err(unreachable)?;
+    let body = response.body_mut().with_config().limit(MAX_ANSWER_BYTES).read_to_vec();
+    let answer: Value = body.ok().and_then(|body| serde_json::from_slice(&body).ok()).unwrap_or_default();
+    if let Some(message) = answer["message"].as_str().filter(|_| !response.status().is_success()) {
+        return Err(FetchError::Refused { status: response.status().as_u16(), message: message.into() });
+    }
+    let bytes = answer["token"].as_str().and_then(|token| BASE64_STANDARD.decode(token).ok());
+    bytes.and_then(|bytes| ConnectToken::from_bytes(&bytes).ok()).ok_or(FetchError::NoToken)
+}
