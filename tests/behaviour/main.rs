@@ -1,5 +1,14 @@
 //! What a game can rely on, each through a real server and real clients on the simulator.
 
+mod calls;
+mod effects;
+mod entities;
+mod ground;
+mod hits;
+mod model;
+mod players;
 mod proving;
 mod room;
+mod sectors;
 mod support;
+mod tutorial;

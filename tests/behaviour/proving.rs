@@ -9,7 +9,7 @@ mod generated {
     use ::roomcast::{self as rc, codec, table};
 
     /// What the server and its clients agree on.
-    pub const SCHEMA: rc::Schema = rc::Schema::new("proving", 0x09e3e98012c369d9, &[
+    pub const SCHEMA: rc::Schema = rc::Schema::new("proving", 0xfb461c9b7d1667fb, &[
         table::KindDef::new("Player", &[
             table::FieldDef::new("position", table::FieldType::vector([table::Scale::new(-200.0, 200.0, 0.01), table::Scale::new(-10.0, 10.0, 0.01), table::Scale::new(-200.0, 200.0, 0.01)])),
             table::FieldDef::new("score", table::FieldType::int(0, 1000)),
@@ -37,6 +37,17 @@ mod generated {
         table::KindDef::new("Note", &[
             table::FieldDef::new("position", table::FieldType::vector([table::Scale::new(-200.0, 200.0, 0.01), table::Scale::new(-10.0, 10.0, 0.01), table::Scale::new(-200.0, 200.0, 0.01)])),
         ]).seen_by(rc::Audience::Owner),
+        table::KindDef::new("Crate", &[
+            table::FieldDef::new("position", table::FieldType::motion([table::Scale::new(-200.0, 200.0, 0.01), table::Scale::new(-10.0, 10.0, 0.01), table::Scale::new(-200.0, 200.0, 0.01)], 20.0)),
+            table::FieldDef::new("turn", table::FieldType::spin(0.01, 10.0)),
+            table::FieldDef::new("ore", table::FieldType::int(0, 7)),
+            table::FieldDef::new("tilt", table::FieldType::int(-128, 127)),
+            table::FieldDef::new("serial", table::FieldType::int(0, 4294967295)),
+            table::FieldDef::new("debt", table::FieldType::int(-5000000000, -4000000000)),
+            table::FieldDef::new("size", table::FieldType::vector([table::Scale::new(0.0, 8.0, 0.5); 3])),
+            table::FieldDef::new("finder", table::FieldType::PLAYER),
+            table::FieldDef::new("guard", table::FieldType::ENTITY),
+        ]),
     ]);
 
     /// A kind of entity, and its replicated fields.
@@ -100,6 +111,56 @@ mod generated {
     impl Note {
         pub const KIND: rc::Kind = SCHEMA.kind("Note");
         pub const POSITION: rc::Field<rc::Vec3> = SCHEMA.field("Note", "position");
+    }
+
+    /// A kind of entity, and its replicated fields.
+    #[derive(Debug)]
+    pub enum Crate {}
+
+    impl Crate {
+        pub const KIND: rc::Kind = SCHEMA.kind("Crate");
+        pub const POSITION: rc::Field<rc::Motion> = SCHEMA.field("Crate", "position");
+        pub const TURN: rc::Field<rc::Spin> = SCHEMA.field("Crate", "turn");
+        pub const ORE: rc::Field<Ore> = SCHEMA.field("Crate", "ore");
+        pub const TILT: rc::Field<i8> = SCHEMA.field("Crate", "tilt");
+        pub const SERIAL: rc::Field<u32> = SCHEMA.field("Crate", "serial");
+        pub const DEBT: rc::Field<i64> = SCHEMA.field("Crate", "debt");
+        pub const SIZE: rc::Field<rc::Vec3> = SCHEMA.field("Crate", "size");
+        pub const FINDER: rc::Field<Option<rc::PlayerId>> = SCHEMA.field("Crate", "finder");
+        pub const GUARD: rc::Field<Option<rc::EntityId>> = SCHEMA.field("Crate", "guard");
+    }
+
+    /// An enum of the schema.
+    #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    pub enum Ore {
+        Iron = 0,
+        Gold = 7,
+    }
+
+    impl table::Enumeration for Ore {
+        fn number(self) -> i64 {
+            self as i64
+        }
+
+        fn from_number(number: i64) -> Option<Self> {
+            match number {
+                0 => Some(Self::Iron),
+                7 => Some(Self::Gold),
+                _ => None,
+            }
+        }
+    }
+
+    impl codec::Encode for Ore {
+        fn encode(&self, writer: &mut codec::Writer<'_>) -> Result<(), rc::InvalidValue> {
+            writer.int(*self as i64, 0, 7)
+        }
+    }
+
+    impl codec::Decode<'_> for Ore {
+        fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
+            table::Enumeration::from_number(reader.int(0, 7)?).ok_or(rc::Malformed)
+        }
     }
 
     /// A message that goes either way. It arrives once, in order.

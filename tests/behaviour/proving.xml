@@ -17,6 +17,18 @@
   <entity name="Board" everywhere="true"><int name="round" min="0" max="99"/></entity>
   <entity name="Marker" audience="team"/>
   <entity name="Note" audience="owner"/>
+  <enum name="Ore"><value name="Iron"/><value name="Gold" number="7"/></enum>
+  <entity name="Crate">
+    <motion name="position" max-speed="20"/>
+    <spin name="turn" precision="0.01" max-speed="10"/>
+    <enum name="ore" type="Ore"/>
+    <sbyte name="tilt"/>
+    <uint name="serial"/>
+    <long name="debt" min="-5000000000" max="-4000000000"/>
+    <vector name="size" min="0" max="8" precision="0.5"/>
+    <player name="finder"/>
+    <entity name="guard"/>
+  </entity>
 
   <packet name="Ordered"><uint name="number"/><bytes name="padding" max="1048592"/></packet>
   <packet name="Unordered" channel="unordered"><uint name="number"/><bytes name="padding" max="1048592"/></packet>

@@ -1,0 +1,4 @@
+fn main() -> Result<(), roomcast::schema::Error> {
+    roomcast::schema::build("tag.xml")?;
+    Ok(())
+}

@@ -1,0 +1,17 @@
+use roomcast::{Conditions, Refusal, Simulator};
+use tag::{Player, Touch};
+
+#[test]
+fn only_the_player_who_is_it_scores_by_a_touch() {
+    let mut sim = Simulator::new(tag::app(), 1);
+    sim.set_conditions(Conditions::default().loss(0.2));
+    let (ada, bo) = (sim.join("lobby"), sim.join("lobby"));
+    let (it, runner) = (sim.player(ada), sim.player(bo));
+
+    let mut cheat = sim.client_mut(bo).call(&Touch { target: it });
+    assert!(sim.run_until(|_| cheat.try_take() == Some(Err(Refusal::NotAllowed.into()))));
+
+    sim.client_mut(ada).call(&Touch { target: runner });
+    assert!(sim.run_until(|sim| sim.client(bo).get(runner, Player::IT) == Some(true)));
+    assert_eq!(sim.client(bo).get(it, Player::SCORE), Some(1));
+}
