@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use arrayvec::ArrayVec;
 use crossbeam_queue::ArrayQueue;
 use mio::{Events, Poll, Token, Waker};
 
@@ -16,6 +17,7 @@ use super::{BindError, Inbox, Socket, SocketPath};
 use crate::connection::TokenIssuer;
 use crate::pool::SlotPool;
 use crate::room::App;
+use crate::server::warm::WARMED_AT_ONCE;
 use crate::server::{Config, ConfigError, Core, Now, Seat};
 
 /// Jobs from other threads that may wait for the loop.
@@ -225,8 +227,13 @@ impl Server {
         loop {
             let has_more = self.socket.receive(&mut self.inbox)?;
             let now = Now { elapsed: self.elapsed(), unix_seconds };
-            for datagram in self.inbox.datagrams() {
-                self.core.handle_datagram(now, datagram.route, datagram.bytes, &mut self.socket);
+            let mut datagrams = self.inbox.datagrams();
+            while datagrams.len() > 0 {
+                let group: ArrayVec<_, WARMED_AT_ONCE> = datagrams.by_ref().take(WARMED_AT_ONCE).collect();
+                self.core.expect_from(group.iter().map(|datagram| datagram.route.peer));
+                for datagram in group {
+                    self.core.handle_datagram(now, datagram.route, datagram.bytes, &mut self.socket);
+                }
             }
             if !has_more || now.elapsed >= deadline {
                 return Ok(has_more);

@@ -5,8 +5,10 @@
 
 mod lists;
 mod object;
+mod prefetch;
 mod slot;
 
 pub(crate) use lists::Lists;
 pub use object::{ObjectHandle, ObjectPool, ObjectPoolBuilder, ObjectPoolError, Scoped};
+pub(crate) use prefetch::{prefetch, prefetch_front};
 pub use slot::{Lease, SlotHandle, SlotPool};

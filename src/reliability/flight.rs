@@ -105,6 +105,9 @@ pub(super) struct Flight {
 }
 
 impl Flight {
+    /// Bytes before the ring.
+    pub(super) const HEAD_BYTES: usize = std::mem::offset_of!(Self, packets);
+
     pub(super) fn new() -> Self {
         Self {
             end: 0,
@@ -121,6 +124,14 @@ impl Flight {
 
     fn at(&mut self, sequence: u64) -> &mut Packet {
         &mut self.packets[(sequence % WINDOW) as usize]
+    }
+
+    /// Starts to load the ring where acks and new packets fall.
+    #[inline]
+    pub(super) fn prefetch(&self) {
+        for sequence in [self.oldest, self.end] {
+            crate::pool::prefetch(&self.packets[(sequence % WINDOW) as usize]);
+        }
     }
 
     fn window_start(&self) -> u64 {

@@ -19,6 +19,7 @@ use crate::limits::{
     BLOCK_BYTES, MAX_MESSAGE_BYTES, MAX_PAYLOAD_BYTES, MAX_SEND_RATE, MAX_UNACKED_TALK,
     MAX_UNFRAGMENTED_BYTES, UNRELIABLE_QUEUE_BLOCKS,
 };
+use crate::pool::prefetch_front;
 use crate::wire::{Cursor, SliceWriter};
 
 /// A longer gap between a peer's packets is an outage, and the rest of it is not held against the peer.
@@ -102,6 +103,19 @@ impl Link {
         self.unordered_in.clear(pool);
         self.ordered_in.clear(pool);
         *self = Self { rate_control: self.rate_control, ..Self::new(self.quota) };
+    }
+
+    /// Starts to load what every packet touches.
+    #[inline]
+    pub(crate) fn prefetch(&self) {
+        prefetch_front(self, std::mem::offset_of!(Self, newest_in) + 64);
+        prefetch_front(&self.flight, Flight::HEAD_BYTES);
+    }
+
+    /// Starts to load what [`prefetch`](Self::prefetch) has found the way to.
+    #[inline]
+    pub(crate) fn prefetch_flight(&self) {
+        self.flight.prefetch();
     }
 
     /// Without rate control, only the packet window limits the allowance.

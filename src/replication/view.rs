@@ -14,6 +14,7 @@ use super::format::{ChunkId, MAX_ENTRY_HEADER_BYTES, STATE_FRAME, StateHeader, w
 use super::frames::Span;
 use super::{Frames, Replicator, Watcher};
 use crate::limits::{MAX_CHUNKS_IN_SIGHT, MAX_PAYLOAD_BYTES, PACKET_WINDOW};
+use crate::pool::prefetch_front;
 use crate::reliability::open_last_frame;
 use crate::wire::SliceWriter;
 
@@ -151,6 +152,15 @@ impl View {
         self.frames.clear();
         self.frames.reserve(512);
         self.watcher = None;
+    }
+
+    /// Starts to load the subscriptions, and the oldest of what is in flight. When all has been acked that is
+    /// also where the next packet is noted.
+    #[inline]
+    pub(crate) fn prefetch(&self) {
+        prefetch_front(self.subscriptions.as_slice(), 1024);
+        prefetch_front(self.packets.as_slices().0, 128);
+        prefetch_front(self.frames.as_slices().0, 256);
     }
 
     /// Chooses this tick's frames, and encodes those that no other client has needed.
@@ -316,6 +326,11 @@ impl View {
         while let Some(packet) = self.packets.pop_front_if(is_over) {
             self.frames.drain(..usize::from(packet.frames));
             self.first_frame = self.first_frame.wrapping_add(packet.frames.into());
+        }
+        if self.packets.is_empty() {
+            // Back to the start of both rings, so that a client who acks promptly stays on the same cache lines.
+            self.packets.clear();
+            self.frames.clear();
         }
     }
 }

@@ -10,6 +10,7 @@ pub(crate) mod rooms;
 mod send;
 mod session;
 pub(crate) mod transfers;
+pub(crate) mod warm;
 
 use std::collections::VecDeque;
 use std::time::Duration;

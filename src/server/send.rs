@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use super::warm::WARMED_AT_ONCE;
 use super::{Core, Counters, RoomIndex, Seat, Session, Stage};
 use crate::connection::PacketType;
 use crate::limits::{CLOSE_TIMEOUT, KEEP_ALIVE_INTERVAL, MAX_PAYLOAD_BYTES};
@@ -106,7 +107,10 @@ impl Core {
         self.frames.begin(&hosted.replicator);
         let (sender, mut slowest) = (&mut sender!(self, out), None);
         let mut watchers = hosted.runner.room.watchers();
-        for &(player, index) in &hosted.attendees {
+        for (place, &(player, index)) in hosted.attendees.iter().enumerate() {
+            if place % WARMED_AT_ONCE == 0 {
+                self.sessions.warm(hosted.attendees[place..].iter().map(|&(_, index)| index));
+            }
             let (Some(watcher), Some(session)) =
                 (watchers.find(|watcher| watcher.player == player), self.sessions.get_mut(index))
             else {
