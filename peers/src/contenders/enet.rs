@@ -1,0 +1,98 @@
+//! ENet, as `rusty_enet`. It does not encrypt. Its messages fill its default MTU of 1,392 bytes, are never
+//! fragmented or throttled, and are shared between peers by reference.
+
+use std::convert::Infallible;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use roomcast::Vec3;
+use rusty_enet::{Event, Host, HostSettings, Packet, Peer, PeerID, ReadWrite, Socket};
+
+use super::batch::{Batcher, View, ask_the_view};
+use super::{Bot, announce, each_tick};
+use crate::os;
+use crate::trial::Setup;
+
+/// The largest message that ENet sends whole.
+const MESSAGE_BYTES: usize = 1360;
+
+/// ENet drops unreliable messages when the round trip varies, unless its throttle cannot fall.
+fn never_throttle<S: Socket>(peer: &mut Peer<S>) {
+    peer.set_throttle(5000, 32, 0);
+}
+
+pub fn serve(setup: &Setup) -> Result<()> {
+    let socket = os::server_socket()?;
+    let address = socket.local_addr()?;
+    let settings = HostSettings { peer_limit: setup.players, channel_limit: 1, ..HostSettings::default() };
+    let mut host = Host::new(socket, settings).map_err(|error| anyhow!("{error:?}"))?;
+    let mut batcher = Batcher::new(setup);
+    announce(address, (0..setup.players).map(|_| Vec::new()));
+    each_tick(|tick| {
+        while let Some(event) = host.service()? {
+            match event {
+                Event::Connect { peer, .. } => never_throttle(peer),
+                Event::Receive { packet, .. } => batcher.take_move(packet.data()),
+                Event::Disconnect { .. } => {}
+            }
+        }
+        let mut broadcast = |message: Vec<u8>| host.broadcast(0, &Packet::always_unreliable(message));
+        batcher.finish(tick, MESSAGE_BYTES, &mut broadcast);
+        host.flush();
+        Ok(())
+    })
+}
+
+pub struct EnetBot {
+    view: View,
+    host: Host<ReadWrite<SocketAddr, Infallible>>,
+    peer: PeerID,
+    server: SocketAddr,
+}
+
+impl EnetBot {
+    pub fn new(view: View, server: SocketAddr) -> Result<Self> {
+        let settings = HostSettings { peer_limit: 1, channel_limit: 1, ..HostSettings::default() };
+        let mut host = Host::new(ReadWrite::new(), settings).map_err(|error| anyhow!("{error:?}"))?;
+        let peer = host.connect(server, 1, 0).map_err(|error| anyhow!("{error:?}"))?.id();
+        Ok(Self { view, host, peer, server })
+    }
+}
+
+impl Bot for EnetBot {
+    fn receive(&mut self, _: Duration, datagram: &mut [u8]) {
+        self.host.socket_mut().write(self.server, datagram.into());
+    }
+
+    fn digest(&mut self, _: Duration) -> Option<u32> {
+        while let Ok(Some(event)) = self.host.service() {
+            match event {
+                Event::Connect { peer, .. } => never_throttle(peer),
+                Event::Receive { packet, .. } => self.view.take(packet.data(), packet.data().len()),
+                Event::Disconnect { .. } => {}
+            }
+        }
+        self.view.tick
+    }
+
+    fn move_to(&mut self, position: Vec3) {
+        let _ = self
+            .host
+            .peer_mut(self.peer)
+            .send(0, &Packet::always_unreliable(self.view.encode_move(position)));
+    }
+
+    fn flush(&mut self, _: Duration, send: &mut dyn FnMut(&[u8])) {
+        self.host.flush();
+        while let Some((_, datagram)) = self.host.socket_mut().read() {
+            send(&datagram);
+        }
+    }
+
+    fn is_in(&self) -> bool {
+        self.host.peer(self.peer).connected()
+    }
+
+    ask_the_view!();
+}

@@ -1,0 +1,84 @@
+//! roomcast, through its public API and with its default settings.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use anyhow::Result;
+use ring::rand::{SystemRandom, generate};
+use roomcast::limits::MAX_DATAGRAM_BYTES;
+use roomcast::{Client, ClientId, Config, ConnectToken, Event, PlayerId, Server, TokenRequest, Vec3};
+
+use super::{Bot, announce, batch};
+use crate::os;
+use crate::trial::Setup;
+use crate::workload::Walker;
+
+pub fn serve(setup: &Setup) -> Result<()> {
+    let config = Config::default().listen(os::LOOPBACK).max_players(setup.players.max(1024));
+    let server = Server::bind(setup.world.app(), config)?;
+    let handle = server.handle();
+    let token = |bot: usize| -> Result<Vec<u8>> {
+        let request = TokenRequest::new(ClientId(bot as u64), [handle.local_addr()])
+            .room(setup.world.room(bot).parse()?)
+            .user_data(Walker::new(setup, bot).user_data());
+        Ok(handle.issuer().issue(&request)?.to_bytes().into())
+    };
+    // One at a time, so that the tokens are no part of the server's resident memory.
+    announce(handle.local_addr(), (0..setup.players).map_while(|bot| token(bot).ok()));
+    Ok(server.run()?)
+}
+
+pub struct OurBot {
+    client: Client,
+    server: SocketAddr,
+    moves: u64,
+}
+
+impl OurBot {
+    pub fn new(setup: &Setup, server: SocketAddr, token: &[u8], now: Duration) -> Result<Self> {
+        let seed = generate(&SystemRandom::new()).map_err(anyhow::Error::msg)?.expose();
+        let client = Client::new(setup.world.app().schema(), ConnectToken::from_bytes(token)?, now, seed);
+        Ok(Self { client, server, moves: 0 })
+    }
+}
+
+impl Bot for OurBot {
+    fn receive(&mut self, now: Duration, datagram: &mut [u8]) {
+        self.client.handle_datagram(now, self.server, datagram);
+    }
+
+    fn digest(&mut self, _: Duration) -> Option<u32> {
+        while let Some(event) = self.client.poll_event() {
+            self.moves += u64::from(matches!(event, Event::Moved { .. }));
+        }
+        self.client.tick().map(|tick| tick.get())
+    }
+
+    fn move_to(&mut self, position: Vec3) {
+        // One that has been dropped fails the run later, by not being in.
+        let _ = self.client.move_to(position);
+    }
+
+    fn flush(&mut self, now: Duration, send: &mut dyn FnMut(&[u8])) {
+        let mut buffer = [0; MAX_DATAGRAM_BYTES];
+        while let Some((_, len)) = self.client.poll_transmit(now, &mut buffer) {
+            send(&buffer[..len]);
+        }
+    }
+
+    fn is_in(&self) -> bool {
+        self.client.room().is_some()
+    }
+
+    fn id(&self) -> u32 {
+        self.client.player().map_or(0, PlayerId::get)
+    }
+
+    fn position_of(&self, id: u32) -> Option<Vec3> {
+        self.client.position(PlayerId::new(id)?)
+    }
+
+    fn share_received(&self, moves: u64) -> f64 {
+        batch::share(self.moves, moves)
+    }
+}

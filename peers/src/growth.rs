@@ -1,0 +1,86 @@
+//! Crowds too large for one core of bots. The server's CPU time is measured on the simulator, where it does
+//! all but the system calls. Its memory is measured on real sockets, with the bots moving as fast as they can.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use roomcast::{ClientId, Config, SimClient, Simulator};
+
+use crate::trial::{Crowd, Setup, Trial};
+use crate::workload::{TICK, Walker, Workload, World};
+
+const WARM_UP_TICKS: u64 = 20;
+
+pub fn run(seed: u64, seconds: u64) -> Result<Vec<Trial>> {
+    let cases = [(World::Sectored, 501), (World::Sectored, 5010), (World::RoomsOfTen, 5000)];
+    let run = |(world, players)| {
+        let setup = Setup { world, ..Setup::new(Workload::Wander, players, seed) };
+        let mut crowd = Crowd::gather(&setup)?;
+        crowd.run_for(Duration::from_secs(1), true);
+        let resident_mib = crowd.resident_mib()?;
+        drop(crowd);
+        simulate(&setup, seconds * 30, resident_mib).inspect(|trial| eprintln!("{trial}, simulated"))
+    };
+    cases.into_iter().map(run).collect()
+}
+
+fn simulate(setup: &Setup, ticks: u64, resident_mib: f64) -> Result<Trial> {
+    let mut sim =
+        Simulator::with_config(setup.world.app(), Config::default().max_players(setup.players), setup.seed);
+    sim.keep_events(false);
+    let mut bots: Vec<_> = (0..setup.players)
+        .map(|bot| {
+            let walker = Walker::new(setup, bot);
+            (sim.connect(&setup.world.room(bot), ClientId(bot as u64), &walker.user_data()), walker)
+        })
+        .collect();
+    ensure!(
+        sim.run_until(|sim| bots.iter().all(|&(client, _)| sim.client(client).player().is_some())),
+        "not all joined"
+    );
+    play(&mut sim, &mut bots, WARM_UP_TICKS);
+
+    let spent = Rc::new(Cell::new(Duration::ZERO));
+    let meter = Rc::clone(&spent);
+    sim.set_probe(move |work| {
+        let start = Instant::now();
+        work();
+        meter.set(meter.get() + start.elapsed());
+    });
+    let bytes = |sim: &Simulator, bots: &[(SimClient, Walker)]| -> u64 {
+        bots.iter().map(|&(client, _)| sim.traffic(client).bytes_down).sum()
+    };
+    let bytes_before = bytes(&sim, &bots);
+    play(&mut sim, &mut bots, ticks);
+    let (cpu, bytes) = (spent.get(), bytes(&sim, &bots) - bytes_before);
+
+    sim.run(3 * TICK);
+    let sees_itself = |(client, walker): &(SimClient, Walker)| {
+        sim.client(*client)
+            .position(sim.player(*client))
+            .is_some_and(|seen| seen.distance(walker.position) < 0.01)
+    };
+    Ok(Trial {
+        setup: *setup,
+        is_simulated: true,
+        cpu_ms_per_tick: cpu.as_secs_f64() * 1000.0 / ticks as f64,
+        ticks_per_second: 30.0,
+        bytes_per_client_and_tick: bytes as f64 / ticks as f64 / setup.players as f64,
+        resident_mib,
+        is_complete: bots.iter().all(sees_itself),
+    })
+}
+
+fn play(sim: &mut Simulator, bots: &mut [(SimClient, Walker)], ticks: u64) {
+    for _ in 0..ticks {
+        for (client, walker) in bots.iter_mut() {
+            if let Some(position) = walker.step(sim.now()) {
+                sim.client_mut(*client).move_to(position).expect("it is in a room");
+            }
+        }
+        let tick = sim.client(bots[0].0).tick();
+        sim.run_until(|sim| sim.client(bots[0].0).tick() != tick);
+    }
+}

@@ -1,0 +1,112 @@
+//! Runs roomcast, renet, ENet and the kernel's floor on the same workloads, in turns, and prints what each
+//! costs. Each server is a process of its own on the first core, and its bots run on the second.
+//!
+//! `docs/performance.md` gives the method. It needs Linux, and sends only to loopback.
+
+mod contenders;
+mod growth;
+mod os;
+mod plots;
+mod report;
+mod trial;
+mod workload;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+
+use crate::contenders::Contender;
+use crate::report::Report;
+use crate::trial::{Setup, Trial};
+use crate::workload::Workload;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Part {
+    /// `wander` and `storm` with 501 players, for every contender.
+    Cpu,
+    /// `teleport` and `idle` with 501 players.
+    Bytes,
+    /// `wander` with 50 and 1,000 players, and many rooms or a sectored world.
+    Growth,
+}
+
+#[derive(Debug, Parser)]
+#[command(about = "Measures roomcast beside renet, ENet and the kernel's floor")]
+struct Options {
+    /// What to measure
+    #[arg(long, value_delimiter = ',', default_value = "cpu,bytes,growth")]
+    parts: Vec<Part>,
+    /// Runs of each contender on each workload
+    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..=100))]
+    rounds: u32,
+    /// Seconds that are measured in each run
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u64).range(1..=20))]
+    seconds: u64,
+    /// Leaves out renet and ENet
+    #[arg(long)]
+    no_peers: bool,
+    /// A folder for the JSON and the plots
+    #[arg(long, default_value = "target/comparison")]
+    out: PathBuf,
+    /// Prints JSON in place of the table
+    #[arg(long)]
+    json: bool,
+    /// Is the server of one run
+    #[arg(long, hide = true)]
+    serve: Option<String>,
+}
+
+fn main() -> Result<()> {
+    let options = Options::parse();
+    if let Some(setup) = &options.serve {
+        return trial::serve(&serde_json::from_str(setup)?);
+    }
+    os::pin_to_core(1)?;
+    os::raise_file_limit()?;
+
+    let mut report = Report::new(options.rounds, options.seconds);
+    for round in 0..options.rounds {
+        for &part in &options.parts {
+            for trial in run_part(part, &options, round.into())? {
+                report.add(trial);
+            }
+        }
+    }
+    std::fs::create_dir_all(&options.out)?;
+    let json = serde_json::to_string_pretty(&report.summary())?;
+    std::fs::write(options.out.join("results.json"), &json)?;
+    plots::draw(&report.summary(), &options.out)?;
+    println!("{}", if options.json { json } else { report.summary().table() });
+    eprintln!("the JSON and the plots are in {}", options.out.display());
+    Ok(())
+}
+
+fn run_part(part: Part, options: &Options, seed: u64) -> Result<Vec<Trial>> {
+    let cases = match part {
+        Part::Cpu => [(Workload::Wander, 501), (Workload::Storm, 501)],
+        Part::Bytes => [(Workload::Teleport, 501), (Workload::Idle, 501)],
+        Part::Growth => [(Workload::Wander, 50), (Workload::Wander, 1000)],
+    };
+    let mut trials = Vec::new();
+    for (workload, players) in cases {
+        let setup = Setup::new(workload, players, seed);
+        let ours = trial::run(&setup, options.seconds)?;
+        let our_bytes = Some(ours.bytes_per_client_and_tick.round() as usize);
+        trials.push(ours);
+
+        let mut others = vec![(Contender::Enet, None), (Contender::Renet, None)];
+        others.extend((part != Part::Bytes).then_some((Contender::Floor, our_bytes)));
+        if part == Part::Cpu {
+            others.extend([(Contender::Enet, our_bytes), (Contender::Renet, our_bytes)]);
+        }
+        others.retain(|&(contender, _)| !options.no_peers || contender == Contender::Floor);
+        for (contender, payload_bytes) in others {
+            trials.push(trial::run(&Setup { contender, payload_bytes, ..setup }, options.seconds)?);
+        }
+    }
+    if part == Part::Growth {
+        trials.extend(growth::run(seed, options.seconds)?);
+    }
+    Ok(trials)
+}
