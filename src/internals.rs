@@ -1,6 +1,9 @@
 //! What benchmarks, fuzzers and integration tests need from inside the crate. It promises nothing: any of it
 //! may change or go in any release.
 
+mod packets;
+
+pub use self::packets::Ends;
 pub use crate::net::{BindError, Datagram, Inbox, Socket, SocketPath, SocketStats};
 pub use crate::pool::{Lease, SlotHandle, SlotPool};
 #[cfg(feature = "schema")]
