@@ -307,7 +307,7 @@ pub const MAX_REWIND: Duration = Duration::from_secs(1);
 /// Event loops in one server.
 pub const MAX_THREADS: u16 = 256;
 
-/// Seconds in any setting that is a time: a day would let one forgotten token hold a seat for as long.
+/// Seconds in any setting that is a time: longer than a match, and short enough to catch milliseconds.
 pub const MAX_SETTING_SECONDS: u64 = 3600;
 
 /// Bytes in a config, key or secret file.
@@ -319,11 +319,44 @@ pub const SECRET_CHARS: std::ops::RangeInclusive<usize> = 16..=1024;
 /// How long a drain waits for the rooms to empty, unless set.
 pub const DEFAULT_DRAIN_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// How long a stopping server waits for its loops to close their rooms.
+pub const STOP_TIMEOUT: Duration = Duration::from_secs(8);
+
 /// How long a loop may go without a tick and be healthy: three ticks at the slowest rate.
 pub const MAX_HEALTHY_SILENCE: Duration = Duration::from_secs(3);
 
 /// How long a request waits for a loop.
 pub const LOOP_ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// How long a join may take in all.
+pub const JOIN_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Rooms that a join with none named tries before it makes one.
+pub const MAX_ROOMS_TRIED: usize = 8;
+
+/// How long a room stays with a server that has stopped renewing its lease.
+pub const DIRECTORY_LEASE: Duration = Duration::from_secs(5);
+
+/// How often a server renews its leases, so that three renewals in a row may fail.
+pub const DIRECTORY_RENEWAL: Duration = Duration::from_secs(1);
+
+/// How long the directory has to accept a connection, or to answer a command.
+pub const DIRECTORY_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// How long a room's owner has to answer another server's request for a seat.
+pub const DIRECTORY_PEER_TIMEOUT: Duration = Duration::from_secs(4);
+
+/// Requests and answers from other servers that wait to be read. Later ones are dropped, and time out.
+pub const MAX_DIRECTORY_LETTERS: usize = 16_384;
+
+/// How often Agones is told of health and players: well within its default period of 5 s.
+pub const AGONES_PERIOD: Duration = Duration::from_secs(1);
+
+/// How long the Agones sidecar has to answer one call.
+pub const AGONES_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// How long a starting server waits for the Agones sidecar.
+pub const AGONES_START_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Log lines that wait for standard error. Later ones are dropped and counted.
 pub const MAX_QUEUED_LOG_LINES: usize = 8192;

@@ -2,6 +2,7 @@
 //!
 //! Every line is checked, even one that a flag overrides, and a mistake is named with its line.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use clap::ArgMatches;
@@ -22,19 +23,13 @@ const WORDS: &[&str] = &["log_level", "log_format"];
 pub(super) fn beneath(settings: Settings, matches: &ArgMatches, path: &Path) -> Result<Settings, Exit> {
     let text = files::text("config", path)?;
     let mistake = |offset: usize, sentence: String| {
-        let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
-        Exit::usage(format!("{}, line {line}: {sentence}", path.display()))
+        Exit::usage(format!("{}, line {}: {sentence}", path.display(), line_index(&text, offset) + 1))
     };
-    let entries: std::collections::BTreeMap<Spanned<String>, Value> =
-        toml::from_str(&text).map_err(|error| {
-            let span = error.span().unwrap_or_default();
-            let rest = text.get(span.start..).and_then(|rest| rest.lines().next()).unwrap_or_default();
-            let cure = match rest.chars().find(|character| !character.is_ascii()) {
-                Some(odd) => format!("if a word processor put in {odd:?}, retype it as plain text"),
-                None => "write `name = 30` or `name = 'text'`, once for each name".into(),
-            };
-            mistake(span.start, format!("{}; {cure}", error.message().trim().replace('\n', ", ")))
-        })?;
+    let entries: BTreeMap<Spanned<String>, Value> = toml::from_str(&text).map_err(|error| {
+        let offset = error.span().unwrap_or_default().start;
+        let line = text.lines().nth(line_index(&text, offset)).unwrap_or_default();
+        mistake(offset, format!("{}; {}", error.message().trim().replace('\n', ", "), cure(line)))
+    })?;
 
     let mut merged = Table::try_from(&settings).map_err(Exit::usage)?;
     for (name, mut value) in entries {
@@ -60,6 +55,19 @@ pub(super) fn beneath(settings: Settings, matches: &ArgMatches, path: &Path) -> 
         }
     }
     Settings::deserialize(merged).map_err(Exit::usage)
+}
+
+fn line_index(text: &str, offset: usize) -> usize {
+    text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+}
+
+/// For a line that is not TOML.
+fn cure(line: &str) -> String {
+    match line.chars().find(|character| !character.is_ascii()) {
+        _ if line.starts_with("```") => "remove the Markdown fence around the settings".into(),
+        Some(odd) => format!("if a word processor put in {odd:?}, retype it as plain text"),
+        None => "write `name = 30` or `name = 'text'`, once for each name".into(),
+    }
 }
 
 fn check_name(name: &str, value: &Value) -> Result<(), String> {

@@ -21,6 +21,7 @@ mod settings;
 mod simulate;
 mod token;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{ArgMatches, Args, Command};
@@ -81,17 +82,23 @@ impl Cli {
     /// Runs the process's arguments. The status is 0 for success, 1 for failure, and 2 for wrong usage or a
     /// bad input file.
     pub fn main(self) -> ExitCode {
-        self.run().map_or_else(Exit::report, |()| ExitCode::SUCCESS)
+        self.main_with(std::env::args_os())
     }
 
-    fn run(&self) -> Result<(), Exit> {
+    /// The same, for a program that has arguments of its own. The first of these is the program's name.
+    pub fn main_with(self, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
+        self.run(arguments.into_iter().map(Into::into).collect())
+            .map_or_else(Exit::report, |()| ExitCode::SUCCESS)
+    }
+
+    fn run(&self, arguments: Vec<OsString>) -> Result<(), Exit> {
         let entries = || self.tools.iter().chain(COMMANDS);
         let matches = Command::new(self.name)
             .version(self.version)
             .about("A UDP room server for multiplayer games")
             .arg_required_else_help(true)
             .subcommands(entries().map(|entry| self.list_games((entry.define)(Command::new(entry.name)))))
-            .try_get_matches()?;
+            .try_get_matches_from(arguments)?;
         let chosen = entries().find_map(|entry| Some((entry, matches.subcommand_matches(entry.name)?)));
         let (entry, matches) = chosen.ok_or_else(|| Exit::usage("name a command; --help lists them"))?;
         (entry.run)(self, matches)

@@ -6,7 +6,7 @@ use clap::{ArgMatches, Args};
 
 use super::settings::Settings;
 use super::{Cli, Exit, Run, config_file, exit, logs};
-use crate::ops::Service;
+use crate::ops::{Options, Service};
 
 /// Run the server
 #[derive(Debug, Args)]
@@ -24,7 +24,8 @@ impl Run for Serve {
             Some(file) => config_file::beneath(self.settings, matches, file)?,
             None => self.settings,
         };
-        let (app, options) = (cli.app(settings.game.as_deref())?, settings.options()?);
+        let app = cli.app(settings.game.as_deref())?;
+        let options = Options { agones_port: settings.agones_port()?, ..settings.options()? };
         let _logs = logs::start(settings.log_level, settings.log_format);
         let service = Service::start(app.clone(), options)?;
         let udp = service.loops().iter().map(|each| each.handle.local_addr().to_string());

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Exit, files, logs};
 use crate::limits::{DEFAULT_DRAIN_TIMEOUT, MAX_SETTING_SECONDS, MAX_THREADS, MAX_TOKEN_ADDRESSES};
-use crate::ops::{Options, is_loopback};
+use crate::ops::{DirectoryUrl, Options, is_loopback};
 use crate::{Config, DEFAULT_PROTOCOL_ID};
 
 #[derive(Debug, Args, Serialize, Deserialize)]
@@ -50,6 +50,12 @@ pub(super) struct Settings {
     /// Event loops, each with its own rooms, on consecutive ports
     #[arg(long, env = "ROOMCAST_THREADS", value_name = "N", default_value_t = 1)]
     threads: u16,
+    /// Share rooms with other servers through Valkey or Redis at this redis:// URL [default: none]
+    #[arg(long, env = "ROOMCAST_DIRECTORY", hide_env_values = true, value_name = "URL")]
+    directory: Option<String>,
+    /// Report to the Agones sidecar at AGONES_SDK_HTTP_PORT, and take the public address from it
+    #[arg(long, env = "ROOMCAST_AGONES", switch(false))]
+    agones: bool,
     /// How long SIGTERM waits for the rooms to empty
     #[arg(long, env = "ROOMCAST_DRAIN_SECONDS", value_name = "N")]
     #[arg(default_value_t = DEFAULT_DRAIN_TIMEOUT.as_secs())]
@@ -127,12 +133,23 @@ impl Settings {
             connection_timeout: seconds("timeout_seconds", self.timeout_seconds, 1)?,
             drain_timeout: seconds("drain_seconds", self.drain_seconds, 0)?,
             obeys_signals: true,
+            directory: self.directory.as_deref().map(str::parse).transpose().map_err(Exit::usage)?,
+            agones_port: None,
         })
+    }
+
+    /// Apart from the other options, so that a file for Agones can be checked anywhere.
+    pub(super) fn agones_port(&self) -> Result<Option<u16>, Exit> {
+        let port = || std::env::var("AGONES_SDK_HTTP_PORT").ok().and_then(|port| port.parse().ok());
+        let missing =
+            || Exit::usage("AGONES_SDK_HTTP_PORT names no port; run in a GameServer, or drop --agones");
+        self.agones.then(|| port().ok_or_else(missing)).transpose()
     }
 
     /// Fit to be printed.
     pub(super) fn without_passwords(self) -> Self {
-        self
+        let directory = self.directory.and_then(|url| url.parse::<DirectoryUrl>().ok());
+        Self { directory: directory.map(|url| url.to_string()), ..self }
     }
 
     fn config(&self) -> Result<Config, Exit> {
@@ -164,7 +181,7 @@ impl Settings {
         let last_port = u16::MAX - (threads - 1);
         Err(Exit::usage(if let Some(wildcard) = public.iter().find(|address| is_wildcard(address)) {
             format!("no client can send to {wildcard}; set --public-address to one that they can reach")
-        } else if public.is_empty() && is_wildcard(&listen) {
+        } else if public.is_empty() && is_wildcard(&listen) && !self.agones {
             format!("no token can name the wildcard {listen}; add --public-address, as clients reach it")
         } else if public.len() > MAX_TOKEN_ADDRESSES {
             format!("a token cannot list {} public addresses; give up to {MAX_TOKEN_ADDRESSES}", public.len())

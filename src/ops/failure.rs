@@ -8,6 +8,7 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 
+use crate::Reason;
 use crate::server::rooms::JoinError;
 
 #[derive(Debug, Clone, Serialize, Deserialize, thiserror::Error)]
@@ -24,6 +25,16 @@ impl Failure {
 
     pub(super) fn new(status: StatusCode, code: &'static str, message: impl Display) -> Self {
         Self { status: status.as_u16(), code: code.into(), message: message.to_string() }
+    }
+
+    /// What a client that is already connected is told.
+    pub(super) fn reason(&self) -> Reason {
+        match &*self.code {
+            Self::ROOM_FULL | Self::SERVER_FULL | "too_many_rooms" => Reason::Full,
+            "draining" => Reason::Draining,
+            "room_failed" => Reason::RoomFailed,
+            _ => Reason::NoAnswer,
+        }
     }
 
     pub(super) fn bad_request(message: impl Display) -> Self {

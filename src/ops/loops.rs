@@ -53,23 +53,18 @@ impl Loop {
 pub(crate) struct Loops(Arc<[Loop]>);
 
 impl Loops {
-    /// Starts `count` loops. Each adds its thread to `threads`, and notifies `ended` however it ends.
+    /// Starts a loop for each config. Each adds its thread to `threads`, and notifies `ended` however it ends.
     pub(super) fn start(
         app: &App,
-        config: &Config,
-        count: u16,
+        configs: Vec<Config>,
         prepare: &Prepare,
         ended: &Arc<Notify>,
         threads: &mut Vec<LoopThread>,
     ) -> Result<Self, ServiceError> {
         let mut loops = Vec::<Loop>::new();
-        for index in 0..count {
-            let mut config = config.clone();
-            let addresses = config.public_addresses.iter_mut().chain([&mut config.listen]);
-            addresses.filter(|at| at.port() != 0).for_each(|at| at.set_port(at.port().saturating_add(index)));
+        for (index, config) in configs.into_iter().enumerate() {
             let seats = loops.first().map(|first| first.handle.seats.clone());
-            let seed =
-                Seed { app: app.clone(), config, index: index.into(), seats, prepare: prepare.clone() };
+            let seed = Seed { app: app.clone(), config, index, seats, prepare: prepare.clone() };
             match seed.spawn(ended.clone(), threads) {
                 Ok(started) => loops.push(started),
                 Err(error) => {

@@ -7,9 +7,12 @@ use crate::{Reason, Rejection};
 
 pub(super) const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 
-pub(super) fn text(figures: &Figures, is_draining: bool) -> String {
+pub(super) fn text(figures: &Figures, is_draining: bool, is_directory_up: Option<bool>) -> String {
     let mut page = Page::default();
     page.levels(figures, is_draining);
+    if let Some(is_up) = is_directory_up {
+        page.family("roomcast_directory_up", "1 while the directory answers.").value(u8::from(is_up));
+    }
     page.counts(figures);
     page.ticks(figures);
     page.process();

@@ -3,16 +3,24 @@
 //!
 //! The side thread reaches a loop only through its queue of jobs, and a loop never waits for the side thread.
 
+mod agones;
+mod directory;
 mod failure;
 mod figures;
 mod http;
 mod lobby;
 mod loops;
+mod matching;
 mod metrics;
+mod placement;
 mod service;
 mod signals;
 pub(crate) mod simulate;
+mod transfers;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub(crate) use directory::DirectoryUrl;
 pub(crate) use http::{Secret, is_loopback};
 pub(crate) use service::{Options, Service, ServiceError};
 
@@ -20,4 +28,9 @@ pub(crate) use service::{Options, Service, ServiceError};
 pub(crate) fn random_id() -> u64 {
     let [a, b, c, d, e, f, g, h, ..] = crate::net::entropy::os_seed();
     u64::from_le_bytes([a, b, c, d, e, f, g, h]) >> 1
+}
+
+/// These locks only let tasks of the one side thread share a value, so nothing ever waits for them.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

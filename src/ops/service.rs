@@ -4,22 +4,28 @@ use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::runtime::Handle;
 use tokio::sync::Notify;
 
+use super::agones::{AgonesError, Sidecar};
+use super::directory::{DirectoryError, DirectoryUrl};
 use super::failure::Failure;
 use super::figures::Figures;
 use super::http::{self, Gate, Secret};
 use super::lobby::Lobby;
 use super::loops::{LoopThread, Loops, Prepare};
 use super::signals::{Signal, Signals};
-use crate::limits::{DEFAULT_CONNECTION_TIMEOUT, DEFAULT_DRAIN_TIMEOUT};
+use super::transfers;
+use crate::limits::{DEFAULT_CONNECTION_TIMEOUT, DEFAULT_DRAIN_TIMEOUT, STOP_TIMEOUT};
 use crate::{App, Config, ServerError};
 
 /// How often a drain looks whether the rooms have emptied.
 const DRAIN_POLL: Duration = Duration::from_millis(50);
+
+/// How often a stop looks whether the loops have ended.
+const STOP_POLL: Duration = Duration::from_millis(2);
 
 #[derive(Debug, Clone)]
 pub(crate) struct Options {
@@ -33,6 +39,22 @@ pub(crate) struct Options {
     pub(crate) connection_timeout: Duration,
     pub(crate) drain_timeout: Duration,
     pub(crate) obeys_signals: bool,
+    pub(crate) directory: Option<DirectoryUrl>,
+    /// The HTTP port of the Agones sidecar, to run under one.
+    pub(crate) agones_port: Option<u16>,
+}
+
+impl Options {
+    /// One for each loop.
+    fn configs(&self) -> Vec<Config> {
+        let shifted = |by: u16| {
+            let mut config = self.config.clone();
+            let addresses = config.public_addresses.iter_mut().chain([&mut config.listen]);
+            addresses.filter(|at| at.port() != 0).for_each(|at| at.set_port(at.port().saturating_add(by)));
+            config
+        };
+        (0..self.threads).map(shifted).collect()
+    }
 }
 
 impl Default for Options {
@@ -46,6 +68,8 @@ impl Default for Options {
             connection_timeout: DEFAULT_CONNECTION_TIMEOUT,
             drain_timeout: DEFAULT_DRAIN_TIMEOUT,
             obeys_signals: false,
+            directory: None,
+            agones_port: None,
         }
     }
 }
@@ -56,10 +80,16 @@ pub(crate) enum ServiceError {
     Loop(#[from] ServerError),
     #[error(transparent)]
     Http(#[from] http::ListenError),
+    #[error(transparent)]
+    Directory(#[from] DirectoryError),
+    #[error(transparent)]
+    Agones(#[from] AgonesError),
     #[error("the system refused a thread or a file: {0}; raise this user's limits (`ulimit -a`)")]
     Io(#[from] io::Error),
     #[error("one of the server's threads panicked; please report the message above")]
     Panicked,
+    #[error("an event loop did not stop within {STOP_TIMEOUT:?}; look for a hook of the game that blocks")]
+    Hung,
 }
 
 /// A running server. Dropping it stops it at once, telling the clients.
@@ -70,6 +100,7 @@ pub(crate) struct Service {
     stop: Arc<Notify>,
     side_thread: Option<JoinHandle<()>>,
     loop_threads: Vec<LoopThread>,
+    sidecar: Option<Sidecar>,
 }
 
 impl Service {
@@ -77,6 +108,8 @@ impl Service {
     pub(crate) fn start(app: App, options: Options) -> Result<Self, ServiceError> {
         // Failing that, HTTP takes fewer connections at once, and says so.
         let _ = rlimit::increase_nofile_limit(u64::MAX);
+        let (mut configs, sidecar) = (options.configs(), options.agones_port.map(Sidecar::new));
+        sidecar.iter().try_for_each(|sidecar| sidecar.fill_in_addresses(&mut configs))?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let entered = runtime.enter();
         let signals = Signals::new(options.obeys_signals)?;
@@ -84,18 +117,33 @@ impl Service {
         let http_addr = listener.local_addr()?;
 
         let (stop, mut loop_threads) = (Arc::new(Notify::new()), Vec::new());
-        let prepare: Prepare = Arc::new(|_, _| {});
-        let loops = Loops::start(&app, &options.config, options.threads, &prepare, &stop, &mut loop_threads)?;
+        let (departing, departures) = tokio::sync::mpsc::unbounded_channel();
+        let is_alone = options.threads == 1 && options.directory.is_none();
+        let prepare: Prepare = Arc::new(move |index, server| {
+            if !is_alone {
+                transfers::collect(index, server, departing.clone());
+            }
+        });
+        let loops = Loops::start(&app, configs, &prepare, &stop, &mut loop_threads)?;
         let (handle, side_thread) = (runtime.handle().clone(), None);
-        let mut service = Self { loops, http_addr, runtime: handle, stop, side_thread, loop_threads };
+        let mut service =
+            Self { loops, http_addr, runtime: handle, stop, side_thread, loop_threads, sidecar };
 
         let lobby = Arc::new(Lobby::new(service.loops.clone(), app.schema(), &options));
+        if let Some(directory) = lobby.directory.clone() {
+            runtime.block_on(directory.start(lobby.clone()))?;
+        }
+        runtime.spawn(transfers::conduct(lobby.clone(), departures));
         let gate = Gate::new(http_addr, options.secret, options.is_join_open);
         runtime.spawn(http::serve(listener, http::routes(lobby.clone()), gate));
         let life = live(lobby, signals, service.stop.clone(), options.drain_timeout);
         drop(entered);
         let side_thread = std::thread::Builder::new().name("http".into());
         service.side_thread = Some(side_thread.spawn(move || runtime.block_on(life))?);
+        if let Some(sidecar) = &service.sidecar {
+            service.runtime.spawn(sidecar.clone().attend(service.loops.clone()));
+            sidecar.ready()?;
+        }
         tracing::info!(game = app.schema().name(), threads = options.threads, "serving");
         Ok(service)
     }
@@ -123,9 +171,19 @@ impl Service {
     fn join(&mut self) -> Result<(), ServiceError> {
         let side = self.side_thread.take().map_or(Ok(()), JoinHandle::join);
         self.loops.iter().for_each(|each| each.handle.stop());
-        let ended: Vec<_> = self.loop_threads.drain(..).map(JoinHandle::join).collect();
+        // The signals are ours, so nothing else would end a server whose game has hung.
+        let deadline = Instant::now() + STOP_TIMEOUT;
+        while !self.loop_threads.iter().all(JoinHandle::is_finished) && Instant::now() < deadline {
+            std::thread::sleep(STOP_POLL);
+        }
+        let (ended, hung): (Vec<_>, Vec<_>) = self.loop_threads.drain(..).partition(JoinHandle::is_finished);
+        // Last, since Agones may end the pod as soon as it hears.
+        self.sidecar.take().iter().for_each(Sidecar::shut_down);
         side.map_err(|_| ServiceError::Panicked)?;
-        ended.into_iter().try_for_each(|ended| Ok(ended.map_err(|_| ServiceError::Panicked)??))
+        for thread in ended {
+            thread.join().map_err(|_| ServiceError::Panicked)??;
+        }
+        if hung.is_empty() { Ok(()) } else { Err(ServiceError::Hung) }
     }
 }
 
@@ -152,6 +210,10 @@ async fn live(lobby: Arc<Lobby>, mut signals: Signals, stop: Arc<Notify>, drain_
         }
     }
     tracing::info!("stopping");
+    lobby.close();
+    if let Some(directory) = &lobby.directory {
+        directory.leave(&lobby).await;
+    }
 }
 
 /// Returns when the rooms are empty, and every client that was on its way out has heard why.

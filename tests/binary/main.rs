@@ -1,5 +1,10 @@
 //! The real binary, on real sockets.
 
+mod agones;
+mod commands;
+mod directory;
 mod fetch;
+mod life;
+mod own_game;
 mod routes;
 mod support;

@@ -1,8 +1,15 @@
 //! The HTTP routes.
 
+use std::io::{Read, Write};
+use std::net::{TcpStream, UdpSocket};
+
+use roomcast::Reason;
 use serde_json::json;
 
-use crate::support::{Server, enter};
+use crate::support::{PATIENCE, Reply, Server, ending, enter, eventually, file, in_parallel, path};
+
+const SECRET: &str = "correct-horse-battery";
+const BEARER: &str = "Authorization: Bearer correct-horse-battery";
 
 #[test]
 fn a_token_from_join_leads_into_its_room() {
@@ -16,4 +23,124 @@ fn a_token_from_join_leads_into_its_room() {
     assert_eq!((&rooms[0]["name"], &rooms[0]["players"]), (&json!("<b>\"방\""), &json!(1)));
     assert_eq!(server.metric("roomcast_players"), 1.0);
     assert_eq!(server.get("/healthz").status, 200);
+}
+
+#[test]
+fn ten_rooms_of_501_join_from_one_address_in_a_burst() {
+    let server = Server::start(&["--max-players", "5010", "--token-seconds", "600"]);
+    let granted =
+        in_parallel(30, |_| (0..167).filter(|n| server.join(&format!("{}", n % 10)).status == 200).count());
+    assert_eq!(granted.iter().sum::<usize>(), 5010);
+    assert_eq!(server.metric("roomcast_pool_active{pool=\"sessions\"}"), 5010.0);
+    server.join("0").assert_error(503, "server_full");
+}
+
+#[test]
+fn a_connected_client_id_gets_a_token_from_a_full_server_and_replaces_itself() {
+    let secret = file(SECRET);
+    let server = Server::start(&["--max-players", "1", "--secret-file", path(&secret)]);
+    let join_as = |id: &str| {
+        server.request("POST /v1/join", &[BEARER], &json!({"room": "a", "client_id": id}).to_string())
+    };
+    let mut first = enter(join_as("18446744073709551615").token());
+    join_as("8").assert_error(503, "server_full");
+    let _second = enter(join_as("18446744073709551615").token());
+    assert_eq!(ending(&mut first), Reason::Replaced);
+}
+
+#[test]
+fn a_seat_is_freed_when_its_token_expires() {
+    let server = Server::start(&["--max-players", "1", "--token-seconds", "1"]);
+    assert_eq!(server.join("a").status, 200);
+    eventually("the seat", || (server.join("b").status == 200).then_some(()));
+}
+
+#[test]
+fn a_bad_request_gets_a_code_and_a_sentence() {
+    let server = Server::start(&[]);
+    let long_name = json!({ "room": "x".repeat(65) }).to_string();
+    for body in ["{", "[\"a\"]", "{\"rom\": \"a\"}", "{\"room\": 1}", "{\"room\": \"\"}", &long_name] {
+        server.request("POST /v1/join", &[], body).assert_error(400, "bad_request");
+    }
+    server.request("POST /v1/join", &[], "{\"client_id\": 1}").assert_error(403, "forbidden");
+    server.request("POST /v1/join", &[], "{\"user_data\": \"\"}").assert_error(403, "forbidden");
+    server.request("POST /v1/join", &[], &" ".repeat(4097)).assert_error(413, "too_large");
+    server.get("/v1/join").assert_error(405, "wrong_method");
+    server.get("/v2/join").assert_error(404, "not_found");
+    assert_eq!(server.get("/v1/rooms").json(), json!([]));
+}
+
+#[test]
+fn a_page_from_another_origin_cannot_use_a_server_on_loopback() {
+    let server = Server::start(&[]);
+    for header in [
+        "Origin: http://example.com",
+        "Origin: null",
+        "Origin: http://127.0.0.1:1",
+        "Sec-Fetch-Site: cross-site",
+    ] {
+        server.request("POST /v1/join", &[header], "").assert_error(403, "wrong_origin");
+    }
+    let rebound = ["Host: localhost.example.com", "Origin: http://localhost.example.com"];
+    server.request("GET /v1/rooms", &rebound, "").assert_error(403, "wrong_host");
+    let own = format!("Origin: {}", server.url());
+    for header in [&own, "Host: LocalHost:7780", "Host: [::1]:7780"] {
+        assert_eq!(server.request("GET /v1/rooms", &[header], "").status, 200, "{header}");
+    }
+}
+
+#[test]
+fn off_loopback_all_but_health_needs_the_secret_and_open_frees_join_alone() {
+    let secret = file(format!("\u{feff}{SECRET}\r\n"));
+    for is_open in [false, true] {
+        let open = format!("--open={is_open}");
+        let server = Server::start(&["--http", "0.0.0.0:0", "--secret-file", path(&secret), &open]);
+        assert_eq!(server.get("/healthz").status, 200);
+        assert_eq!(server.join("a").status, if is_open { 200 } else { 401 });
+        for route in ["GET /v1/rooms", "GET /metrics", "GET /"] {
+            server.request(route, &[], "").assert_error(401, "unauthorized");
+            server.request(route, &[&format!("{BEARER}x")], "").assert_error(401, "unauthorized");
+            assert_ne!(server.request(route, &[BEARER], "").status, 401);
+        }
+        assert!(!server.log().contains(SECRET));
+    }
+}
+
+#[test]
+fn stalled_requests_hold_up_neither_ticks_nor_players_and_are_cut_off() {
+    let server = Server::start(&[]);
+    let stall = |start: &str| {
+        let mut stream = TcpStream::connect(server.http).unwrap();
+        stream.write_all(start.as_bytes()).unwrap();
+        stream
+    };
+    let in_head: Vec<_> = (0..100).map(|_| stall("GET /metrics HTTP/1.1\r\nHo")).collect();
+    let in_body = stall("POST /v1/join HTTP/1.1\r\nContent-Length: 20\r\n\r\n{");
+    let _never_reading = stall(&"GET /metrics HTTP/1.1\r\n\r\n".repeat(1000));
+    let ticks = server.metric("roomcast_ticks_total");
+    enter(server.join("a").token());
+    eventually("ticks", || (server.metric("roomcast_ticks_total") > ticks + 5.0).then_some(()));
+    Reply::read(in_body).assert_error(408, "timeout");
+    for mut stream in in_head {
+        stream.set_read_timeout(Some(PATIENCE)).unwrap();
+        stream.read_to_end(&mut Vec::new()).unwrap();
+    }
+}
+
+#[test]
+fn metrics_count_junk_departures_ticks_and_the_process() {
+    let server = Server::start(&["--portable-socket"]);
+    UdpSocket::bind("127.0.0.1:0").unwrap().send_to(&[0; 100], server.udp[0]).unwrap();
+    drop(enter(server.join("a").token()));
+    for series in
+        ["roomcast_datagrams_rejected_total{reason=\"size\"}", "roomcast_disconnects_total{reason=\"left\"}"]
+    {
+        eventually(series, || (server.metric(series) == 1.0).then_some(()));
+    }
+    assert!(server.metric("roomcast_bytes_received_total") > 1086.0);
+    assert!(server.metric("roomcast_tick_seconds_bucket{le=\"+Inf\"}") >= 1.0);
+    if cfg!(target_os = "linux") {
+        assert!((1e6..1e9).contains(&server.metric("process_resident_memory_bytes")));
+        eventually("CPU time", || (server.metric("process_cpu_seconds_total") > 0.0).then_some(()));
+    }
 }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use roomcast::games::arena;
-use roomcast::{ConnectToken, Event, UdpClient};
+use roomcast::{ConnectToken, Event, Reason, UdpClient};
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
@@ -79,11 +79,10 @@ impl Server {
         command.env("ROOMCAST_LISTEN", "127.0.0.1:0").env("ROOMCAST_HTTP", "127.0.0.1:0");
         let mut process =
             Process(command.stdout(Stdio::piped()).stderr(log.reopen().unwrap()).spawn().unwrap());
-        let mut line = String::new();
-        BufReader::new(process.0.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
-        let addresses =
-            line.strip_prefix("listening udp=").and_then(|rest| rest.trim_end().split_once(" http="));
-        let (udp, http) = addresses.unwrap_or_else(|| panic!("{line:?} {:?}", std::fs::read_to_string(&log)));
+        let mut lines = BufReader::new(process.0.stdout.as_mut().unwrap()).lines().map_while(Result::ok);
+        let line = lines.find_map(|line| Some(line.split_once("listening udp=")?.1.to_owned()));
+        let line = line.unwrap_or_else(|| panic!("it did not start: {:?}", std::fs::read_to_string(&log)));
+        let (udp, http) = line.split_once(" http=").unwrap();
         let udp = udp.split(',').map(|address| address.parse().unwrap()).collect();
         let port = http.parse::<SocketAddr>().unwrap().port();
         Self { udp, http: ([127, 0, 0, 1], port).into(), process, log }
@@ -129,12 +128,26 @@ impl Server {
         self.request("POST /v1/join", &[], &json!({ "room": room }).to_string())
     }
 
+    pub fn join_any(&self) -> Reply {
+        self.request("POST /v1/join", &[], "")
+    }
+
     /// A series by its name and labels, as `/metrics` writes them.
     pub fn metric(&self, series: &str) -> f64 {
         let page = self.get("/metrics").body;
         let value = page.lines().find_map(|line| line.strip_prefix(series)?.strip_prefix(' '));
         value.unwrap_or_else(|| panic!("no {series} in {page}")).parse().unwrap()
     }
+}
+
+/// Does it for each of `0..count` at once.
+pub fn in_parallel<T: Send>(count: usize, job: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    let (start, job) = (&std::sync::Barrier::new(count), &job);
+    std::thread::scope(|scope| {
+        let spawn = |index| scope.spawn(move || (start.wait(), job(index)).1);
+        let threads: Vec<_> = (0..count).map(spawn).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+    })
 }
 
 #[derive(Debug)]
@@ -167,6 +180,11 @@ impl Reply {
     }
 
     #[track_caller]
+    pub fn room(&self) -> String {
+        self.json()["room"].as_str().unwrap_or_else(|| panic!("{self:?}")).into()
+    }
+
+    #[track_caller]
     pub fn assert_error(&self, status: u16, code: &str) {
         assert_eq!((self.status, &self.json()["error"]), (status, &json!(code)), "{self:?}");
         assert!(self.json()["message"].as_str().unwrap().contains("; "), "no cure in {self:?}");
@@ -192,4 +210,20 @@ pub fn next_event(client: &mut UdpClient, is_wanted: impl Fn(&Event) -> bool) ->
         client.wait(Duration::from_millis(10));
         std::iter::from_fn(|| client.poll_event()).find(&is_wanted)
     })
+}
+
+#[track_caller]
+pub fn ending(client: &mut UdpClient) -> Reason {
+    next_event(client, |event| matches!(event, Event::Disconnected(_)));
+    client.ending().unwrap().reason
+}
+
+pub fn file(contents: impl AsRef<[u8]>) -> NamedTempFile {
+    let file = NamedTempFile::new().unwrap();
+    std::fs::write(&file, contents).unwrap();
+    file
+}
+
+pub fn path(file: &NamedTempFile) -> &str {
+    file.path().to_str().unwrap()
 }

@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::net::{IpAddr, SocketAddr};
 use std::str::FromStr;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::time::Instant;
 
 use axum::http::request::Parts;
@@ -14,6 +14,7 @@ use ring::hmac;
 use crate::limits::{HTTP_RATE_BUCKETS, HTTP_REQUEST_RATE, SECRET_CHARS};
 use crate::net::entropy::os_seed;
 use crate::ops::failure::Failure;
+use crate::ops::lock;
 use crate::room::Pace;
 
 /// The bearer secret. Only its MAC is kept, which is compared in constant time.
@@ -110,7 +111,7 @@ impl Gate {
             IpAddr::V4(address) => address.to_bits().into(),
             IpAddr::V6(address) => address.to_bits() >> 64,
         };
-        let mut paces = self.paces.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut paces = lock(&self.paces);
         let pace = &mut paces[self.hasher.hash_one(host) as usize % HTTP_RATE_BUCKETS];
         pace.allows(self.started.elapsed(), HTTP_REQUEST_RATE, 1).then_some(()).ok_or_else(|| {
             let message = "this address sends too many requests; slow down";
@@ -163,4 +164,23 @@ fn check_origin(request: &Parts) -> Result<(), Failure> {
     }
     let message = "a web page from another origin cannot use this server; call it from a backend";
     Err(Failure::new(StatusCode::FORBIDDEN, "wrong_origin", message))
+}
+
+#[cfg(test)]
+mod tests {
+    use axum::http::Request;
+
+    use super::*;
+
+    #[test]
+    fn an_address_gets_its_burst_and_is_then_refused_all_but_health() {
+        let gate = Gate::new(([127, 0, 0, 1], 7780).into(), None, false);
+        let [rooms, health] =
+            ["/v1/rooms", "/healthz"].map(|path| Request::get(path).body(()).unwrap().into_parts().0);
+        // Every request comes from another address of one /64.
+        let peer = |n: usize| IpAddr::from((0x2001_0db8 << 96 | n as u128).to_be_bytes());
+        let first_refused = (0..1_000_000).position(|n| gate.admit(peer(n), &rooms).is_err());
+        assert!(first_refused.is_some_and(|n| n >= HTTP_REQUEST_RATE.burst as usize), "{first_refused:?}");
+        assert!((0..20_000).all(|n| gate.admit(peer(n), &health).is_ok()));
+    }
 }

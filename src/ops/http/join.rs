@@ -11,11 +11,11 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::gate::Caller;
+use crate::IssueError;
 use crate::limits::MAX_TOKEN_GAME_BYTES;
 use crate::ops::failure::Failure;
 use crate::ops::lobby::{Applicant, Lobby, Ticket};
 use crate::ops::random_id;
-use crate::{ClientId, IssueError};
 
 /// A misspelt `room` must not read as none, so unknown fields are refused.
 #[derive(Deserialize)]
@@ -58,7 +58,7 @@ impl Request {
         if user_data.len() > MAX_TOKEN_GAME_BYTES {
             return Err(Failure::bad_request(IssueError::UserDataTooLong(user_data.len())));
         }
-        Ok(Applicant { client_id: ClientId(client_id), user_data })
+        Ok(Applicant { client_id, user_data })
     }
 }
 
@@ -74,7 +74,7 @@ pub(super) async fn join(
     Ok(Json(json!({
         "token": BASE64_STANDARD.encode(token.to_bytes()),
         "room": room.as_str(),
-        "client_id": who.client_id.0.to_string(),
+        "client_id": who.client_id.to_string(),
         "game": lobby.schema.name(),
     })))
 }

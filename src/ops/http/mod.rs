@@ -45,7 +45,9 @@ async fn health(State(lobby): State<Arc<Lobby>>) -> Result<&'static str, Failure
 }
 
 async fn scrape(State(lobby): State<Arc<Lobby>>) -> Result<impl IntoResponse, Failure> {
-    let text = metrics::text(&lobby.loops.figures().await?, lobby.check_open().is_err());
+    let figures = lobby.loops.figures().await?;
+    let is_directory_up = lobby.directory.as_ref().map(|directory| directory.is_up());
+    let text = metrics::text(&figures, lobby.check_open().is_err(), is_directory_up);
     Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], text))
 }
 

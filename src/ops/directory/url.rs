@@ -1,0 +1,48 @@
+//! Where the directory is. Its password is never shown.
+
+use std::fmt;
+use std::str::FromStr;
+
+use redis::{ConnectionInfo, IntoConnectionInfo, ProtocolVersion};
+
+#[derive(Clone)]
+pub(crate) struct DirectoryUrl {
+    pub(super) info: ConnectionInfo,
+    shown: String,
+}
+
+impl FromStr for DirectoryUrl {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        const EXPECTED: &str =
+            "the directory's URL cannot be read; write redis://[user:password@]host[:port][/db]";
+        let (scheme, rest) = text.split_once("://").ok_or(EXPECTED)?;
+        match &*scheme.to_ascii_lowercase() {
+            "redis" | "valkey" => {}
+            "rediss" | "valkeys" => {
+                return Err(
+                    "the directory is not reached over TLS; use redis:// on a private network or a tunnel",
+                );
+            }
+            _ => return Err(EXPECTED),
+        }
+        let info = text.into_connection_info().map_err(|_| EXPECTED)?;
+        // Only RESP3 carries commands and subscriptions on one connection.
+        let settings = info.redis_settings().clone().set_protocol(ProtocolVersion::RESP3);
+        let shown = rest.rsplit_once('@').map_or(text.into(), |(_, host)| format!("{scheme}://***@{host}"));
+        Ok(Self { info: info.set_redis_settings(settings), shown })
+    }
+}
+
+impl fmt::Display for DirectoryUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.shown)
+    }
+}
+
+impl fmt::Debug for DirectoryUrl {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.shown.fmt(f)
+    }
+}

@@ -1,0 +1,58 @@
+//! Which loop a room goes to.
+//!
+//! The loops themselves are the record of where rooms are, but asking them takes time. So all the joins that
+//! overlap for one name share one choice, which is forgotten with the last of them. A join that starts later
+//! finds the room open.
+
+use std::collections::HashMap;
+use std::sync::Mutex;
+
+use super::lock;
+use crate::RoomName;
+
+#[derive(Default)]
+pub(super) struct Placements(Mutex<HashMap<RoomName, Choice>>);
+
+#[derive(Default)]
+struct Choice {
+    holders: usize,
+    index: Option<usize>,
+}
+
+pub(super) struct Placement<'a> {
+    placements: &'a Placements,
+    room: RoomName,
+}
+
+impl Placements {
+    /// To be held from before the loops are asked until the room has been opened.
+    pub(super) fn hold(&self, room: RoomName) -> Placement<'_> {
+        lock(&self.0).entry(room).or_default().holders += 1;
+        Placement { placements: self, room }
+    }
+}
+
+impl Placement<'_> {
+    /// The loop where the room was `found`, or the one already chosen, or else the least loaded.
+    pub(super) fn settle(&self, found: Option<usize>, mut loads: Vec<usize>) -> usize {
+        let mut choices = lock(&self.placements.0);
+        let index = found.or(choices[&self.room].index).unwrap_or_else(|| {
+            // Or a burst of new rooms would all see the same loads, and go to one loop.
+            choices.values().filter_map(|choice| choice.index).for_each(|index| loads[index] += 1);
+            (0..loads.len()).min_by_key(|&index| loads[index]).unwrap_or(0)
+        });
+        choices.entry(self.room).or_default().index = Some(index);
+        index
+    }
+}
+
+impl Drop for Placement<'_> {
+    fn drop(&mut self) {
+        let mut choices = lock(&self.placements.0);
+        let choice = choices.entry(self.room).or_default();
+        choice.holders -= 1;
+        if choice.holders == 0 {
+            choices.remove(&self.room);
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! A team's own game behind the same command line, and its rooms on several loops.
+
+use std::collections::HashMap;
+use std::process::Command;
+
+use roomcast::cli::Cli;
+use roomcast::games::arena;
+use roomcast::{App, Event, Game, Joiner, PlayerId, Reason, Refusal, Room, UdpClient, Vec3};
+
+use crate::support::{Reply, Server, ending, enter, eventually, in_parallel, next_event};
+
+/// Rooms of three. A player who moves in the room `to-x` is sent on to `x`, and one who moves in `hang` hangs it.
+struct Doors;
+
+impl Game for Doors {
+    fn join(&mut self, room: &mut Room, joiner: &Joiner<'_>) -> Result<(), String> {
+        if room.name() == "vault" && joiner.user_data != b"pass" { Err("no pass".into()) } else { Ok(()) }
+    }
+
+    fn allow_move(&mut self, room: &mut Room, player: PlayerId, to: Vec3) -> Result<Vec3, Refusal> {
+        match room.name().strip_prefix("to-").map(str::parse) {
+            Some(next) => room.transfer(player, next.unwrap(), b"pass").unwrap(),
+            None if room.name() == "hang" => std::thread::sleep(std::time::Duration::from_secs(60)),
+            None => {}
+        }
+        Ok(to)
+    }
+
+    fn drain(&mut self, room: &mut Room) {
+        room.for_each_player(|room, player| room.kick(player, "closing time"));
+    }
+}
+
+#[test]
+#[ignore = "the game's `main`, which other tests run as a process of its own"]
+fn main() {
+    let Ok(flags) = std::env::var("OWN_GAME_FLAGS") else { return };
+    let app = App::new(arena::SCHEMA, |room| {
+        room.set_max_players(3);
+        Doors
+    });
+    let status = Cli::new(app).main_with(["doors", "serve"].into_iter().chain(flags.split_whitespace()));
+    assert_eq!(status, std::process::ExitCode::SUCCESS);
+}
+
+pub fn start(flags: &[&str]) -> Server {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args(["--exact", "own_game::main", "--ignored"]).env("OWN_GAME_FLAGS", flags.join(" "));
+    Server::start_from(&mut command)
+}
+
+pub fn walk_on(client: &mut UdpClient) {
+    client.move_to(Vec3::X).unwrap();
+    let event = next_event(client, |event| matches!(event, Event::Roster(_) | Event::Disconnected(_)));
+    assert!(matches!(event, Event::Roster(_)), "{event:?}");
+}
+
+/// How many of these joins went to each room.
+pub fn room_sizes(replies: &[Reply]) -> Vec<usize> {
+    let mut sizes = HashMap::new();
+    replies.iter().for_each(|reply| *sizes.entry(reply.room()).or_default() += 1);
+    sizes.into_values().collect()
+}
+
+#[test]
+fn joins_that_race_for_a_room_get_its_seats_on_one_loop_and_the_rest_hear_that_it_is_full() {
+    let server = start(&["--threads", "3"]);
+    let (granted, refused): (Vec<_>, Vec<_>) =
+        in_parallel(30, |_| server.join("a")).into_iter().partition(|reply| reply.status == 200);
+    assert_eq!((granted.len(), server.metric("roomcast_rooms")), (3, 1.0));
+    refused.iter().for_each(|reply| reply.assert_error(409, "room_full"));
+    assert_eq!(server.metric("roomcast_pool_active{pool=\"sessions\"}"), 3.0);
+}
+
+#[test]
+fn rooms_spread_over_the_loops_which_share_one_limit_on_players() {
+    let server = start(&["--threads", "3", "--max-players", "3"]);
+    let tokens = ["a", "b", "c"].map(|room| server.join(room).token());
+    assert_eq!(tokens.each_ref().map(|token| token.addresses()[0]), *server.udp);
+    let _clients = tokens.map(enter);
+    assert_eq!(server.metric("roomcast_players"), 3.0);
+    server.join("a").assert_error(503, "server_full");
+}
+
+#[test]
+fn a_crowd_that_names_no_room_fills_the_open_one_and_then_one_after_another() {
+    let server = start(&["--threads", "2"]);
+    let _first = enter(server.join("a").token());
+    assert_eq!([server.join_any().room(), server.join_any().room()], ["a", "a"]);
+    assert_eq!(room_sizes(&in_parallel(30, |_| server.join_any())), [3; 10]);
+}
+
+#[test]
+fn a_player_is_sent_on_across_loops_and_within_one_with_its_user_data() {
+    let server = start(&["--threads", "2"]);
+    let mut client = enter(server.join("to-to-vault").token());
+    assert_eq!(server.join("to-vault").token().addresses(), [server.udp[1]]);
+    assert_eq!(server.join("vault").token().addresses(), [server.udp[1]]);
+    for room in ["to-vault", "vault"] {
+        walk_on(&mut client);
+        assert_eq!(client.room(), Some(room));
+    }
+    assert_eq!(server.metric("roomcast_disconnects_total{reason=\"transferred\"}"), 1.0);
+}
+
+#[test]
+fn a_player_sent_on_to_a_full_room_on_another_loop_hears_so() {
+    let server = start(&["--threads", "2"]);
+    let mut client = enter(server.join("to-b").token());
+    (0..3).for_each(|_| assert_eq!(server.join("b").token().addresses(), [server.udp[1]]));
+    client.move_to(Vec3::X).unwrap();
+    assert_eq!(ending(&mut client), Reason::Full);
+}
+
+#[test]
+fn health_fails_when_a_game_hangs_its_loop() {
+    let server = start(&[]);
+    let mut client = enter(server.join("hang").token());
+    client.move_to(Vec3::X).unwrap();
+    let reply = eventually("ill health", || {
+        client.flush();
+        Some(server.get("/healthz")).filter(|reply| reply.status != 200)
+    });
+    reply.assert_error(503, "stalled");
+}
