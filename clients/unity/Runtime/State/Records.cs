@@ -109,7 +109,7 @@ namespace Roomcast.State
             {
                 (Record record, Part part) = _lingering.Peek();
                 ref Presence presence = ref record.Parts[part.Index];
-                if (presence.Seats == 0 && !progress.HasReached(presence.VacatedAt!.Value))
+                if (presence.Seats == 0 && !progress.ProvesGone(presence.VacatedAt!.Value))
                 {
                     return;
                 }

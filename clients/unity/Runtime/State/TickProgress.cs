@@ -9,6 +9,9 @@ namespace Roomcast.State
         // Half a second of reordering.
         private readonly (Tick Tick, ulong Seen, ulong Whole)[] _gathering = new (Tick, ulong, ulong)[16];
 
+        // The newest tick that came whole before anything of a later one.
+        private Tick? _exact;
+
         /// <summary>The newest tick of which anything has come.</summary>
         public Tick? Newest { get; private set; }
 
@@ -19,6 +22,12 @@ namespace Roomcast.State
         public int PatienceTicks { get; set; } = 30;
 
         public bool HasReached(Tick tick) => Settled?.Since(tick) >= 0 || Newest?.Since(tick) >= PatienceTicks;
+
+        /// <summary>
+        /// Whether an entity that has had no seat since <paramref name="tick"/> is gone. A tick that was overtaken
+        /// proves nothing: the later frame may have skipped the entity's short stay in a chunk.
+        /// </summary>
+        public bool ProvesGone(Tick tick) => _exact?.Since(tick) >= 0 || Newest?.Since(tick) >= PatienceTicks;
 
         public void Add(Tick tick, int flags)
         {
@@ -33,6 +42,7 @@ namespace Roomcast.State
             if (pieces.Seen == pieces.Whole && !(Settled?.Since(tick) > 0))
             {
                 Settled = tick;
+                _exact = Newest == tick ? tick : _exact;
             }
         }
     }
