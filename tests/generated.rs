@@ -8,6 +8,7 @@ use roomcast::schema::{Definition, Outputs};
 const GENERATED: &[(&str, &str)] = &[
     ("schemas/arena.xml", "src/games/arena/protocol.rs"),
     ("examples/asteroids/asteroids.xml", "examples/asteroids/protocol.rs"),
+    ("examples/feel/feel.xml", "examples/feel/protocol.rs"),
     ("tests/behaviour/proving.xml", "tests/behaviour/proving.rs"),
 ];
 
@@ -27,8 +28,11 @@ fn the_csharp_clients_generated_code_is_not_stale() {
     let host = "clients/dotnet/Tests/Host";
     let interop = Outputs::new().rust(format!("{host}/interop.rs")).csharp(host);
     let arena = Outputs::new().csharp("clients/unity/Samples~/Arena");
-    for (schema, outputs) in [(format!("{host}/interop.xml").as_str(), interop), ("schemas/arena.xml", arena)]
-    {
+    for (schema, outputs) in [
+        (format!("{host}/interop.xml").as_str(), interop),
+        ("schemas/arena.xml", arena),
+        ("examples/feel/feel.xml", Outputs::new().csharp(host)),
+    ] {
         let definition = Definition::load(schema).unwrap();
         if std::env::var_os("ROOMCAST_REGENERATE").is_some() {
             definition.write(&outputs).unwrap();

@@ -68,7 +68,7 @@ pub(super) struct Clock {
     arrivals: ArrayVec<Arrival, ARRIVALS>,
     next: usize,
     hands: Option<Hands>,
-    /// The ticks that the last frame stood for. A jump of the room's time is not among them.
+    /// The ticks that frames have stood for since a predictor took them. A jump of the room's time is not among them.
     pub(super) frame_ticks: f64,
 }
 
@@ -93,13 +93,14 @@ impl Clock {
         let step = |from: f64, to: f64| {
             ticks * (1.0 + (GAIN * (to - from - ticks) / rate).clamp(-MAX_SLEW, MAX_SLEW))
         };
-        self.frame_ticks = step(former.arriving, arriving);
+        let frame_ticks = step(former.arriving, arriving);
+        self.frame_ticks += frame_ticks;
         let at = now.max(former.at);
         self.hands = Some(if (arriving - former.arriving - ticks).abs() > BREAK_SECONDS * rate {
             Hands { at, arriving, drawn }
         } else {
             let drawn = former.drawn + step(former.drawn, drawn);
-            Hands { at, arriving: former.arriving + self.frame_ticks, drawn }
+            Hands { at, arriving: former.arriving + frame_ticks, drawn }
         });
     }
 

@@ -161,13 +161,14 @@ where
     }
 
     /// Starts afresh in each room. Returns the seconds in a tick, if there is a player to predict.
-    fn follow(&mut self, client: &Client) -> Option<f32> {
+    fn follow(&mut self, client: &mut Client) -> Option<f32> {
         let visit = client.scene.live().map(|visit| visit.number);
         if self.visit != visit {
             self.visit = None;
             let position = client.position(client.player()?)?;
             self.predicted = Predicted { position, state: self.initial.clone() };
             self.unanswered.clear();
+            client.scene.clock.frame_ticks = 0.0;
             (self.visit, self.stride, self.phase, self.offset) = (visit, Vec3::ZERO, 1.0, Vec3::ZERO);
         }
         client.tick_period().map(|period| period.as_secs_f32())

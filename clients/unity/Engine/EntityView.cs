@@ -8,6 +8,9 @@ namespace Roomcast.Engine
         /// <summary>What it shows, or null while it is in its pool.</summary>
         public Entity Entity { get; internal set; }
 
+        /// <summary>The client that the entity is from.</summary>
+        public RoomClient Client { get; internal set; }
+
         /// <summary>It has been given an entity. Instances are reused, so set everything here.</summary>
         protected internal virtual void OnAppeared() => OnChanged();
 

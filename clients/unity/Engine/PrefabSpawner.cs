@@ -38,7 +38,7 @@ namespace Roomcast.Engine
             _effects.FindAll(IsWhole).ForEach(mapping => MapEffect(mapping.Name, mapping.Prefab, mapping.Initial));
             GetComponent<RoomConnection>().Connecting += client =>
             {
-                client.EntityAppeared += ShowEntity;
+                client.EntityAppeared += entity => ShowEntity(client, entity);
                 client.EntityChanged += entity => ViewOf(entity)?.OnChanged();
                 client.EntityGone += HideEntity;
                 client.EffectStarted += ShowEffect;
@@ -55,13 +55,13 @@ namespace Roomcast.Engine
             return mapping.Prefab != null;
         }
 
-        private void ShowEntity(Entity entity)
+        private void ShowEntity(RoomClient client, Entity entity)
         {
             if (_kindPools.TryGetValue(entity.Kind.Name, out PrefabPool pool))
             {
                 GameObject instance = pool.Get(entity.Position.ToUnity());
                 EntityView view = instance.TryGetComponent(out EntityView own) ? own : instance.AddComponent<EntityView>();
-                (_shown[entity.Id], view.Entity) = ((pool, instance, view), entity);
+                (_shown[entity.Id], view.Client, view.Entity) = ((pool, instance, view), client, entity);
                 instance.SetActive(true);
                 view.OnAppeared();
             }

@@ -22,6 +22,21 @@ namespace Roomcast
         /// <summary>Bytes of UTF-8 in the name of an effect's pool.</summary>
         public const int EffectNameBytes = 128;
 
+        /// <summary>Bytes in one input.</summary>
+        public const int InputBytes = 64;
+
+        /// <summary>The last inputs that one message repeats: as many of the largest as fit a datagram.</summary>
+        internal const int InputsPerMessage = 16;
+
+        /// <summary>Inputs that a predictor keeps to run again: a second at the fastest tick rate.</summary>
+        internal const int UnansweredInputs = 256;
+
+        /// <summary>Bytes of a player's predicted state.</summary>
+        internal const int PredictedBytes = 128;
+
+        /// <summary>Samples that an interpolating client keeps of each entity. Its delay is at most four ticks fewer.</summary>
+        internal const int TrailSamples = 32;
+
         /// <summary>Bytes of messages that may wait for a poll before unreliable ones are dropped as stale.</summary>
         internal const int UnpolledUnreliableBytes = 1 << 20;
 

@@ -1,10 +1,15 @@
 //! The real server and Rust clients, for the C# tests to play with. It serves until its input ends.
 //!
-//! Its argument is a second public address, for a relay. It prints its own, then answers each line with one:
+//! Its arguments are a second public address, for a relay, and the game. It prints its own address, then
+//! answers each line with one:
 //! `token ID ROOM ADDRESS` with hexadecimal, `wander N` once N more Rust clients walk in the lobby, `rest`
 //! when they stop, and `view` with what the first of them sees, in centimetres.
 
 mod interop;
+#[path = "../../../../examples/feel/protocol.rs"]
+mod protocol;
+#[path = "../../../../examples/feel/range.rs"]
+mod range;
 
 use std::error::Error;
 use std::net::SocketAddr;
@@ -137,10 +142,14 @@ fn main() -> Outcome<()> {
     rlimit::increase_nofile_limit(4096)?;
     let relay: SocketAddr = std::env::args().nth(1).ok_or("give the relay's address")?.parse()?;
     let own = std::net::UdpSocket::bind("127.0.0.1:0")?.local_addr()?;
+    let app = match std::env::args().nth(2).as_deref() {
+        Some("feel") => range::app(),
+        _ => App::new(SCHEMA, Obedient::open),
+    };
     let (started, handle) = mpsc::channel();
     std::thread::spawn(move || {
         let config = Config::default().listen(own).public_address(own).public_address(relay);
-        let server = Server::bind(App::new(SCHEMA, Obedient::open), config).unwrap();
+        let server = Server::bind(app, config).unwrap();
         started.send(server.handle()).unwrap();
         server.run().unwrap();
     });

@@ -16,11 +16,11 @@ namespace Roomcast.Tests
         private readonly List<RoomClient> _clients = new();
         private readonly string _address;
 
-        public Host()
+        public Host(string game = "interop")
         {
             string program = Environment.GetEnvironmentVariable("ROOMCAST_CSHARP_HOST")
                 ?? throw new InvalidOperationException("run clients/dotnet/test.sh, which builds the server");
-            _process = Process.Start(new ProcessStartInfo(program, Relay.Address.ToString())
+            _process = Process.Start(new ProcessStartInfo(program, $"{Relay.Address} {game}")
             {
                 RedirectStandardInput = true,
                 RedirectStandardOutput = true,
@@ -46,9 +46,9 @@ namespace Roomcast.Tests
             return _clients.Last();
         }
 
-        public RoomClient Join(int id, bool isRelayed, string room = "lobby")
+        public RoomClient Join(int id, bool isRelayed, string room = "lobby", Schema? schema = null)
         {
-            RoomClient client = Connect(id, isRelayed, room);
+            RoomClient client = Connect(id, isRelayed, room, schema);
             Until(() => client.Self != null, "the roster");
             return client;
         }

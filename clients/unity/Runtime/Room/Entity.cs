@@ -35,6 +35,9 @@ namespace Roomcast
         /// <summary>For the game's own use. It is null whenever an entity appears.</summary>
         public object? Tag { get; set; }
 
+        /// <summary>What it was made from. Hold the session's lock to look inside.</summary>
+        internal Record? Record { get; private set; }
+
         internal bool HasMoved => (_changed & Kind.LaneMask(0)) != 0;
 
         /// <summary>Its place in its list, or -1 until the game has been told of it.</summary>
@@ -59,7 +62,7 @@ namespace Roomcast
         /// <summary>The one place where new values, and their tick, reach the game's side.</summary>
         internal void Apply(Record record)
         {
-            (Id, Kind, Tick) = (record.Id, record.Kind, record.Parts[0].Tick!.Value);
+            (Record, Id, Kind, Tick) = (record, record.Id, record.Kind, record.Parts[0].Tick!.Value);
             Owner = record.Owner.Number == 0 ? null : record.Owner;
             (_held, _changed) = (record.Held, record.Changed);
             Array.Copy(record.Lanes, _lanes, Kind.LaneCount);

@@ -14,6 +14,7 @@ namespace Roomcast.Room
         private readonly Mailbox _ordered = new(), _loose = new();
         private readonly Layout _layout;
         private int _orderedVisit;
+        private bool _keepsTrails;
 
         public Inbound(Layout layout) => (_layout, Mirror) = (layout, new Mirror(layout));
 
@@ -21,6 +22,11 @@ namespace Roomcast.Room
         public int Visit { get; private set; }
 
         public Mirror Mirror { get; private set; }
+
+        public Inputs Inputs { get; } = new();
+
+        /// <summary>When the packet that is being read arrived.</summary>
+        public long NowUs { get; set; }
 
         public ConnectToken? Redirect { get; set; }
 
@@ -31,6 +37,12 @@ namespace Roomcast.Room
 
         public bool HasRoom => WaitingBytes < Limits.UnpolledBytes;
 
+        public void KeepTrails(bool keepsTrails)
+        {
+            _keepsTrails = keepsTrails;
+            Mirror.Records.KeepTrails(keepsTrails ? Mirror.Progress : null);
+        }
+
         public void OnMessage(Channel channel, ReadOnlySpan<byte> message)
         {
             if (Close != null || Redirect != null || (channel == Channel.Unreliable && WaitingBytes > Limits.UnpolledUnreliableBytes))
@@ -39,6 +51,11 @@ namespace Roomcast.Room
             }
             var reader = new ByteReader(message);
             var type = (ToClient)reader.Byte();
+            if (type == ToClient.Applied)
+            {
+                Close = Inputs.Answer(ref reader) ? null : new Disconnect(DisconnectReason.ProtocolError, "a malformed answer to inputs");
+                return;
+            }
             if (channel == Channel.Ordered && type == ToClient.Visit)
             {
                 _orderedVisit = Meet(reader.Byte());
@@ -63,7 +80,7 @@ namespace Roomcast.Room
             if (type == Protocol.StateFrame)
             {
                 (byte flags, byte visit, var tick) = (reader.Byte(), reader.Byte(), new Tick(reader.UInt32()));
-                if (reader.Failed || (Meet(visit) == Visit && !Mirror.Apply(tick, flags, ref reader)))
+                if (reader.Failed || (Meet(visit) == Visit && !Mirror.Apply(tick, flags, ref reader, NowUs)))
                 {
                     Close = new Disconnect(DisconnectReason.ProtocolError, "malformed state");
                 }
@@ -114,17 +131,26 @@ namespace Roomcast.Room
             int visit = Visit + (sbyte)(lowByte - Visit);
             if (visit - Visit > 0)
             {
-                (Visit, Mirror) = (visit, new Mirror(_layout));
+                Begin(visit);
             }
             return visit;
+        }
+
+        private void Begin(int visit)
+        {
+            (Visit, Mirror) = (visit, new Mirror(_layout));
+            KeepTrails(_keepsTrails);
+            Inputs.BeginVisit();
         }
 
         private void Follow(ReadOnlySpan<byte> token)
         {
             try
             {
+                Redirect = ConnectToken.Parse(token);
+
                 // The next server counts its visits from 1 again.
-                (Redirect, Visit, Mirror) = (ConnectToken.Parse(token), (Visit | 0xff) + 1, new Mirror(_layout));
+                Begin((Visit | 0xff) + 1);
             }
             catch (FormatException)
             {

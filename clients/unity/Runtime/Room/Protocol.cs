@@ -13,6 +13,8 @@ namespace Roomcast.Room
         Message,
         Call,
         Answer,
+        Inputs,
+        Seen,
     }
 
     internal enum ToClient : byte
@@ -31,6 +33,7 @@ namespace Roomcast.Room
         LoadSector,
         UnloadSector,
         Redirect,
+        Applied,
     }
 
     /// <summary>The room protocol's numbers, and the values that its own messages hold.</summary>
@@ -38,7 +41,7 @@ namespace Roomcast.Room
     {
         public const uint Version = 1;
         public const int StateFrame = 16, CloseFrame = 17;
-        public const uint MoveKey = 0, FirstMessageKey = 16;
+        public const uint MoveKey = 0, InputKey = 1, FirstMessageKey = 16;
         public const ushort FirstReservedId = 0xff00;
 
         public static string Text(ref this ByteReader reader) => Encoding.UTF8.GetString(reader.Bytes(reader.Varint()).ToArray());
@@ -61,11 +64,25 @@ namespace Roomcast.Room
             };
             if (reader.Byte() != 0)
             {
-                var at = new Vector3(reader.Single(), reader.Single(), reader.Single());
-                arrival.Position = float.IsFinite(at.X) && float.IsFinite(at.Y) && float.IsFinite(at.Z) ? at : null;
+                arrival.Position = reader.Vector();
             }
             return arrival;
         }
+
+        /// <summary>Null if it is not finite.</summary>
+        public static Vector3? Vector(ref this ByteReader reader)
+        {
+            var at = new Vector3(reader.Single(), reader.Single(), reader.Single());
+            return float.IsFinite(at.X) && float.IsFinite(at.Y) && float.IsFinite(at.Z) ? at : null;
+        }
+
+        public static SendResult ToSendResult(this InvalidValue error) => error switch
+        {
+            InvalidValue.NotFinite => SendResult.NotFinite,
+            InvalidValue.OutOfRange => SendResult.OutOfRange,
+            InvalidValue.TooLong => SendResult.TooLong,
+            _ => SendResult.Queued,
+        };
 
         private static float Single(ref this ByteReader reader) => BitConverter.Int32BitsToSingle((int)reader.UInt32());
     }
@@ -79,22 +96,32 @@ namespace Roomcast.Room
         public Vector3? Position;
     }
 
-    /// <summary>A client's message up to its body: the visit that it is meant for, its type, and up to two varints.</summary>
+    /// <summary>A client's message up to its body: its visit, perhaps what was being drawn, its type, and up to two varints.</summary>
     internal readonly struct Head
     {
         private readonly ToServer _type;
-        private readonly uint? _first, _second;
+        private readonly uint? _first, _second, _stamp;
 
-        public Head(int visit, ToServer type, uint? first = null, uint? second = null) =>
-            (Visit, _type, _first, _second) = (visit, type, first, second);
+        public Head(int visit, ToServer type, uint? first = null, uint? second = null, uint? stamp = null) =>
+            (Visit, _type, _first, _second, _stamp) = (visit, type, first, second, stamp);
 
         public int Visit { get; }
 
-        public uint NewestKey => _type == ToServer.Message ? Protocol.FirstMessageKey + _first!.Value : Protocol.MoveKey;
+        public uint NewestKey => _type switch
+        {
+            ToServer.Message => Protocol.FirstMessageKey + _first!.Value,
+            ToServer.Inputs => Protocol.InputKey,
+            _ => Protocol.MoveKey,
+        };
 
         public void Write(BitWriter writer)
         {
             writer.Bits((byte)Visit, 8);
+            if (_stamp is uint stamp)
+            {
+                writer.Bits((byte)ToServer.Seen, 8);
+                writer.Bits(stamp, 32);
+            }
             writer.Bits((byte)_type, 8);
             if (_first is uint first)
             {

@@ -35,6 +35,7 @@ namespace Roomcast
                 long nowUs = _nowUs();
                 int batches = 1;
                 while (TellBatch() && (batches++ < MaxBatchesPerPoll || _session.IsOver)) { }
+                BeginFrame(nowUs);
                 _calls.Expire(nowUs);
             }
             finally

@@ -63,7 +63,7 @@ namespace Roomcast
 
         /// <summary>Sends a message on its type's channel.</summary>
         public SendResult Send<T>(T message) where T : struct, IMessageToServer =>
-            Post(message.Channel, new Head(_visit, ToServer.Message, message.Id), message);
+            Post(message.Channel, new Head(_visit, ToServer.Message, message.Id, stamp: Stamp), message);
 
         /// <summary>Adds a handler for one type of message. A message with none is ignored.</summary>
         public void On<T>(Action<T> handler) where T : struct, IMessageToClient
@@ -135,7 +135,7 @@ namespace Roomcast
         private Task<TResult> Start<TValue, TResult>(ICallToServer<TValue> call, Func<TValue, TResult> convert)
             where TValue : struct, IValue
         {
-            var head = new Head(_visit, ToServer.Call, _calls.NextNumber, call.Id);
+            var head = new Head(_visit, ToServer.Call, _calls.NextNumber, call.Id, Stamp);
             SendResult sent = _calls.IsFull ? SendResult.QueueFull : Post(Channel.Ordered, head, call);
             return sent == SendResult.Queued
                 ? _calls.Add(_nowUs() + call.Timeout.ToMicroseconds(), convert)

@@ -64,6 +64,7 @@ namespace Roomcast
         {
             lock (Gate)
             {
+                Inbound.NowUs = nowUs;
                 _transport.Receive(nowUs, datagram, length, Inbound);
                 if (Inbound.Close is Disconnect close)
                 {
@@ -108,11 +109,9 @@ namespace Roomcast
                 head.Write(_writer);
                 _writer.Align();
                 int headBytes = _writer.Length;
-                return Codec.Encode(body, _writer) switch
+                return Codec.Encode(body, _writer).ToSendResult() switch
                 {
-                    InvalidValue.NotFinite => SendResult.NotFinite,
-                    InvalidValue.OutOfRange => SendResult.OutOfRange,
-                    InvalidValue.TooLong => SendResult.TooLong,
+                    not SendResult.Queued and var invalid => invalid,
                     _ when _writer.Length - headBytes > Limits.MessageBytes => SendResult.TooLarge,
                     _ => _transport.Link.Send(channel, head.NewestKey, _writer.Buffer.AsSpan(0, _writer.Length)),
                 };

@@ -23,8 +23,10 @@ namespace Roomcast.State
 
         public TickProgress Progress { get; } = new();
 
+        public Clock Clock { get; } = new();
+
         /// <summary>Applies a state frame's entries. After a failure the mirror is of no further use.</summary>
-        public bool Apply(Tick tick, int flags, ref ByteReader entries)
+        public bool Apply(Tick tick, int flags, ref ByteReader entries, long nowUs)
         {
             for (uint id = 0; entries.Left > 0; id++)
             {
@@ -41,6 +43,10 @@ namespace Roomcast.State
                 }
             }
             Progress.Add(tick, flags);
+            if (TickProgress.IsLast(flags))
+            {
+                Clock.Observe(tick, nowUs);
+            }
             Records.Sweep(Progress, spared: Limits.UnseenDepartures);
             return true;
         }

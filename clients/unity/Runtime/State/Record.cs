@@ -37,6 +37,9 @@ namespace Roomcast.State
         /// <summary>The lanes that have changed since the game was last told.</summary>
         public ulong Changed { get; set; }
 
+        /// <summary>Only while the client interpolates.</summary>
+        public Trail? Trail { get; set; }
+
         public bool IsNews { get; set; }
 
         /// <summary>What the game was given for it. Only <see cref="RoomClient.Poll"/> may look inside.</summary>

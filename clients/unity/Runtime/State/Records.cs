@@ -22,9 +22,27 @@ namespace Roomcast.State
         private readonly Queue<Entity> _departures = new(FirstCapacity);
         private readonly int _lanes;
 
+        // Null unless the client interpolates.
+        private TickProgress? _trailed;
+
         public Records(int lanes) => _lanes = lanes;
 
         public int Count => _byId.Count;
+
+        /// <summary>Starts the trails from what is in sight, or with null, ends them.</summary>
+        public void KeepTrails(TickProgress? progress)
+        {
+            if (progress == _trailed)
+            {
+                return;
+            }
+            _trailed = progress;
+            foreach (Record record in _byId.Values)
+            {
+                record.Trail?.Clear();
+                Extend(record);
+            }
+        }
 
         /// <summary>Notes that a part has taken a seat. Null if the server contradicts itself or sends too many.</summary>
         public Record? Seat(EntityId id, PlayerId owner, Part part, Tick tick)
@@ -77,6 +95,10 @@ namespace Roomcast.State
                 changed |= record.Lanes[lane] == values[at] ? 0 : 1ul << lane;
                 record.Lanes[lane] = values[at++];
             }
+            if (part.Index == 0)
+            {
+                Extend(record);
+            }
             if (changed != 0)
             {
                 record.Held |= changed;
@@ -122,8 +144,20 @@ namespace Roomcast.State
             }
         }
 
+        private void Extend(Record record)
+        {
+            if (_trailed != null && record.Parts[0].Tick is Tick tick)
+            {
+                (record.Trail ??= new Trail(_lanes)).Add(tick, record.Lanes, _trailed.Settled);
+            }
+        }
+
         private void Drop(Record record, Part part)
         {
+            if (part.Index == 0)
+            {
+                record.Trail?.Clear();
+            }
             record.Parts[part.Index] = default;
             record.Held &= ~part.LaneMask;
             record.Changed |= part.LaneMask;

@@ -21,6 +21,8 @@ namespace Roomcast.State
         /// <summary>The ticks to wait for a whole one.</summary>
         public int PatienceTicks { get; set; } = 30;
 
+        public static bool IsLast(int flags) => (flags & Last) != 0;
+
         public bool HasReached(Tick tick) => Settled?.Since(tick) >= 0 || Newest?.Since(tick) >= PatienceTicks;
 
         /// <summary>

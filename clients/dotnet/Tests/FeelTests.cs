@@ -1,0 +1,148 @@
+using System;
+using System.Collections.Generic;
+using System.Linq;
+using System.Numerics;
+using System.Threading;
+using Feel;
+using Roomcast.Engine;
+using Roomcast.State;
+using static Roomcast.Tests.Check;
+
+namespace Roomcast.Tests
+{
+    /// <summary>The clock, interpolation, prediction and compensated shots.</summary>
+    internal static class FeelTests
+    {
+        private const uint Origin = 50_000;
+
+        public static void The_delay_stays_level_when_the_clock_runs_a_thousandth_fast_for_an_hour()
+        {
+            var (clock, random, first) = (new Clock(), new Random(1), new Tick(uint.MaxValue - 500));
+            for (int tick = 0; tick < 108_000; tick++)
+            {
+                clock.Observe(first.Plus(tick), (long)((tick / 30.0 + random.NextDouble() * 0.03) * 1.001e6));
+                clock.Advance((long)((tick / 30.0 + 0.03) * 1.001e6), 30, 0, 15);
+                double behind = first.Plus(tick).Since(clock.Drawn(30).Tick) - clock.Drawn(30).Fraction;
+                That(tick < 300 || behind is > 1.8 and < 2.3, "two ticks of delay");
+            }
+        }
+
+        public static void A_server_that_stood_still_for_two_seconds_is_followed_within_a_few_ticks()
+        {
+            var clock = new Clock();
+            for (uint tick = 0; tick < 105; tick++)
+            {
+                long nowUs = (tick + (tick < 100 ? 0 : 60)) * 1_000_000L / 30;
+                clock.Observe(new Tick(tick), nowUs);
+                clock.Advance(nowUs, 30, 0, 15);
+            }
+            That(Math.Abs(clock.Drawn(30).Tick.Number + clock.Drawn(30).Fraction - 102) < 0.01, "two ticks of delay");
+        }
+
+        public static void An_entity_is_drawn_evenly_across_lost_ticks_and_a_teleport_snaps()
+        {
+            List<float> path = Watch(tick => tick % 7 == 3 ? null : Origin + 15 * tick + (tick < 80 ? 0 : 1000u));
+            List<float> steps = path.Zip(path.Skip(1), (last, next) => next - last).Skip(60).ToList();
+            Equal(1, steps.Count(step => step > 10));
+            That(steps.Count(step => Math.Abs(step - 0.0225f) > 0.003f) <= 8 && steps.Min() >= 0, "even steps but for the teleport's tick");
+        }
+
+        public static void A_drawn_entity_that_stood_still_sets_off_from_the_tick_before()
+        {
+            var trail = new Trail(1);
+            trail.Add(new Tick(1), new[] { 5u }, settled: null);
+            trail.Add(new Tick(3), new[] { 6u }, settled: new Tick(1));
+            trail.Add(new Tick(900), new[] { 7u }, settled: new Tick(897));
+            Same(
+                new[] { (900u, 7u), (899u, 6u), (3u, 6u), (1u, 5u) },
+                Enumerable.Range(0, trail.Count).Select(age => (trail.TickOf(age).Number, trail.Lanes[trail.OffsetOf(age)])));
+        }
+
+        public static void Against_the_real_server_prediction_is_exact_shots_hit_and_nothing_is_allocated()
+        {
+            using var host = new Host("feel");
+            host.Relay.Impair(loss: 0.05, duplication: 0.05, latencyMs: 60, jitterMs: 30);
+            RoomClient shooter = host.Join(1, isRelayed: true, schema: Protocol.Schema), target = host.Join(2, isRelayed: false, schema: Protocol.Schema);
+            host.Until(() => shooter.Entities.Count == 2 && target.Entities.Count == 2, "both players");
+            Steered own = Show(shooter, shooter.Self!.Value), other = Show(shooter, target.Self!.Value);
+            var crossing = new Predictor<C_Steer, NoState>(target, Walk);
+            That(own.Predictor != null && other.Predictor == null, "prediction for the own player alone");
+            int exact = 0, answered = 0;
+            long AllocatedOver(int frames, bool shoots)
+            {
+                long before = GC.GetAllocatedBytesForCurrentThread();
+                for (int frame = 0; frame < frames; frame++, Thread.Sleep(10))
+                {
+                    shooter.Poll();
+                    target.Poll();
+                    crossing.Update(new C_Steer { Walk = frame / 50 % 2 == 0 ? 1 : -1 });
+                    other.Update();
+                    Vector3 aim = Vector3.Normalize(other.transform.position.ToNumerics() - own.Predictor!.PredictedPosition);
+                    own.Input = new C_Steer { Walk = shoots ? 0 : frame / 10 % 2 == 0 ? 0.777f : -0.777f, Shot = shoots ? aim : null };
+                    float x = own.transform.position.x;
+                    own.Update();
+                    answered += (own.transform.position.x - x) * own.Input.Walk > 0 ? 1 : 0;
+                    exact += own.Predictor.Correction.Length() < 1e-4f ? 1 : 0;
+                }
+                return GC.GetAllocatedBytesForCurrentThread() - before;
+            }
+
+            // A loaded machine can stall either side for longer than any rewind, so each has a few tries.
+            That(Enumerable.Range(0, 5).Any(_ => { (exact, answered) = (0, 0); AllocatedOver(100, shoots: false); return exact == 100 && answered >= 98; }),
+                "no correction, and an answer in the same frame");
+            That(Enumerable.Range(0, 5).Any(_ =>
+            {
+                AllocatedOver(100, shoots: true);
+                ScoreResult first = host.Await(shooter.CallAsync(new Score()));
+                long allocated = AllocatedOver(200, shoots: true);
+                ScoreResult last = host.Await(shooter.CallAsync(new Score()));
+                (int shots, int hits) = (last.Shots - first.Shots, last.Hits - first.Hits);
+                Console.WriteLine($"        {hits} of {shots} shots hit, {allocated} bytes, {shooter.InterpolationDelay.TotalMilliseconds:F0} ms of delay");
+                return allocated == 0 && shots > 40 && hits >= 0.95 * shots;
+            }), "hits, and no allocation");
+
+            // The room's step is now unlike the client's, which only the room's answers can put right.
+            var wrong = new Predictor<C_Steer, NoState>(target, (ref Vector3 at, ref NoState _, in C_Steer steer, float _) => at.Y += steer.Walk);
+            host.Until(() => wrong.Update(new C_Steer { Walk = 1 }) >= 0 && wrong.Correction.Y < 0, "a correction");
+            host.Until(() => wrong.Update(default) >= 0 && Vector3.Distance(wrong.Position!.Value, target.Find(target.Self.Value)!.Position) < 0.01f, "the room's position");
+        }
+
+        private static void Walk(ref Vector3 position, ref NoState state, in C_Steer steer, float seconds) =>
+            position.X += steer.Walk * 5 * seconds;
+
+        private static Steered Show(RoomClient client, PlayerId player)
+        {
+            Steered view = new UnityEngine.GameObject("player").AddComponent<Steered>();
+            (view.Client, view.Entity) = (client, client.Find(player));
+            view.OnAppeared();
+            return view;
+        }
+
+        /// <summary>A barrel's x as drawn every 5 ms, for ticks that put it there or are lost.</summary>
+        private static List<float> Watch(Func<uint, uint?> place)
+        {
+            (Stage stage, var id, var path) = (new Stage().Joined(), new EntityId(0, 0), new List<float>());
+            stage.Client.Interpolation = new Interpolation();
+            for (uint milliseconds = 0, tick = 0; tick < 100; milliseconds += 5)
+            {
+                if (milliseconds * 30 >= tick * 1000 && place(tick++) is uint x)
+                {
+                    stage.SendBarrels(tick, (id, x));
+                }
+                stage.Run(milliseconds: 5);
+                path.Add(stage.Client.Find(id) is Entity barrel ? stage.Client.DrawnPosition(barrel).X : 0);
+            }
+            return path;
+        }
+
+        private sealed class Steered : PredictedView<C_Steer, NoState>
+        {
+            public C_Steer Input { get; set; }
+
+            protected override C_Steer ReadInput() => Input;
+
+            protected override void Simulate(ref Vector3 position, ref NoState state, in C_Steer input, float seconds) =>
+                Walk(ref position, ref state, input, seconds);
+        }
+    }
+}

@@ -1,0 +1,67 @@
+using System.Collections.Generic;
+using UnityEngine;
+
+namespace Roomcast.Engine
+{
+    /// <summary>
+    /// Moves its object smoothly between the ticks that have come, and turns it by the kind's first rotation or spin. It
+    /// turns the client's interpolation on, if the game has not.
+    /// </summary>
+    [DefaultExecutionOrder(-998)]
+    public class InterpolatedView : EntityView
+    {
+        private Kind _kind;
+        private Field<System.Numerics.Quaternion> _rotation;
+        private Field<Spin> _spin;
+
+        /// <inheritdoc/>
+        protected internal override void OnAppeared()
+        {
+            Client.Interpolation ??= new Interpolation();
+            if (_kind != Entity.Kind)
+            {
+                _kind = Entity.Kind;
+                (_rotation, _spin) = (First<System.Numerics.Quaternion>(_kind.Fields), First<Spin>(_kind.Fields));
+            }
+            OnChanged();
+            Place();
+        }
+
+        /// <inheritdoc/>
+        protected internal override void OnChanged() { }
+
+        /// <summary>Places the object, before other scripts update. Call it if you override it.</summary>
+        protected internal virtual void Update()
+        {
+            if (Entity != null)
+            {
+                Place();
+            }
+        }
+
+        private void Place()
+        {
+            transform.position = Client.DrawnPosition(Entity).ToUnity();
+            if (_rotation != null && Entity.Has(_rotation))
+            {
+                transform.rotation = Client.Drawn(Entity, _rotation).ToUnity();
+            }
+            else if (_spin != null && Entity.Has(_spin))
+            {
+                transform.rotation = Client.Drawn(Entity, _spin).Rotation.ToUnity();
+            }
+        }
+
+        private Field<T> First<T>(IReadOnlyList<FieldDef> fields)
+        {
+            for (int i = 0; i < fields.Count; i++)
+            {
+                if (fields[i].Type is FieldType<T>)
+                {
+                    return _kind.Field<T>(fields[i].Name);
+                }
+            }
+            return null;
+        }
+    }
+}

@@ -1,0 +1,101 @@
+#nullable enable
+using System;
+using System.Numerics;
+
+namespace Roomcast.Room
+{
+    /// <summary>
+    /// The client's numbered inputs. Each message repeats those that the room has not answered, so a lost one costs a
+    /// tick and no round trip. Numbers run on from one visit to the next, so a late answer from an earlier room names no
+    /// input of this one.
+    /// </summary>
+    internal sealed class Inputs
+    {
+        private const int Stamped = 0x80, EntryBytes = 1 + 4 + Limits.InputBytes;
+
+        // By the low bits of their numbers.
+        private readonly byte[] _entries = new byte[Limits.InputsPerMessage * EntryBytes];
+        private readonly int[] _lengths = new int[Limits.InputsPerMessage];
+        private readonly byte[] _state = new byte[Limits.PredictedBytes];
+        private uint _sentThisVisit, _unanswered;
+        private ushort _id;
+        private Applied? _applied;
+
+        /// <summary>The number of the last one sent.</summary>
+        public uint Last { get; private set; }
+
+        /// <summary>The number of the first one that the next message carries.</summary>
+        public uint First => unchecked(Last - _unanswered + 1);
+
+        public void BeginVisit() => (_sentThisVisit, _unanswered, _applied) = (0, 0, null);
+
+        public void Add(ushort id, uint? stamp, ReadOnlySpan<byte> body)
+        {
+            _unanswered = id == _id ? Math.Min(_unanswered + 1, Limits.InputsPerMessage) : 1;
+            (_id, Last, _sentThisVisit) = (id, unchecked(Last + 1), Math.Min(_sentThisVisit, int.MaxValue) + 1);
+            int place = (int)(Last % Limits.InputsPerMessage);
+            var entry = new ByteWriter(_entries.AsSpan(place * EntryBytes, EntryBytes));
+            entry.Byte(body.Length | (stamp == null ? 0 : Stamped));
+            if (stamp is uint seen)
+            {
+                entry.UInt32(seen);
+            }
+            entry.Bytes(body);
+            _lengths[place] = entry.Length;
+        }
+
+        public void Write(BitWriter writer)
+        {
+            for (uint offset = 0; offset < _unanswered; offset++)
+            {
+                int place = (int)(unchecked(First + offset) % Limits.InputsPerMessage);
+                writer.Raw(_entries.AsSpan(place * EntryBytes, _lengths[place]));
+            }
+        }
+
+        /// <summary>Takes the room's word on where the inputs have led. False if it is malformed.</summary>
+        public bool Answer(ref ByteReader reader)
+        {
+            (uint number, Vector3? position) = (reader.Varint(), reader.Vector());
+            if (reader.Failed || position == null || reader.Left > Limits.PredictedBytes)
+            {
+                return false;
+            }
+            uint later = unchecked(Last - number);
+            if (later < _sentThisVisit)
+            {
+                _unanswered = Math.Min(_unanswered, later);
+                _applied = new Applied { Number = number, Position = position.Value, StateBytes = reader.Left };
+                reader.Rest().CopyTo(_state);
+            }
+            return true;
+        }
+
+        /// <summary>The newest answer, once.</summary>
+        public Applied? TakeApplied(byte[] state)
+        {
+            Applied? applied = _applied;
+            Array.Copy(_state, state, applied?.StateBytes ?? 0);
+            _applied = null;
+            return applied;
+        }
+    }
+
+    internal struct Applied
+    {
+        public uint Number;
+        public Vector3 Position;
+        public int StateBytes;
+    }
+
+    internal readonly struct InputsBody : IValue
+    {
+        private readonly Inputs _inputs;
+
+        public InputsBody(Inputs inputs) => _inputs = inputs;
+
+        public void Write(BitWriter writer) => _inputs.Write(writer);
+
+        public void Read(ref BitReader reader) => throw new NotSupportedException("only a server reads inputs");
+    }
+}

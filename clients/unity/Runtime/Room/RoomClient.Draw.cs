@@ -1,0 +1,163 @@
+#nullable enable
+// Entities as they are to be drawn: a little in the past, between the ticks that have come. The trails are the
+// network thread's, so they are read under the session's lock.
+
+using System;
+using System.Numerics;
+using Roomcast.State;
+
+namespace Roomcast
+{
+    public sealed partial class RoomClient
+    {
+        private Interpolation? _interpolation;
+        private Mirror? _drawnMirror;
+        private double _roundTripTicks;
+
+        /// <summary>
+        /// Set it to start remembering the last ticks of every entity in sight. Messages, calls and inputs then also
+        /// tell the room which moment was being drawn, so that it can judge a shot by that.
+        /// </summary>
+        public Interpolation? Interpolation
+        {
+            get => _interpolation;
+            set
+            {
+                lock (_session.Gate)
+                {
+                    _interpolation = value;
+                    _session.Inbound.KeepTrails(value != null);
+                }
+            }
+        }
+
+        /// <summary>The room's time on the server at the last poll, if the way there takes as long as the way back.</summary>
+        public Moment? ServerTime { get; private set; }
+
+        /// <summary>The moment that is drawn until the next poll, while the client interpolates in a room.</summary>
+        public Moment? RenderTime { get; private set; }
+
+        /// <summary>How far that is behind the ticks that are arriving.</summary>
+        public TimeSpan InterpolationDelay { get; private set; }
+
+        /// <summary>Where to draw an entity in this frame. Without interpolation, it is the newest position.</summary>
+        public Vector3 DrawnPosition(Entity entity) =>
+            Draw(entity, 0, entity.Kind, static (kind, lanes, at, time) => kind.Position(lanes, at, time),
+                static (from, to, share) => Vector3.Lerp(from, to, share)) ?? entity.Position;
+
+        /// <summary>A field as it is to be drawn in this frame. One that only a team or an owner sees has its newest value.</summary>
+        /// <exception cref="InvalidOperationException">The entity does not have it here.</exception>
+        public Quaternion Drawn(Entity entity, Field<Quaternion> field) =>
+            Draw(entity, field, static (from, to, share) => Turn(from, to, share));
+
+        /// <inheritdoc cref="Drawn(Entity, Field{Quaternion})"/>
+        public float Drawn(Entity entity, Field<float> field) => Draw(entity, field, static (from, to, share) => from + (to - from) * share);
+
+        /// <inheritdoc cref="Drawn(Entity, Field{Quaternion})"/>
+        public Vector3 Drawn(Entity entity, Field<Vector3> field) => Draw(entity, field, static (from, to, share) => Vector3.Lerp(from, to, share));
+
+        /// <inheritdoc cref="Drawn(Entity, Field{Quaternion})"/>
+        public Motion Drawn(Entity entity, Field<Motion> field) =>
+            Draw(entity, field, static (from, to, share) => new Motion(Vector3.Lerp(from.Position, to.Position, share), to.Velocity));
+
+        /// <inheritdoc cref="Drawn(Entity, Field{Quaternion})"/>
+        public Spin Drawn(Entity entity, Field<Spin> field) =>
+            Draw(entity, field, static (from, to, share) => new Spin(Turn(from.Rotation, to.Rotation, share), to.Velocity));
+
+        private static Quaternion Turn(Quaternion from, Quaternion to, float share) => Quaternion.Normalize(Quaternion.Slerp(from, to, share));
+
+        private static double TicksFrom(Tick earlier, in Moment time) => time.Tick.Since(earlier) + (double)time.Fraction;
+
+        /// <summary>Moves the clocks on to a new frame.</summary>
+        private void BeginFrame(long nowUs)
+        {
+            (ServerTime, RenderTime, _drawnMirror) = (null, null, null);
+            lock (_session.Gate)
+            {
+                if (Self == null || _visit != _session.Inbound.Visit)
+                {
+                    return;
+                }
+                (Clock clock, int rate) = (_session.Inbound.Mirror.Clock, _ticksPerSecond);
+                double maxTicks = Math.Min((_interpolation?.MaxDelay.TotalSeconds ?? 0) * rate, Limits.TrailSamples - 4);
+                _frameTicks += clock.Advance(nowUs, rate, (_interpolation?.MinDelay.TotalSeconds ?? 0) * rate, maxTicks);
+                if (clock.IsRunning)
+                {
+                    (_drawnMirror, _roundTripTicks) = (_session.Inbound.Mirror, Stats.RoundTrip.TotalSeconds * rate);
+                    ServerTime = clock.Arriving(_roundTripTicks / 2, rate);
+                    RenderTime = _interpolation == null ? null : clock.Drawn(rate);
+                    InterpolationDelay = Durations.FromMicroseconds((long)(clock.DelayTicks * Durations.SecondUs / rate));
+                }
+            }
+        }
+
+        private T Draw<T>(Entity entity, Field<T> field, Func<T, T, float, T> blend) where T : struct =>
+            (entity.Has(field) && field.Kind.Fields[field.Index].Audience == Audience.Everyone
+                ? Draw(entity, field.Index, field, static (source, lanes, at, time) => source.Read(lanes, at, time), blend)
+                : null) ?? entity.Get(field);
+
+        private T? Draw<T, TSource>(Entity entity, int field, TSource source, Func<TSource, uint[], int, Moment, T> read, Func<T, T, float, T> blend)
+            where T : struct
+        {
+            lock (_session.Gate)
+            {
+                if (BoundedTime() is not Moment time || entity.Record?.Shown != entity || entity.Record.Trail is not { Count: > 0 } trail)
+                {
+                    return null;
+                }
+                int held = 0;
+                while (held < trail.Count && TicksFrom(trail.TickOf(held), time) < 0)
+                {
+                    held++;
+                }
+                if (held == trail.Count)
+                {
+                    return read(source, trail.Lanes, trail.OffsetOf(held - 1), AtItsTick(trail, held - 1));
+                }
+
+                // The step from this sample to the next is drawn: between the two, or carried on past them.
+                int from = Math.Max(held, 1);
+                bool isSteady = entity.Kind.Fields[field].Type is FieldType<Motion> or FieldType<Spin>;
+                if ((held == 0 && (isSteady || trail.Count == 1 || !MayHaveMovedSince(trail.TickOf(0))))
+                    || !trail.ChangesAfter(from, entity.Kind.LaneMask(field)) || IsTeleport(entity.Kind, trail, from))
+                {
+                    return read(source, trail.Lanes, trail.OffsetOf(held), time);
+                }
+                return blend(
+                    read(source, trail.Lanes, trail.OffsetOf(from), AtItsTick(trail, from)),
+                    read(source, trail.Lanes, trail.OffsetOf(from - 1), AtItsTick(trail, from - 1)),
+                    (float)(TicksFrom(trail.TickOf(from), time) / trail.TickOf(from - 1).Since(trail.TickOf(from))));
+            }
+        }
+
+        private Moment AtItsTick(Trail trail, int age) => new(trail.TickOf(age), 0, _ticksPerSecond);
+
+        /// <summary>The render time, but no further past the newest tick than extrapolation may go.</summary>
+        private Moment? BoundedTime()
+        {
+            if (RenderTime is not Moment time || _interpolation == null || _drawnMirror?.Progress.Newest is not Tick newest)
+            {
+                return null;
+            }
+            double reach = _interpolation.MaxExtrapolation.TotalSeconds * _ticksPerSecond;
+            return TicksFrom(newest, time) > reach ? Clock.After(newest, reach, _ticksPerSecond) : time;
+        }
+
+        // Whether the silence about an entity may be loss. A server repeats a change until it is acked, so on a link
+        // slower than a tick a stop is followed by word of it. On a faster one, silence is how a stop looks.
+        private bool MayHaveMovedSince(Tick last) =>
+            !(_drawnMirror!.Progress.Settled?.Since(last) > 0)
+            && _drawnMirror.Progress.Newest?.Since(last) < Limits.TrailSamples
+            && _roundTripTicks >= 1;
+
+        private bool IsTeleport(Kind kind, Trail trail, int from)
+        {
+            // Both are read at one moment, so that a motion counts only for how far it has left its course.
+            Moment at = AtItsTick(trail, from - 1);
+            float step = Vector3.Distance(
+                kind.Position(trail.Lanes, trail.OffsetOf(from), at), kind.Position(trail.Lanes, trail.OffsetOf(from - 1), at));
+            return step > _interpolation!.TeleportSpeed * at.Tick.Since(trail.TickOf(from)) / _ticksPerSecond
+                || trail.ChangesAfter(from, _interpolation.TeleportLanes(kind));
+        }
+    }
+}

@@ -1,0 +1,105 @@
+#nullable enable
+using System;
+
+namespace Roomcast.State
+{
+    /// <summary>
+    /// The room's time on the client's clock, worked out from when its ticks arrive. Only the last arrivals count, so
+    /// neither drift nor a change of route builds up. The clocks that frames go by follow the estimate by running a
+    /// little fast or slow, and jump only when the room's own time has.
+    /// </summary>
+    internal sealed class Clock
+    {
+        // Two seconds of a busy room.
+        private const int Arrivals = 64;
+
+        // When this many arrivals in a row are all this far from the rest, the rest are forgotten.
+        private const int Witnesses = 4;
+        private const double BreakSeconds = 0.3;
+
+        // A clock closes its gap to the estimate at this share each second, but by no more than this share of its pace.
+        private const double Gain = 1, MaxSlew = 0.1;
+
+        // What a frame is drawn behind the late arrivals: one tick to move towards, and one that may be lost.
+        private const double MarginTicks = 2;
+
+        // Ticks are counted from the origin, so that they never wrap.
+        private readonly (long Ticks, long AtUs)[] _arrivals = new (long, long)[Arrivals];
+        private readonly double[] _sorted = new double[Arrivals];
+        private Tick? _origin;
+        private int _newest, _count;
+        private long? _frameUs;
+        private double _arriving, _drawn;
+
+        public bool IsRunning => _frameUs != null;
+
+        public double DelayTicks => Math.Max(0, _arriving - _drawn);
+
+        public static Moment After(Tick tick, double ticks, int rate) =>
+            new(tick.Plus(unchecked((int)(long)Math.Floor(ticks))), (float)(ticks - Math.Floor(ticks)), rate);
+
+        /// <summary>The tick that is typically arriving in this frame, and so many more.</summary>
+        public Moment Arriving(double ticks, int rate) => After(_origin!.Value, _arriving + ticks, rate);
+
+        public Moment Drawn(int rate) => After(_origin!.Value, _drawn, rate);
+
+        public void Observe(Tick tick, long atUs)
+        {
+            long last = _arrivals[_newest].Ticks;
+            _origin ??= tick;
+            (_newest, _count) = ((_newest + 1) % Arrivals, Math.Min(_count + 1, Arrivals));
+            _arrivals[_newest] = (last + tick.Since(_origin.Value.Plus(unchecked((int)last))), atUs);
+        }
+
+        /// <summary>Moves on to a frame, and gives the ticks that it stands for. A jump is not among them.</summary>
+        public double Advance(long nowUs, int rate, double minDelayTicks, double maxDelayTicks)
+        {
+            if (_count == 0)
+            {
+                return 0;
+            }
+            (double arriving, double lateness) = Estimate(nowUs, rate);
+            double drawn = arriving - Math.Min(Math.Max(lateness + MarginTicks, minDelayTicks), maxDelayTicks);
+            double ticks = Math.Max(0, nowUs - (_frameUs ?? nowUs)) * (double)rate / Durations.SecondUs;
+            double frameTicks = Step(_arriving, arriving, ticks, rate);
+            bool jumps = _frameUs == null || Math.Abs(arriving - _arriving - ticks) > BreakSeconds * rate;
+            (_arriving, _drawn) = jumps ? (arriving, drawn) : (_arriving + frameTicks, _drawn + Step(_drawn, drawn, ticks, rate));
+            _frameUs = Math.Max(nowUs, _frameUs ?? nowUs);
+            return frameTicks;
+        }
+
+        private static double Step(double from, double to, double ticks, int rate) =>
+            ticks * (1 + Math.Clamp(Gain * (to - from - ticks) / rate, -MaxSlew, MaxSlew));
+
+        /// <summary>The tick that would arrive now at the median delay, and by how many ticks the late ones trail it.</summary>
+        private (double Median, double Lateness) Estimate(long nowUs, int rate)
+        {
+            // Sorted by hand, since some runtimes allocate a comparer.
+            for (int age = 0; age < _count; age++)
+            {
+                (double reading, int place) = (Reading(age, nowUs, rate), age);
+                for (; place > 0 && _sorted[place - 1] > reading; place--)
+                {
+                    _sorted[place] = _sorted[place - 1];
+                }
+                _sorted[place] = reading;
+            }
+            double median = _sorted[_count / 2];
+            for (int age = 0; age < Witnesses; age++)
+            {
+                if (_count <= Witnesses || Math.Abs(Reading(age, nowUs, rate) - median) <= BreakSeconds * rate)
+                {
+                    return (median, median - _sorted[_count / 20]);
+                }
+            }
+            _count = Witnesses;
+            return Estimate(nowUs, rate);
+        }
+
+        private double Reading(int age, long nowUs, int rate)
+        {
+            (long ticks, long atUs) = _arrivals[(_newest + Arrivals - age) % Arrivals];
+            return ticks + (nowUs - atUs) * (double)rate / Durations.SecondUs;
+        }
+    }
+}

@@ -1,0 +1,64 @@
+#nullable enable
+using System;
+
+namespace Roomcast.State
+{
+    /// <summary>The last values that one entity has shown, for a client that draws between them.</summary>
+    internal sealed class Trail
+    {
+        private readonly Tick[] _ticks = new Tick[Limits.TrailSamples];
+        private readonly int _stride;
+        private int _newest;
+
+        public Trail(int lanes) => (_stride, Lanes) = (lanes, new uint[lanes * Limits.TrailSamples]);
+
+        public uint[] Lanes { get; }
+
+        public int Count { get; private set; }
+
+        /// <summary>The tick of a sample. The newest has the age 0.</summary>
+        public Tick TickOf(int age) => _ticks[Place(age)];
+
+        /// <summary>Where a sample starts in <see cref="Lanes"/>.</summary>
+        public int OffsetOf(int age) => Place(age) * _stride;
+
+        public void Clear() => Count = 0;
+
+        /// <summary>Adds a sample that is no older than the last. A whole tick that did not carry it saw no change.</summary>
+        public void Add(Tick tick, uint[] lanes, Tick? settled)
+        {
+            if (Count > 0 && tick.Since(TickOf(0)) > 1 && settled?.Since(TickOf(0)) > 0)
+            {
+                // It stood still, and so sets off from the tick before this one and not from its last sample.
+                Push(tick.Plus(-1));
+                Array.Copy(Lanes, OffsetOf(1), Lanes, OffsetOf(0), _stride);
+            }
+            if (Count == 0 || tick != TickOf(0))
+            {
+                Push(tick);
+            }
+            Array.Copy(lanes, 0, Lanes, OffsetOf(0), _stride);
+        }
+
+        /// <summary>Whether any of these lanes differs between a sample and the one after it.</summary>
+        public bool ChangesAfter(int age, ulong laneMask)
+        {
+            for (int from = OffsetOf(age), to = OffsetOf(age - 1); laneMask != 0; laneMask >>= 1, from++, to++)
+            {
+                if ((laneMask & 1) != 0 && Lanes[from] != Lanes[to])
+                {
+                    return true;
+                }
+            }
+            return false;
+        }
+
+        private int Place(int age) => (_newest + Limits.TrailSamples - age) % Limits.TrailSamples;
+
+        private void Push(Tick tick)
+        {
+            (_newest, Count) = ((_newest + 1) % Limits.TrailSamples, Math.Min(Count + 1, Limits.TrailSamples));
+            _ticks[_newest] = tick;
+        }
+    }
+}

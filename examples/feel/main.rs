@@ -1,0 +1,73 @@
+//! Measures interpolation, prediction and lag compensation on a bad link. `docs/feel.md` explains the figures.
+//!
+//! `cargo run --release --example feel -- [--json] [--svg FILE]`
+
+mod plot;
+mod protocol;
+mod range;
+#[cfg(test)]
+mod tests;
+mod trial;
+
+use std::error::Error;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use trial::Trial;
+
+const FRAME_RATES: [u32; 2] = [60, 144];
+const SEEDS: u64 = 10;
+const LENGTH: Duration = Duration::from_secs(60);
+
+fn run_all(room: &str) -> Vec<Trial> {
+    let run =
+        |rate| (0..SEEDS).map(move |seed| Trial::run(room, rate, LENGTH, u64::from(rate) * SEEDS + seed));
+    FRAME_RATES.into_iter().flat_map(run).collect()
+}
+
+fn figures(on: &[Trial], off: &[Trial]) -> [(&'static str, f64); 10] {
+    let sum = |trials: &[Trial], figure: fn(&Trial) -> f64| trials.iter().map(figure).sum::<f64>();
+    let hit_share = |trials| sum(trials, |trial| trial.hits.into()) / sum(trials, |trial| trial.shots.into());
+    let frames = sum(on, |trial| trial.frames.len() as f64);
+    [
+        ("frames", frames),
+        ("backward_steps", sum(on, |trial| trial.backward_steps() as f64)),
+        ("stalled_frame_share", sum(on, |trial| trial.stalled_frames() as f64) / frames),
+        ("unanswered_frames", sum(on, |trial| trial.unanswered_frames() as f64)),
+        ("largest_correction_metres", on.iter().map(Trial::largest_correction).fold(0.0, f32::max).into()),
+        ("shots", sum(on, |trial| trial.shots.into())),
+        ("hit_share", hit_share(on)),
+        ("hit_share_uncompensated", hit_share(off)),
+        (
+            "interpolation_delay_ms",
+            (sum(on, |trial| trial.delay.as_secs_f64()) * 1e3 / on.len() as f64).round(),
+        ),
+        ("rewind_ms", (sum(on, |trial| trial.rewind.as_secs_f64()) * 1e3 / on.len() as f64).round()),
+    ]
+}
+
+fn main() -> Result<ExitCode, Box<dyn Error>> {
+    let (mut is_json, mut svg, mut arguments) = (false, None, std::env::args().skip(1));
+    while let Some(argument) = arguments.next() {
+        match argument.as_str() {
+            "--json" => is_json = true,
+            "--svg" if arguments.len() > 0 => svg = arguments.next(),
+            _ => {
+                eprintln!("cannot use {argument:?}; usage: feel [--json] [--svg FILE]");
+                return Ok(ExitCode::from(2));
+            }
+        }
+    }
+    let (on, off) = (run_all("compensated"), run_all("uncompensated"));
+    if let (Some(path), Some(trial)) = (svg, on.last()) {
+        std::fs::write(&path, plot::svg(&trial.frames)?)
+            .map_err(|error| format!("cannot write {path}: {error}"))?;
+    }
+    let figures = figures(&on, &off).map(|(name, value)| (name, (value * 1e6).round() / 1e6));
+    if is_json {
+        println!("{{{}}}", figures.map(|(name, value)| format!("\"{name}\":{value}")).join(","));
+    } else {
+        figures.iter().for_each(|(name, value)| println!("{name:<28}{value}"));
+    }
+    Ok(ExitCode::SUCCESS)
+}
