@@ -396,6 +396,9 @@ pub const MAX_SCHEMA_DEPTH: usize = 16;
 /// Packets, calls, entities and named types in one schema.
 pub const MAX_SCHEMA_DECLARATIONS: usize = 10_000;
 
+/// Packets of one schema on the newest-only channel, each way: the keys that moves and inputs leave.
+pub const MAX_NEWEST_PACKETS: usize = MAX_NEWEST_KEYS - 2;
+
 /// Values in one enum, or in one packet with its structs written out and one item in each list. Structs of
 /// structs could otherwise describe a type of any size in a few lines.
 pub const MAX_SCHEMA_VALUES: usize = 4096;

@@ -7,7 +7,11 @@ use super::trial::Frame;
 
 const WIDTH: f32 = 250.0;
 const HEIGHT: f32 = 190.0;
-const COLOURS: [&str; 3] = ["#0b6fb8", "#c2570c", "#4b5563"];
+const STROKES: [&str; 3] = [
+    r##"stroke="#3b9ae1" stroke-width="2""##,
+    r##"stroke="#c2570c" stroke-width="2""##,
+    r##"stroke="#111827" stroke-width="3" stroke-dasharray="2 4""##,
+];
 
 type Line = (&'static str, fn(&Frame) -> f32);
 
@@ -29,12 +33,12 @@ const PANELS: [Panel; 3] = [
         lines: &[("drawn", |frame| frame.own_drawn), ("newest tick", |frame| frame.own_newest)],
     },
     Panel {
-        title: "Lag compensation: a target",
+        title: "Lag compensation: shots",
         seconds: 1.8..3.4,
         lines: &[
-            ("drawn by the shooter", |frame| frame.target_drawn),
-            ("on the server", |frame| frame.target_present),
-            ("rewound, when the shot arrives", |frame| frame.target_rewound),
+            ("where each shot was aimed", |frame| frame.last_shot.aimed),
+            ("the target, when the shot is judged", |frame| frame.last_shot.present),
+            ("the target, rewound", |frame| frame.last_shot.rewound),
         ],
     },
 ];
@@ -77,13 +81,13 @@ impl Panel {
                 HEIGHT + 18.0
             )?;
         }
-        for (row, ((label, value), colour)) in self.lines.iter().zip(COLOURS).enumerate() {
-            write!(out, r#"<polyline fill="none" stroke="{colour}" stroke-width="1.6" points=""#)?;
+        for (row, ((label, value), stroke)) in self.lines.iter().zip(STROKES).enumerate() {
+            write!(out, r#"<polyline fill="none" {stroke} points=""#)?;
             for frame in &frames {
                 write!(out, "{:.1},{:.1} ", x(frame.seconds - self.seconds.start), y(value(frame) - low))?;
             }
             let y = HEIGHT + 42.0 + 17.0 * row as f32;
-            writeln!(out, r#""/><path d="M0 {y}h20" stroke="{colour}" stroke-width="3"/>"#)?;
+            writeln!(out, r#""/><path d="M0 {y}h20" {stroke}/>"#)?;
             writeln!(out, r#"<text x="26" y="{}">{label}</text>"#, y + 4.0)?;
         }
         Ok(())

@@ -13,7 +13,7 @@ use super::protocol::{C_Steer, Player, Punch, PunchResult, SCHEMA, Score, ScoreR
 pub const SPEED: f32 = 5.0;
 pub const REWIND_CAP: Duration = Duration::from_millis(500);
 
-const LANE_METRES: f32 = 10.0;
+pub const LANE_METRES: f32 = 10.0;
 const BODY: Hitbox = Hitbox::sphere(0.25);
 
 /// The one step, for the room and for each client's prediction.
@@ -23,6 +23,7 @@ pub fn walk(position: Vec3, steer: &C_Steer, seconds: f32) -> Vec3 {
 
 pub struct Range {
     pub score: ScoreResult,
+    pub last_aim: Vec3,
     fist: Weapon,
 }
 
@@ -34,7 +35,7 @@ pub fn app() -> App {
             room.set_rewind(Rewind::up_to(REWIND_CAP));
         }
         let fist = Weapon::new(1.0, Duration::ZERO).compensated(true);
-        Range { score: ScoreResult { shots: 0, hits: 0 }, fist }
+        Range { score: ScoreResult { shots: 0, hits: 0 }, last_aim: Vec3::Z, fist }
     })
 }
 
@@ -49,6 +50,7 @@ impl Game for Range {
         let from = room.position(player).ok_or(Refusal::NotFound)?;
         if let Some(aim) = steer.shot {
             let struck = room.as_seen_by(player).raycast(Player::KIND, BODY, from, aim, 1.5 * LANE_METRES);
+            self.last_aim = aim;
             self.score.shots += 1;
             self.score.hits += i32::from(struck.is_some());
         }

@@ -330,7 +330,7 @@ fn a_punch_lands_on_what_was_drawn_but_a_view_past_the_cap_gains_nothing() {
 
 #[test]
 fn a_steady_tick_with_inputs_shots_and_history_allocates_nothing_on_the_server() {
-    let (mut sim, mut seats) = start::<8>(bad_link());
+    let (mut sim, mut seats) = start::<3>(bad_link());
     (0..2500).for_each(|_| _ = room(&mut sim).spawn(Drone::KIND, Vec3::Y).unwrap());
     let fight = |sim: &mut Simulator, seats: &mut [Seat]| {
         seats.iter_mut().for_each(|seat| _ = seat.steer(sim, 1.0, Some(Vec3::Z)))

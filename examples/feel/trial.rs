@@ -6,7 +6,7 @@ use std::time::Duration;
 use roomcast::{Conditions, Interpolation, Predictor, SimClient, Simulator, Vec3};
 
 use super::protocol::C_Steer;
-use super::range::{self, Range, SPEED};
+use super::range::{self, LANE_METRES, Range, SPEED};
 
 /// Clocks and buffers settle in this time, which is not counted.
 const WARM_UP: Duration = Duration::from_secs(3);
@@ -65,11 +65,20 @@ pub struct Frame {
     pub own_drawn: f32,
     pub own_newest: f32,
     pub correction: f32,
-    /// The target on the shooter's screen.
-    pub target_drawn: f32,
-    /// The target on the server, and where the server takes the shooter to have seen it.
-    pub target_present: f32,
-    pub target_rewound: f32,
+    pub last_shot: Shot,
+}
+
+/// A shot as the server judged it: where it was aimed, where the target was then, and where it had been seen.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Shot {
+    number: i32,
+    pub aimed: f32,
+    pub present: f32,
+    pub rewound: f32,
+}
+
+fn along(position: Option<Vec3>) -> f32 {
+    position.map_or(0.0, |position| position.x)
 }
 
 #[derive(Debug)]
@@ -90,6 +99,7 @@ impl Trial {
         let [shooter_id, target_id, walker_id] =
             [&shooter, &target, &walker].map(|seat| sim.player(seat.client));
         let (start, mut frames, mut loaded_at) = (sim.now(), Vec::new(), WARM_UP);
+        let mut last_shot = Shot::default();
         let times = (0..).map(|frame| Duration::from_secs(frame) / frame_rate);
         for time in times.take_while(|&time| time < WARM_UP + length) {
             sim.run((start + time).saturating_sub(sim.now()));
@@ -105,19 +115,24 @@ impl Trial {
                 loaded_at = time + RELOAD;
             }
 
-            let (server, x) =
-                (sim.room(room).expect("it has players"), |at: Option<Vec3>| at.map_or(0.0, |at| at.x));
+            let (game, server) = sim.game::<Range>(room).expect("it has players");
+            if game.score.shots != last_shot.number {
+                last_shot = Shot {
+                    number: game.score.shots,
+                    aimed: game.last_aim.x / game.last_aim.z * LANE_METRES,
+                    present: along(server.position(target_id)),
+                    rewound: along(server.as_seen_by(shooter_id).position(target_id)),
+                };
+            }
             frames.extend((time >= WARM_UP).then(|| Frame {
                 seconds: (sim.now() - start - WARM_UP).as_secs_f32(),
                 walker_drawn: walker_drawn.x,
-                walker_newest: x(sim.client(shooter.client).position(walker_id)),
+                walker_newest: along(sim.client(shooter.client).position(walker_id)),
                 steering,
                 own_drawn: target.drawn().x,
-                own_newest: x(sim.client(target.client).position(target_id)),
+                own_newest: along(sim.client(target.client).position(target_id)),
                 correction: target.predictor.correction().length(),
-                target_drawn: target_drawn.x,
-                target_present: x(server.position(target_id)),
-                target_rewound: x(server.as_seen_by(shooter_id).position(target_id)),
+                last_shot,
             }));
         }
         let delay = sim.client(shooter.client).interpolation_delay().unwrap_or_default();

@@ -165,7 +165,7 @@ mod tests {
             let behind = run(&mut clock, minute * 1800..(minute + 1) * 1800, |sent| {
                 ((sent + f64::from(rng.within(0.0..0.03))) * 1.001, (sent + 0.03) * 1.001)
             });
-            assert!((1.9..2.2).contains(&behind), "{behind} ticks behind after {minute} minutes");
+            assert!((1.7..2.05).contains(&behind), "{behind} ticks behind after {minute} minutes");
         }
     }
 

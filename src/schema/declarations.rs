@@ -9,7 +9,7 @@ use super::model::{Direction, Enum, Extent, Field, Model, Record, Role, Steps};
 use super::xml::{Element, too_deep};
 use crate::Channel;
 use crate::limits::{
-    MAX_NEWEST_KEYS, MAX_SCHEMA_DECLARATIONS, MAX_SCHEMA_DEPTH, MAX_SCHEMA_TITLE_BYTES, MAX_SCHEMA_VALUES,
+    MAX_NEWEST_PACKETS, MAX_SCHEMA_DECLARATIONS, MAX_SCHEMA_DEPTH, MAX_SCHEMA_TITLE_BYTES, MAX_SCHEMA_VALUES,
 };
 
 pub(super) const DECLARATIONS: [&str; 7] =
@@ -174,8 +174,8 @@ impl<'a> SchemaReader<'a> {
         for (count, other_way) in self.newest.iter_mut().zip([Direction::Client, Direction::Server]) {
             if channel == Channel::Newest && to != other_way {
                 *count += 1;
-                if *count == MAX_NEWEST_KEYS + 1 {
-                    let rule = format!("at most {MAX_NEWEST_KEYS} packets each way can be `newest`");
+                if *count == MAX_NEWEST_PACKETS + 1 {
+                    let rule = format!("at most {MAX_NEWEST_PACKETS} packets each way can be `newest`");
                     self.check.note(element.at, format!("{rule}; choose another channel"));
                 }
             }

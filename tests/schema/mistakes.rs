@@ -91,7 +91,7 @@ fn what_the_table_would_assert_is_a_mistake_in_the_schema() {
         "use a <vector>",
     );
     assert_refused(&numbered(250, |i| format!("<entity name='E{i}'/>")), "limit of 250 entities");
-    assert_refused(&numbered(65, |i| format!("<packet name='P{i}' channel='newest'/>")), "at most 64");
+    assert_refused(&numbered(63, |i| format!("<packet name='P{i}' channel='newest'/>")), "at most 62");
 }
 
 #[test]

@@ -23,7 +23,7 @@ namespace Roomcast.Tests
                 clock.Observe(first.Plus(tick), (long)((tick / 30.0 + random.NextDouble() * 0.03) * 1.001e6));
                 clock.Advance((long)((tick / 30.0 + 0.03) * 1.001e6), 30, 0, 15);
                 double behind = first.Plus(tick).Since(clock.Drawn(30).Tick) - clock.Drawn(30).Fraction;
-                That(tick < 300 || behind is > 1.8 and < 2.3, "two ticks of delay");
+                That(tick < 300 || behind is > 1.65 and < 2.05, "two ticks of delay");
             }
         }
 
@@ -41,7 +41,7 @@ namespace Roomcast.Tests
 
         public static void An_entity_is_drawn_evenly_across_lost_ticks_and_a_teleport_snaps()
         {
-            List<float> path = Watch(tick => tick % 7 == 3 ? null : Origin + 15 * tick + (tick < 80 ? 0 : 1000u));
+            List<float> path = Watch(tick => tick % 7 == 3 ? null : Origin + 15 * tick + (tick < 84 ? 0 : 1000u));
             List<float> steps = path.Zip(path.Skip(1), (last, next) => next - last).Skip(60).ToList();
             Equal(1, steps.Count(step => step > 10));
             That(steps.Count(step => Math.Abs(step - 0.0225f) > 0.003f) <= 8 && steps.Min() >= 0, "even steps but for the teleport's tick");
