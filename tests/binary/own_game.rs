@@ -113,8 +113,9 @@ fn a_player_sent_on_to_a_full_room_on_another_loop_hears_so() {
 }
 
 #[test]
-fn health_fails_when_a_game_hangs_its_loop() {
-    let server = start(&[]);
+#[cfg(unix)]
+fn health_fails_when_a_game_hangs_its_loop_and_an_interrupt_still_ends_the_server() {
+    let mut server = start(&[]);
     let mut client = enter(server.join("hang").token());
     client.move_to(Vec3::X).unwrap();
     let reply = eventually("ill health", || {
@@ -122,4 +123,7 @@ fn health_fails_when_a_game_hangs_its_loop() {
         Some(server.get("/healthz")).filter(|reply| reply.status != 200)
     });
     reply.assert_error(503, "stalled");
+    server.signal("INT");
+    assert_ne!(server.exit_status(), Some(0));
+    assert!(server.log().contains("did not stop"), "{}", server.log());
 }

@@ -178,7 +178,7 @@ mod tests {
         let [rooms, health] =
             ["/v1/rooms", "/healthz"].map(|path| Request::get(path).body(()).unwrap().into_parts().0);
         // Every request comes from another address of one /64.
-        let peer = |n: usize| IpAddr::from((0x2001_0db8 << 96 | n as u128).to_be_bytes());
+        let peer = |n: usize| IpAddr::from(((0x2001_0db8 << 96) + n as u128).to_be_bytes());
         let first_refused = (0..1_000_000).position(|n| gate.admit(peer(n), &rooms).is_err());
         assert!(first_refused.is_some_and(|n| n >= HTTP_REQUEST_RATE.burst as usize), "{first_refused:?}");
         assert!((0..20_000).all(|n| gate.admit(peer(n), &health).is_ok()));
