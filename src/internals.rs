@@ -5,6 +5,8 @@ mod packets;
 
 pub use self::packets::Ends;
 pub use crate::net::{BindError, Datagram, Inbox, Socket, SocketPath, SocketStats};
+#[cfg(feature = "cli")]
+pub use crate::ops::swarm::sweep;
 pub use crate::pool::{Lease, SlotHandle, SlotPool};
 #[cfg(feature = "schema")]
 pub use crate::schema::probe::{lane_layout, read_lanes};

@@ -385,6 +385,12 @@ pub const HTTP_REQUEST_RATE: Rate = Rate { per_second: 2000, burst: 10_020 };
 /// Allowances that the addresses of HTTP clients are spread over.
 pub const HTTP_RATE_BUCKETS: usize = 16_384;
 
+/// The longest run of a swarm: a week.
+pub const MAX_SWARM_SECONDS: u64 = 7 * 24 * 3600;
+
+/// The most latency, and the most jitter, that a swarm adds to each direction. It holds the datagrams meanwhile.
+pub const MAX_SWARM_DELAY_MS: u64 = 10_000;
+
 // Schemas
 
 /// Bytes in a schema file: several thousand packets with their comments, in UTF-16.

@@ -10,6 +10,7 @@
 
 mod check;
 mod config_file;
+mod demo;
 mod exit;
 mod fetch;
 mod files;
@@ -19,6 +20,7 @@ mod logs;
 mod serve;
 mod settings;
 mod simulate;
+mod swarm;
 mod token;
 
 use std::ffi::OsString;
@@ -40,7 +42,8 @@ const COMMANDS: &[Entry] = &[
 ];
 
 /// The subcommands that know the built-in games, and so are in the `roomcast` binary alone.
-const BUILT_IN_TOOLS: &[Entry] = &[entry::<simulate::Simulate>("simulate")];
+const BUILT_IN_TOOLS: &[Entry] =
+    &[entry::<demo::Demo>("demo"), entry::<swarm::Swarm>("swarm"), entry::<simulate::Simulate>("simulate")];
 
 /// Runs the command line for one game, and returns the status to exit with.
 pub fn main(app: App) -> ExitCode {

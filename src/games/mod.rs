@@ -2,3 +2,5 @@
 //! code to depend on they promise nothing.
 
 pub mod arena;
+#[cfg(feature = "cli")]
+pub mod bots;

@@ -16,6 +16,7 @@ mod placement;
 mod service;
 mod signals;
 pub(crate) mod simulate;
+pub(crate) mod swarm;
 mod transfers;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

@@ -1,7 +1,11 @@
 //! `arena`: the room protocol and nothing more. Everyone sees everyone, and may teleport anywhere on the floor.
 
+#[cfg(feature = "cli")]
+mod bot;
 mod protocol;
 
+#[cfg(feature = "cli")]
+pub use bot::{Bot, Moves};
 pub use protocol::SCHEMA;
 use roomcast::{App, Game};
 

@@ -1,0 +1,68 @@
+//! A swarm of bots against a server. Each is the real client on a socket of its own, and all run on the calling
+//! thread. What they decide is in [`games::bots`](crate::games::bots).
+
+mod hive;
+mod line;
+mod progress;
+mod report;
+mod run;
+pub mod sweep;
+mod tickets;
+
+use std::time::{Duration, Instant};
+
+pub(crate) use report::{Report, ServerFigures};
+pub(crate) use tickets::Door;
+
+use crate::Conditions;
+use crate::games::{arena, bots};
+
+/// Open files besides the bots' sockets: both ends of each HTTP connection in a demo, and the process's own.
+const SPARE_FILES: usize = 2 * tickets::CONNECTIONS + 32;
+
+/// What a swarm is to do.
+pub(crate) struct Plan {
+    pub(crate) door: Door,
+    pub(crate) bots: usize,
+    /// Of play, from when all have joined.
+    pub(crate) duration: Duration,
+    pub(crate) room: String,
+    pub(crate) rooms: usize,
+    pub(crate) seed: u64,
+    pub(crate) moves: arena::Moves,
+    pub(crate) conditions: Conditions,
+    /// The longest that `conditions` delay a datagram.
+    pub(crate) max_delay: Duration,
+    pub(crate) churns: bool,
+}
+
+impl Plan {
+    pub(crate) fn room_name(&self, bot: usize) -> String {
+        bots::room_name(&self.room, self.rooms, bot)
+    }
+
+    /// Raises the soft limit on open files as far as the bots need, if the hard one allows.
+    pub(crate) fn claim_files(bots: usize, churns: bool) -> Result<(), String> {
+        let needed = (bots + if churns { bots / 4 + 16 } else { 0 } + SPARE_FILES) as u64;
+        match rlimit::increase_nofile_limit(u64::MAX) {
+            Ok(limit) if limit < needed => Err(format!(
+                "{bots} bots need {needed} open files and the limit is {limit}; \
+                 raise it with `ulimit -n {needed}`, or lower --bots"
+            )),
+            // Where the limit cannot be read, the first socket that is refused says so.
+            _ => Ok(()),
+        }
+    }
+
+    /// Runs to the end, and calls `mark` as play starts and as it stops. An error is a sentence that says why
+    /// not even one bot could set out.
+    pub(crate) fn run(&self, mark: &mut dyn FnMut()) -> Result<Report, String> {
+        let started = Instant::now();
+        let first = self.door.knock(&self.room_name(0))?;
+        let report = match first.game.as_str() {
+            "arena" => run::run::<arena::Bot>(self, self.moves, first, started, mark),
+            other => return Err(format!("the bots cannot play {other:?}; serve arena or mine")),
+        };
+        report.map_err(|cause| format!("the system refused a thread: {cause}; raise this user's limits"))
+    }
+}
