@@ -48,6 +48,7 @@ pub use room::{
     Hitbox, Incoming, Joiner, Message, MessageError, Movement, Pending, Reason, Refusal, Request, Responder,
     Rewind, Rewound, Rng, Room, SectorChange, Struck, Subject, Subscription, Timer, To, Weapon,
 };
+pub use room::{Job, JobError, WorkError};
 pub use server::{Config, ConfigError};
 pub use sim::{Conditions, SimClient, Simulator, Traffic};
 pub use wire::{EntityId, InvalidValue, List, Malformed, PlayerId, Tick};

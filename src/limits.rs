@@ -391,6 +391,41 @@ pub const MAX_SWARM_SECONDS: u64 = 7 * 24 * 3600;
 /// The most latency, and the most jitter, that a swarm adds to each direction. It holds the datagrams meanwhile.
 pub const MAX_SWARM_DELAY_MS: u64 = 10_000;
 
+// Jobs, recordings and the map
+
+/// Jobs of one room whose results have yet to come: sixteen for each of 501 players.
+pub const MAX_JOBS_PER_ROOM: usize = 8192;
+
+/// Jobs that wait for one worker: two for each player that a server can hold.
+pub const MAX_JOBS_PER_WORKER: usize = 2 * MAX_PLAYERS;
+
+/// Bytes in a job's encoded output, as in a message.
+pub const MAX_JOB_RESULT_BYTES: usize = 1 << 20;
+
+/// Results that a room takes ahead of one tick. The rest wait for the next.
+pub const MAX_JOB_RESULTS_PER_TICK: usize = 512;
+
+/// Bytes of entries in one block of a recording.
+pub const RECORD_BLOCK_BYTES: usize = 16 << 10;
+
+/// Blocks that may wait for the disk, besides two for each room: 32 MiB, or two minutes of 501 busy players.
+pub const RECORD_SPARE_BLOCKS: usize = 2048;
+
+/// Bytes in one entry of a recording: the largest message, and its head.
+pub const MAX_RECORD_ENTRY_BYTES: usize = MAX_MESSAGE_BYTES + 1024;
+
+/// Bytes that a folder of recordings takes, unless set.
+pub const DEFAULT_RECORD_BYTES: u64 = 4 << 30;
+
+/// What that can be set to. TOML's integers stop at 63 bits.
+pub const RECORD_BYTES: std::ops::RangeInclusive<u64> = 1 << 16..=i64::MAX as u64;
+
+/// The map pictures a room at most once in this time, however many watch it.
+pub const MAP_FRAME_PERIOD: Duration = Duration::from_millis(80);
+
+/// Entities in one picture of a room, besides the players.
+pub const MAX_MAP_ENTITIES: usize = 20_000;
+
 // Schemas
 
 /// Bytes in a schema file: several thousand packets with their comments, in UTF-16.

@@ -17,6 +17,7 @@ mod files;
 mod generate;
 mod keygen;
 mod logs;
+mod replay;
 mod serve;
 mod settings;
 mod simulate;
@@ -39,6 +40,7 @@ const COMMANDS: &[Entry] = &[
     entry::<token::Token>("token"),
     entry::<check::Check>("check"),
     entry::<generate::Generate>("generate"),
+    entry::<replay::Replay>("replay"),
 ];
 
 /// The subcommands that know the built-in games, and so are in the `roomcast` binary alone.

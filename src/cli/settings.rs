@@ -14,6 +14,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Exit, files, logs};
 use crate::limits::{DEFAULT_DRAIN_TIMEOUT, MAX_SETTING_SECONDS, MAX_THREADS, MAX_TOKEN_ADDRESSES};
+use crate::limits::{DEFAULT_RECORD_BYTES, RECORD_BYTES};
+use crate::ops::record::RecordOptions;
 use crate::ops::{DirectoryUrl, Options, is_loopback};
 use crate::{Config, DEFAULT_PROTOCOL_ID};
 
@@ -56,6 +58,12 @@ pub(super) struct Settings {
     /// Report to the Agones sidecar at AGONES_SDK_HTTP_PORT, and take the public address from it
     #[arg(long, env = "ROOMCAST_AGONES", switch(false))]
     agones: bool,
+    /// Record every room into this folder, for `replay` [default: none]
+    #[arg(long, env = "ROOMCAST_RECORD", value_name = "DIR")]
+    record: Option<PathBuf>,
+    /// The most that the folder's recordings take; the oldest are deleted to keep to it
+    #[arg(long, env = "ROOMCAST_RECORD_MAX_BYTES", value_name = "N", default_value_t = DEFAULT_RECORD_BYTES)]
+    record_max_bytes: u64,
     /// How long SIGTERM waits for the rooms to empty
     #[arg(long, env = "ROOMCAST_DRAIN_SECONDS", value_name = "N")]
     #[arg(default_value_t = DEFAULT_DRAIN_TIMEOUT.as_secs())]
@@ -124,6 +132,7 @@ impl Settings {
     pub(super) fn options(&self) -> Result<Options, Exit> {
         within("threads", self.threads.into(), 1..=MAX_THREADS.into())?;
         self.check_addresses()?;
+        let max_bytes = within("record_max_bytes", self.record_max_bytes, RECORD_BYTES)?;
         Ok(Options {
             config: self.config()?,
             threads: self.threads,
@@ -135,6 +144,7 @@ impl Settings {
             obeys_signals: true,
             directory: self.directory.as_deref().map(str::parse).transpose().map_err(Exit::usage)?,
             agones_port: None,
+            record: self.record.clone().map(|folder| RecordOptions { folder, max_bytes }),
         })
     }
 

@@ -13,7 +13,7 @@ use crossbeam_queue::ArrayQueue;
 use mio::{Events, Poll, Token, Waker};
 
 use super::entropy::{os_seed, unix_seconds};
-use super::{BindError, Inbox, Socket, SocketPath};
+use super::{BindError, Inbox, Socket, SocketPath, Workers};
 use crate::connection::TokenIssuer;
 use crate::pool::SlotPool;
 use crate::room::App;
@@ -178,8 +178,9 @@ impl Server {
         self.handle.clone()
     }
 
-    /// Serves until it is [stopped](ServerHandle::stop).
+    /// Serves until it is [stopped](ServerHandle::stop), and then waits for the jobs that games have started.
     pub fn run(mut self) -> Result<(), ServerError> {
+        let _workers = Workers::start(&self.core.supply.workers)?;
         let result = self.serve();
         self.core.shut_down(self.elapsed(), &mut self.socket);
         self.socket.flush();

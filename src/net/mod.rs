@@ -4,7 +4,9 @@ pub(crate) mod entropy;
 mod event_loop;
 mod socket;
 mod udp_client;
+mod workers;
 
 pub use event_loop::{Server, ServerError, ServerHandle};
 pub use socket::{BindError, Datagram, Inbox, Socket, SocketPath, SocketStats};
 pub use udp_client::UdpClient;
+pub(crate) use workers::Workers;

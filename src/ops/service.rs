@@ -16,9 +16,12 @@ use super::figures::Figures;
 use super::http::{self, Gate, Secret};
 use super::lobby::Lobby;
 use super::loops::{LoopThread, Loops, Prepare};
+use super::map;
+use super::record::{RecordError, RecordOptions, Recorder};
 use super::signals::{Signal, Signals};
 use super::transfers;
 use crate::limits::{DEFAULT_CONNECTION_TIMEOUT, DEFAULT_DRAIN_TIMEOUT, STOP_TIMEOUT};
+use crate::net::Workers;
 use crate::{App, Config, ServerError};
 
 /// How often a drain looks whether the rooms have emptied.
@@ -39,6 +42,7 @@ pub(crate) struct Options {
     pub(crate) connection_timeout: Duration,
     pub(crate) drain_timeout: Duration,
     pub(crate) obeys_signals: bool,
+    pub(crate) record: Option<RecordOptions>,
     pub(crate) directory: Option<DirectoryUrl>,
     /// The HTTP port of the Agones sidecar, to run under one.
     pub(crate) agones_port: Option<u16>,
@@ -70,6 +74,7 @@ impl Default for Options {
             obeys_signals: false,
             directory: None,
             agones_port: None,
+            record: None,
         }
     }
 }
@@ -84,6 +89,8 @@ pub(crate) enum ServiceError {
     Directory(#[from] DirectoryError),
     #[error(transparent)]
     Agones(#[from] AgonesError),
+    #[error(transparent)]
+    Record(#[from] RecordError),
     #[error("the system refused a thread or a file: {0}; raise this user's limits (`ulimit -a`)")]
     Io(#[from] io::Error),
     #[error("one of the server's threads panicked; please report the message above")]
@@ -101,6 +108,8 @@ pub(crate) struct Service {
     side_thread: Option<JoinHandle<()>>,
     loop_threads: Vec<LoopThread>,
     sidecar: Option<Sidecar>,
+    /// Dropped once the loops have ended, when each finishes what their rooms have left it.
+    helpers: Option<(Workers, Option<Recorder>)>,
 }
 
 impl Service {
@@ -117,9 +126,15 @@ impl Service {
         let http_addr = listener.local_addr()?;
 
         let (stop, mut loop_threads) = (Arc::new(Notify::new()), Vec::new());
+        let rooms = options.config.max_rooms * usize::from(options.threads);
+        let recorder = options.record.as_ref().map(|record| Recorder::start(record, rooms)).transpose()?;
+        // The loops share their workers, so that one's save is done before another's load.
+        let (queues, spool) = (app.work_queues(), recorder.as_ref().map(|recorder| recorder.spool.clone()));
+        let helpers = Some((Workers::start(&queues)?, recorder));
         let (departing, departures) = tokio::sync::mpsc::unbounded_channel();
         let is_alone = options.threads == 1 && options.directory.is_none();
         let prepare: Prepare = Arc::new(move |index, server| {
+            (server.core.supply.workers, server.core.supply.spool) = (queues.clone(), spool.clone());
             if !is_alone {
                 transfers::collect(index, server, departing.clone());
             }
@@ -127,7 +142,7 @@ impl Service {
         let loops = Loops::start(&app, configs, &prepare, &stop, &mut loop_threads)?;
         let (handle, side_thread) = (runtime.handle().clone(), None);
         let mut service =
-            Self { loops, http_addr, runtime: handle, stop, side_thread, loop_threads, sidecar };
+            Self { loops, http_addr, runtime: handle, stop, side_thread, loop_threads, sidecar, helpers };
 
         let lobby = Arc::new(Lobby::new(service.loops.clone(), app.schema(), &options));
         if let Some(directory) = lobby.directory.clone() {
@@ -135,7 +150,9 @@ impl Service {
         }
         runtime.spawn(transfers::conduct(lobby.clone(), departures));
         let gate = Gate::new(http_addr, options.secret, options.is_join_open);
-        runtime.spawn(http::serve(listener, http::routes(lobby.clone()), gate));
+        let routes =
+            http::routes(lobby.clone()).merge(map::routes(service.loops.clone(), app.schema().name()));
+        runtime.spawn(http::serve(listener, routes, gate));
         let life = live(lobby, signals, service.stop.clone(), options.drain_timeout);
         drop(entered);
         let side_thread = std::thread::Builder::new().name("http".into());
@@ -177,6 +194,7 @@ impl Service {
             std::thread::sleep(STOP_POLL);
         }
         let (ended, hung): (Vec<_>, Vec<_>) = self.loop_threads.drain(..).partition(JoinHandle::is_finished);
+        self.helpers = None;
         // Last, since Agones may end the pod as soon as it hears.
         self.sidecar.take().iter().for_each(Sidecar::shut_down);
         side.map_err(|_| ServiceError::Panicked)?;

@@ -1,11 +1,12 @@
 //! What a team writes: a [`Game`], and the [`App`] that makes one for each room.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::sync::Arc;
 
 use glam::Vec3;
 
-use super::{Incoming, Reason, Refusal, Request, Room, SectorChange};
+use super::worker::{Recipe, WorkQueue};
+use super::{Incoming, Reason, Refusal, Request, Room, SectorChange, WorkError};
 use crate::connection::ClientId;
 use crate::wire::{EntityId, PlayerId};
 use crate::world::{Layout, Schema, Sector};
@@ -81,6 +82,12 @@ pub trait Game: Any {
 
     /// The room is closing, and everyone has left.
     fn close(&mut self, room: &mut Room) {}
+
+    /// A number that sums up state of the game's own, such as a score, for `replay --verify` to compare along
+    /// with the room's entities. It is asked for after each tick of a recorded room.
+    fn digest(&self) -> u64 {
+        0
+    }
 }
 
 /// A player on the way in.
@@ -104,6 +111,7 @@ pub struct App {
     pub(crate) schema: Schema,
     pub(crate) layout: Arc<Layout>,
     pub(super) open: Arc<Open>,
+    workers: Vec<Recipe>,
 }
 
 impl App {
@@ -114,7 +122,25 @@ impl App {
 
     /// The same, where rooms differ in their type of game, as a lobby and a match may.
     pub fn boxed(schema: Schema, open: impl Fn(&mut Room) -> Box<dyn Game> + Send + Sync + 'static) -> Self {
-        Self { layout: Arc::new(Layout::new(&schema)), schema, open: Arc::new(open) }
+        Self { layout: Arc::new(Layout::new(&schema)), schema, open: Arc::new(open), workers: Vec::new() }
+    }
+
+    /// Adds a thread for the [`Job`](super::Job)s whose worker is a `W`, in place of any that was added before.
+    /// `make` runs there when the first job comes, and again after it has failed or a job has panicked.
+    #[must_use]
+    pub fn worker<W: Any + Send>(
+        mut self,
+        make: impl Fn() -> Result<W, WorkError> + Send + Sync + 'static,
+    ) -> Self {
+        let kind = TypeId::of::<W>();
+        self.workers.retain(|recipe| recipe.kind != kind);
+        self.workers.push(Recipe { kind, make: Arc::new(move || Ok(Box::new(make()?))) });
+        self
+    }
+
+    /// A new, empty queue for each worker.
+    pub(crate) fn work_queues(&self) -> Arc<[Arc<WorkQueue>]> {
+        self.workers.iter().cloned().map(WorkQueue::new).map(Arc::new).collect()
     }
 
     /// What its clients must be built from.

@@ -5,12 +5,18 @@
 
 mod bus;
 mod calls;
+mod digest;
 mod effects;
 mod entities;
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
+mod entry;
 mod game;
 mod hitbox;
 mod hits;
 mod inputs;
+mod jobs;
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
+mod journal;
 mod message;
 mod movement;
 mod output;
@@ -26,6 +32,7 @@ mod spawners;
 mod steps;
 mod supply;
 mod timers;
+mod worker;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -36,9 +43,16 @@ pub use calls::{Pending, Request, Responder};
 pub(crate) use effects::{CompleteEffect, PlayEffect};
 pub use effects::{EffectCounts, EffectId, EffectPool};
 pub use entities::Subject;
+pub(crate) use entry::Entry;
 pub use game::{App, Game, Joiner};
 pub use hitbox::Hitbox;
 pub use hits::{Hit, HitError, HitRules, Weapon};
+pub(crate) use jobs::Outcome;
+pub use jobs::{Job, JobError, WorkError};
+use journal::Journal;
+#[cfg(feature = "cli")]
+pub(crate) use journal::Page;
+pub(crate) use journal::Spool;
 pub use message::{Call, CallError, Incoming, Message, MessageError, Refusal};
 pub use movement::Movement;
 pub use output::To;
@@ -49,8 +63,10 @@ pub use rewind::{Rewind, Rewound, Struck};
 pub use rng::Rng;
 pub(crate) use runner::{Input, Panicked, Runner};
 pub use sectors::SectorChange;
+use supply::Account;
 pub(crate) use supply::Supply;
 pub use timers::Timer;
+pub(crate) use worker::WorkQueue;
 
 use crate::connection::RoomName;
 use crate::wire::Tick;
@@ -75,7 +91,8 @@ pub struct Room {
     rng: Rng,
     pub(crate) world: World,
     pub(crate) outputs: Outputs,
-    supply: Supply,
+    supply: Account,
+    jobs: jobs::Jobs,
     players: players::Players,
     movement: Movement,
     history: Option<rewind::History>,
@@ -88,7 +105,7 @@ pub struct Room {
 }
 
 impl Room {
-    fn new(setup: Setup, layout: Arc<Layout>, supply: Supply) -> Self {
+    fn new(setup: Setup, layout: Arc<Layout>, supply: Account) -> Self {
         let now = Moment { tick: setup.first_tick, fraction: 0.0, ticks_per_second: setup.ticks_per_second };
         Self {
             setup,
@@ -99,6 +116,7 @@ impl Room {
             world: World::new(layout, Grid::WHOLE, now),
             outputs: Outputs::default(),
             supply,
+            jobs: jobs::Jobs::default(),
             players: players::Players::default(),
             movement: Movement::Teleport,
             history: None,

@@ -1,11 +1,16 @@
 //! A room with its game: the one door through which inputs enter, and the wall at which a panic stops.
+//!
+//! A recorded room's input is written down once it has run, whether or not it ended in a panic.
 
 use std::any::Any;
+use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use super::{App, Game, Reason, Room, Setup, Supply};
+use super::protocol::shorten;
+use super::{Account, App, Entry, Game, Journal, Outcome, Reason, Room, Setup, Supply};
 use crate::connection::ClientId;
+use crate::limits::MAX_JOB_RESULTS_PER_TICK;
 use crate::wire::PlayerId;
 
 /// Something that happens to a room.
@@ -30,6 +35,12 @@ pub(crate) enum Input<'a> {
         player: PlayerId,
         why: &'a str,
     },
+    /// A job that the room started has ended. The runner gives these to itself, ahead of a tick.
+    Finished {
+        job: u32,
+        outcome: Outcome,
+        bytes: &'a [u8],
+    },
     Tick,
     Drain,
     /// Everyone is dismissed, and nothing follows.
@@ -43,7 +54,13 @@ pub(crate) enum Input<'a> {
 #[error("the game panicked: {0}")]
 pub(crate) struct Panicked(String);
 
-fn contain<T>(run: impl FnOnce() -> T) -> Result<T, Panicked> {
+impl Panicked {
+    pub(crate) fn message(&self) -> &str {
+        &self.0
+    }
+}
+
+pub(super) fn contain<T>(run: impl FnOnce() -> T) -> Result<T, Panicked> {
     catch_unwind(AssertUnwindSafe(run)).map_err(|panic: Box<dyn Any + Send>| {
         let text =
             panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str));
@@ -58,18 +75,78 @@ pub(crate) struct Runner {
 
 impl Runner {
     pub(crate) fn open(app: &App, setup: Setup, supply: Supply) -> Result<Self, Panicked> {
-        contain(|| {
-            let mut room = Room::new(setup, Arc::clone(&app.layout), supply);
-            let game = (app.open)(&mut room);
-            room.is_opening = false;
-            Self { room, game }
-        })
+        let journal = supply.spool.as_ref().and_then(|spool| Journal::open(spool, &setup));
+        let mut account = Account::live(supply, journal);
+        account.note(Entry::Start { setup, fingerprint: app.schema.fingerprint(), game: app.schema.name() });
+        Self::open_on(app, setup, account)
+    }
+
+    /// Opens a recorded room, whose requests of these numbers were denied.
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
+    pub(crate) fn reopen(app: &App, setup: Setup, denied: VecDeque<u32>) -> Result<Self, Panicked> {
+        Self::open_on(app, setup, Account::scripted(app, denied))
+    }
+
+    fn open_on(app: &App, setup: Setup, account: Account) -> Result<Self, Panicked> {
+        let mut room = Room::new(setup, Arc::clone(&app.layout), account);
+        let opened = contain(|| (app.open)(&mut room));
+        room.is_opening = false;
+        room.supply.note(Entry::Opened);
+        match opened {
+            Ok(game) => Ok(Self { room, game }),
+            Err(panicked) => {
+                room.note_panic(&panicked);
+                room.supply.note(Entry::End);
+                // It may hold closures of the game's.
+                drop(contain(|| drop(room)));
+                Err(panicked)
+            }
+        }
     }
 
     /// After an error the room is in no state to go on, and can only be [discarded](Self::discard).
     #[inline]
     pub(crate) fn apply(&mut self, input: Input<'_>) -> Result<(), Panicked> {
-        contain(|| self.room.apply(&mut *self.game, input))
+        if matches!(input, Input::Tick) { self.tick() } else { self.enter(input) }
+    }
+
+    /// Applies a recorded input, and takes the numbers of the requests that were `denied` during it.
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
+    pub(crate) fn reapply(&mut self, input: Input<'_>, denied: &mut VecDeque<u32>) -> Result<(), Panicked> {
+        self.room.supply.script = Some(std::mem::take(denied));
+        self.enter(input)
+    }
+
+    fn tick(&mut self) -> Result<(), Panicked> {
+        for _ in 0..MAX_JOB_RESULTS_PER_TICK {
+            let Some(done) = self.room.jobs.next_finished() else { break };
+            self.enter(Input::Finished { job: done.job, outcome: done.outcome, bytes: &done.bytes })?;
+        }
+        self.enter(Input::Tick)?;
+        if self.room.supply.journal.is_some() {
+            let digest = self.digest().inspect_err(|panicked| self.room.note_panic(panicked))?;
+            self.room.supply.note(Entry::State { digest });
+            // Once a second, which is all that a killed server loses.
+            if self.room.ticks.is_multiple_of(self.room.setup.ticks_per_second.into()) {
+                self.room.supply.journal.take_if(|journal| journal.turn_page().is_none());
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn enter(&mut self, input: Input<'_>) -> Result<(), Panicked> {
+        let Self { room, game } = self;
+        if !(room.outputs.list.is_empty() && room.outputs.bytes.is_empty()) {
+            room.supply.note(Entry::Unsent);
+        }
+        let applied = contain(|| room.apply(&mut **game, input));
+        room.supply.note(Entry::Input(input));
+        applied.inspect_err(|panicked| room.note_panic(panicked))
+    }
+
+    pub(crate) fn digest(&self) -> Result<u64, Panicked> {
+        contain(|| self.room.digest(&*self.game))
     }
 
     /// Whether the game has asked for the room to close.
@@ -78,12 +155,17 @@ impl Runner {
     }
 
     /// Drops the room, whose game may panic even in that.
-    pub(crate) fn discard(self) -> Result<(), Panicked> {
+    pub(crate) fn discard(mut self) -> Result<(), Panicked> {
+        self.room.supply.note(Entry::End);
         contain(|| drop(self))
     }
 }
 
 impl Room {
+    fn note_panic(&mut self, panicked: &Panicked) {
+        self.supply.note(Entry::Panicked { message: shorten(panicked.message()) });
+    }
+
     #[inline]
     fn apply(&mut self, game: &mut dyn Game, input: Input<'_>) {
         match input {
@@ -91,6 +173,7 @@ impl Room {
             Input::Message { player, bytes } => self.receive(game, player, bytes),
             Input::Lost { player, reason } => self.lose(game, player, reason),
             Input::Kick { player, why } => self.kick(player, why),
+            Input::Finished { job, outcome, bytes } => self.finish_job(game, job, outcome, bytes),
             Input::Tick => self.run_tick(game),
             Input::Drain => game.drain(self),
             Input::Close { reason } => {

@@ -91,6 +91,13 @@ impl Room {
         Vec3::new(self.rng.within(from.x..to.x), from.y, self.rng.within(from.z..to.z)).clamp(low, high)
     }
 
+    /// The loaded sectors, each with whether it is active too.
+    #[cfg(feature = "cli")]
+    pub(crate) fn loaded_cells(&self) -> impl Iterator<Item = (Cell, bool)> {
+        let loaded = (0..).zip(&self.interest.cells).filter(|(_, nearby)| nearby.loading > 0);
+        loaded.map(|(cell, nearby)| (cell, nearby.activating > 0))
+    }
+
     /// Recentres the players who have changed sector. All are counted in before any is counted out, so a
     /// sector that one player leaves as another comes keeps its monsters.
     pub(super) fn follow_players(&mut self, game: &mut dyn Game) {

@@ -1,19 +1,36 @@
-//! The server-wide pools that rooms draw effects and monsters from. Whether a pool is empty depends on other
-//! rooms, so this is the one place where something enters a room other than by an input.
+//! What a room shares with the rest of its server: the pools of effects and monsters, and the workers' queues.
+//!
+//! Whether one of these has run out depends on other rooms, so this is the one place where something enters a
+//! room other than by an input. Each request is counted, and those that are denied go into the journal.
+
+use std::any::TypeId;
+use std::collections::VecDeque;
+use std::sync::Arc;
 
 use super::effects::Effect;
 use super::spawners::Monster;
+use super::worker::{Task, WorkQueue};
+use super::{App, Entry, Journal, Spool};
+use crate::limits::MAX_ENTITIES;
 use crate::pool::{Lease, SlotPool};
 
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub(crate) struct Supply {
     effects: SlotPool<Option<Effect>>,
     monsters: SlotPool<Option<Monster>>,
+    pub(crate) workers: Arc<[Arc<WorkQueue>]>,
+    /// Rooms that open while this is set are recorded.
+    pub(crate) spool: Option<Arc<Spool>>,
 }
 
 impl Supply {
-    pub(crate) fn new(effects: usize, monsters: usize) -> Self {
-        Self { effects: SlotPool::new(effects, || None), monsters: SlotPool::new(monsters, || None) }
+    pub(crate) fn new(app: &App, effects: usize, monsters: usize) -> Self {
+        Self {
+            effects: SlotPool::new(effects, || None),
+            monsters: SlotPool::new(monsters, || None),
+            workers: app.work_queues(),
+            spool: None,
+        }
     }
 
     pub(crate) fn active_effects(&self) -> usize {
@@ -23,12 +40,65 @@ impl Supply {
     pub(crate) fn active_monsters(&self) -> usize {
         self.monsters.active()
     }
+}
+
+/// One room's dealings with the [`Supply`].
+pub(super) struct Account {
+    supply: Supply,
+    /// So far. It wraps.
+    requests: u32,
+    pub(super) journal: Option<Journal>,
+    /// In a replay, the requests that are yet to be denied.
+    pub(super) script: Option<VecDeque<u32>>,
+}
+
+impl Account {
+    pub(super) fn live(supply: Supply, journal: Option<Journal>) -> Self {
+        Self { supply, requests: 0, journal, script: None }
+    }
+
+    /// Its pools outlast any room, and its workers are given nothing.
+    pub(super) fn scripted(app: &App, denied: VecDeque<u32>) -> Self {
+        let supply = Supply::new(app, MAX_ENTITIES + 1, MAX_ENTITIES + 1);
+        Self { supply, requests: 0, journal: None, script: Some(denied) }
+    }
 
     pub(super) fn effect(&mut self) -> Option<Lease<Option<Effect>>> {
-        self.effects.acquire()
+        self.request(|supply| supply.effects.acquire())
     }
 
     pub(super) fn monster(&mut self) -> Option<Lease<Option<Monster>>> {
-        self.monsters.acquire()
+        self.request(|supply| supply.monsters.acquire())
+    }
+
+    pub(super) fn find_worker(&self, kind: TypeId) -> Option<usize> {
+        self.supply.workers.iter().position(|queue| queue.kind == kind)
+    }
+
+    pub(super) fn hand_over(&mut self, worker: usize, task: Task) -> Option<()> {
+        let is_replay = self.script.is_some();
+        self.request(|supply| if is_replay { Some(()) } else { supply.workers[worker].push(task) })
+    }
+
+    #[inline]
+    pub(super) fn note(&mut self, entry: Entry<'_>) {
+        if let Some(journal) = &mut self.journal
+            && journal.write(entry).is_none()
+        {
+            self.journal = None;
+        }
+    }
+
+    fn request<T>(&mut self, take: impl FnOnce(&Supply) -> Option<T>) -> Option<T> {
+        let request = self.requests;
+        self.requests = request.wrapping_add(1);
+        if self.script.as_mut().and_then(|script| script.pop_front_if(|next| *next == request)).is_some() {
+            return None;
+        }
+        let taken = take(&self.supply);
+        if taken.is_none() {
+            self.note(Entry::Denied { request });
+        }
+        taken
     }
 }

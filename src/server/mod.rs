@@ -80,12 +80,13 @@ impl Core {
             ..AcceptorConfig::new(key, config.public_addresses.clone())
         };
         let hasher = KeyedHasher::new(&mut random);
+        let supply = Supply::new(&app, config.max_effects, config.max_monsters);
         Self {
             app,
             counters: Counters::default(),
             sessions: Sessions::new(config.max_players, hasher.clone()),
             rooms: Rooms::new(hasher),
-            supply: Supply::new(config.max_effects, config.max_monsters),
+            supply,
             blocks: BlockPool::new(config.buffer_bytes, config.max_players),
             origins: Origins::default(),
             is_draining: false,

@@ -202,6 +202,11 @@ impl Simulator {
         Some((game.downcast_mut()?, &mut runner.room))
     }
 
+    /// Has the server take no more players and [tell its games](Game::drain), as SIGTERM does.
+    pub fn drain(&mut self) {
+        self.core.drain();
+    }
+
     /// Lets time pass.
     pub fn run(&mut self, duration: Duration) {
         let end = self.now + duration;
@@ -236,6 +241,7 @@ impl Simulator {
         self.step_clients();
         self.now += STEP;
         self.step_server();
+        self.core.supply.workers.iter().for_each(|queue| queue.work());
         let (peers, now) = (&mut self.peers, self.now);
         self.to_clients.deliver(now, |address, datagram| {
             if let Some(peer) = peer_at(peers, address).filter(|peer| !peer.is_frozen) {

@@ -97,7 +97,7 @@ impl Gate {
                 let message = "the Host header names another machine; use localhost or 127.0.0.1";
                 return Err(Failure::new(StatusCode::FORBIDDEN, "wrong_host", message));
             }
-            _ if path == "/healthz" => {}
+            _ if path == "/healthz" || crate::ops::map::is_file(path) => {}
             (Some(_), Some(_)) => return Err(unauthorized("the secret is wrong")),
             _ if is_open => {}
             _ => return Err(unauthorized("this route needs the secret")),

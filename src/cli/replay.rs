@@ -1,0 +1,97 @@
+//! `replay`.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use clap::{ArgMatches, Args};
+
+use super::{Cli, Exit, Run, exit, files};
+use crate::ops::is_loopback;
+use crate::ops::map::Cinema;
+use crate::ops::record::{self, Report};
+
+/// Run a recording again
+#[derive(Debug, Args)]
+pub(super) struct Replay {
+    /// A .rcrec file that `serve --record` wrote
+    file: PathBuf,
+    /// Exit 1 if a tick's state differs from the recorded one, and 2 if the file is damaged [default: off]
+    #[arg(long)]
+    verify: bool,
+    /// Show the match on the map at this address, until interrupted [default: none]
+    #[arg(long, value_name = "ADDR")]
+    http: Option<SocketAddr>,
+    /// The bearer secret that the map asks for off loopback [default: none]
+    #[arg(long, value_name = "FILE", requires = "http")]
+    secret_file: Option<PathBuf>,
+    /// Print the result as one JSON object [default: off]
+    #[arg(long)]
+    json: bool,
+}
+
+impl Run for Replay {
+    fn run(self, cli: &Cli, _: &ArgMatches) -> Result<(), Exit> {
+        let secret = self.secret_file.as_deref().map(files::secret).transpose()?;
+        if let Some(http) = self.http.filter(|http| !is_loopback(http.ip()) && secret.is_none()) {
+            return Err(Exit::usage(format!("other machines can reach HTTP on {http}; add --secret-file")));
+        }
+        let bad_file = |error| Exit::usage(format!("{}: {error}", self.file.display()));
+        let open = || record::Replay::open(&self.file, &cli.apps);
+        let mut verdict = Ok(());
+        if self.verify || self.json || self.http.is_none() {
+            let report = open().map_err(bad_file)?.run_to(u64::MAX).clone();
+            verdict = self.tell(&report);
+        }
+        let Some(http) = self.http else { return verdict };
+        // A match that differs is the one most worth watching.
+        let _ = verdict.map_err(Exit::report);
+        let ticks = open().map_err(bad_file)?.count_ticks();
+        let cinema = Cinema::open(http, secret)?;
+        exit::print(format_args!("listening http={}", cinema.address))?;
+        Err(bad_file(cinema.show(ticks, open)))
+    }
+}
+
+impl Replay {
+    fn tell(&self, report: &Report) -> Result<(), Exit> {
+        let is_verified = report.first_differing_tick.is_none() && !report.is_damaged();
+        if self.json {
+            let mut object = serde_json::json!(report);
+            object["verified"] = is_verified.into();
+            exit::print(object)?;
+        } else {
+            exit::print(describe(report, is_verified))?;
+        }
+        match report.first_differing_tick {
+            Some(tick) if self.verify => Err(Exit::failure(format!(
+                "the replay first differs at tick {tick}; run the build that recorded it, and see that the \
+                 game uses no clock, randomness or hash order but the room's"
+            ))),
+            None if self.verify && report.is_damaged() => Err(Exit::usage(format!(
+                "{} is damaged after tick {}; look for another copy",
+                self.file.display(),
+                report.ticks
+            ))),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn describe(report: &Report, is_verified: bool) -> String {
+    let Report { game, room, ticks, inputs, most_players, .. } = report;
+    let seconds = *ticks as f64 / f64::from(report.ticks_per_second);
+    let lines = [
+        Some(format!(
+            "{game}, room {room:?}: {ticks} ticks ({seconds:.1} s), {inputs} inputs, up to {most_players} players"
+        )),
+        report
+            .is_cut()
+            .then(|| "the file stops before the room closed; replayed to its last whole block".into()),
+        report.is_damaged().then(|| "the file is damaged; replayed to its last good block".into()),
+        report.recorded_panic.as_ref().map(|message| format!("the recorded game panicked: {message:?}")),
+        report.replayed_panic.as_ref().map(|message| format!("the replayed game panicked: {message:?}")),
+        report.first_differing_tick.map(|tick| format!("first differs at tick {tick}")),
+        is_verified.then(|| "verified: every tick matches".into()),
+    ];
+    lines.into_iter().flatten().collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,80 @@
+//! The map's routes for a recording. The page keeps the clock, and asks for the tick that it wants.
+//!
+//! A game's own state cannot be copied, so going back means running again from the start.
+
+use std::net::SocketAddr;
+
+use axum::extract::Query;
+use axum::extract::rejection::QueryRejection;
+use axum::routing::get;
+use axum::{Json, Router};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::net::TcpListener;
+use tokio::runtime::Runtime;
+use tokio::sync::{mpsc, oneshot};
+
+use super::frame::Frame;
+use crate::ops::failure::Failure;
+use crate::ops::http::{self, Gate};
+use crate::ops::record::{ReadError, Replay};
+use crate::ops::{Secret, ServiceError};
+
+#[derive(Deserialize)]
+struct Seek {
+    tick: u64,
+}
+
+pub(crate) struct Cinema {
+    pub(crate) address: SocketAddr,
+    listener: TcpListener,
+    gate: Gate,
+    runtime: Runtime,
+}
+
+impl Cinema {
+    pub(crate) fn open(address: SocketAddr, secret: Option<Secret>) -> Result<Self, ServiceError> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let listener = runtime.block_on(async { http::listen(address) })?;
+        let address = listener.local_addr()?;
+        Ok(Self { address, listener, gate: Gate::new(address, secret, false), runtime })
+    }
+
+    /// Shows a recording of so many `ticks`. It returns only if `rewind` fails.
+    pub(crate) fn show(self, ticks: u64, rewind: impl Fn() -> Result<Replay, ReadError>) -> ReadError {
+        let (seek, mut seeks) = mpsc::channel::<(u64, oneshot::Sender<Option<Value>>)>(1);
+        let project = async {
+            let mut replay = rewind()?;
+            let report = replay.report();
+            let overview = json!({
+                "game": report.game,
+                "rooms": [{ "name": report.room }],
+                "replay": { "ticks": ticks, "ticks_per_second": report.ticks_per_second },
+            });
+            self.runtime.spawn(http::serve(self.listener, routes(overview, seek), self.gate));
+            loop {
+                let Some((tick, answer)) = seeks.recv().await else { return std::future::pending().await };
+                if tick < replay.report().ticks {
+                    replay = rewind()?;
+                }
+                let differs_at = replay.run_to(tick.min(ticks)).first_differing_tick;
+                let mut frame = replay.room().map(|room| json!(Frame::of(room)));
+                frame.iter_mut().for_each(|frame| frame["first_differing_tick"] = differs_at.into());
+                drop(answer.send(frame));
+            }
+        };
+        let Err(error): Result<std::convert::Infallible, _> = self.runtime.block_on(project);
+        error
+    }
+}
+
+fn routes(overview: Value, seek: mpsc::Sender<(u64, oneshot::Sender<Option<Value>>)>) -> Router {
+    let frame = async move |query: Result<Query<Seek>, QueryRejection>| {
+        let (answer, answered) = oneshot::channel();
+        drop(seek.send((query.map_err(Failure::bad_request)?.tick, answer)).await);
+        let no_room =
+            || Failure::unavailable("no_room", "the game failed as it opened; run `replay` to see why");
+        answered.await.ok().flatten().map(Json).ok_or_else(no_room)
+    };
+    super::files().route("/v1/map/server", get(Json(overview))).route("/v1/map/room", get(frame))
+}

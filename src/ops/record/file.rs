@@ -1,0 +1,131 @@
+//! A recording's file: a preamble, and then blocks with checksums, whose contents join up into entries.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+use std::path::Path;
+
+use serde::Serialize;
+
+use crate::limits::{MAX_RECORD_ENTRY_BYTES, RECORD_BLOCK_BYTES};
+use crate::room::Entry;
+use crate::wire::Cursor;
+
+/// As in PNG, the first byte and the line ends show a file that was copied as text.
+const MAGIC: &[u8; 10] = b"\x89RCREC\r\n\x1a\n";
+
+const VERSION: u16 = 1;
+
+/// Appends the block of this number, after the preamble if it is the first.
+pub(super) fn write_block(out: &mut Vec<u8>, number: u32, contents: &[u8]) {
+    if number == 0 {
+        out.extend(MAGIC);
+        out.extend(VERSION.to_le_bytes());
+    }
+    let len = contents.len() as u16;
+    out.extend([len, !len].map(u16::to_le_bytes).as_flattened());
+    out.extend(checksum(number, contents).to_le_bytes());
+    out.extend(contents);
+}
+
+/// The number goes in, so that a block that is missing or out of place shows too.
+fn checksum(number: u32, contents: &[u8]) -> u32 {
+    let mut crc = crc32fast::Hasher::new();
+    crc.update(&number.to_le_bytes());
+    crc.update(contents);
+    crc.finalize()
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ReadError {
+    #[error("it cannot be read: {0}; name a .rcrec file from the folder that --record was given")]
+    Io(#[from] io::Error),
+    #[error("it is no recording, or was copied as text; name a .rcrec file as --record wrote it")]
+    NotARecording,
+    #[error("its format is version {0}, and this program reads version {VERSION}; use the one that wrote it")]
+    Version(u16),
+    #[error("its first block is cut short or damaged, so there is nothing to replay; look for another copy")]
+    NoStart,
+    #[error("it is of the game {recorded:?}, and this program has {known}; use the one that wrote it")]
+    OtherGame { recorded: String, known: String },
+    #[error(
+        "the schema of {game:?} has changed since, from {recorded:#018x} to {present:#018x}, so its messages \
+         would be misread; use the build that wrote it"
+    )]
+    OtherSchema { game: String, recorded: u64, present: u64 },
+}
+
+/// Why there are no more entries.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Ending {
+    /// The room closed.
+    Whole,
+    /// The room is still open, or the server or the recording was stopped short.
+    Cut,
+    /// A block fails its checksum, or holds what no server writes.
+    Damaged,
+}
+
+/// Reads a file of any size in bounded memory.
+pub(super) struct Entries {
+    file: BufReader<File>,
+    blocks: u32,
+    /// Checked contents, of which those from `start` on are unread.
+    contents: Vec<u8>,
+    start: usize,
+    /// Set once no more blocks can be read.
+    stop: Option<Ending>,
+}
+
+impl Entries {
+    pub(super) fn open(path: &Path) -> Result<Self, ReadError> {
+        let (mut file, mut preamble) = (BufReader::new(File::open(path)?), Vec::new());
+        file.by_ref().take(MAGIC.len() as u64 + 2).read_to_end(&mut preamble)?;
+        match preamble.strip_prefix(MAGIC).and_then(|rest| rest.try_into().ok()).map(u16::from_le_bytes) {
+            Some(VERSION) => Ok(Self { file, blocks: 0, contents: Vec::new(), start: 0, stop: None }),
+            Some(version) => Err(ReadError::Version(version)),
+            None => Err(ReadError::NotARecording),
+        }
+    }
+
+    pub(super) fn next(&mut self) -> Result<Entry<'_>, Ending> {
+        // With the largest entry's worth at hand, one that cannot be read is not merely incomplete.
+        if self.stop.is_none() && self.contents.len() - self.start < MAX_RECORD_ENTRY_BYTES {
+            self.contents.drain(..std::mem::take(&mut self.start));
+            while self.stop.is_none() && self.contents.len() < 2 * MAX_RECORD_ENTRY_BYTES {
+                self.stop = self.read_block().err();
+            }
+        }
+        let mut unread = Cursor::new(&self.contents[self.start..]);
+        match Entry::read(&mut unread) {
+            Ok(Entry::End) => Err(Ending::Whole),
+            Ok(entry) => {
+                self.start = self.contents.len() - unread.rest().len();
+                Ok(entry)
+            }
+            Err(_) => Err(self.stop.unwrap_or(Ending::Damaged)),
+        }
+    }
+
+    fn read_block(&mut self) -> Result<(), Ending> {
+        let mut read = |buffer: &mut [u8]| {
+            self.file.read_exact(buffer).map_err(|error| match error.kind() {
+                io::ErrorKind::UnexpectedEof => Ending::Cut,
+                _ => Ending::Damaged,
+            })
+        };
+        let (mut head, mut block) = ([0; 8], [0; RECORD_BLOCK_BYTES]);
+        read(&mut head)?;
+        // The length is there twice, or damage to it could pass for a cut.
+        let [a, b, not_a, not_b, crc @ ..] = head;
+        let block = block.get_mut(..u16::from_le_bytes([a, b]).into()).filter(|_| [a, b] == [!not_a, !not_b]);
+        let block = block.ok_or(Ending::Damaged)?;
+        read(block)?;
+        if checksum(self.blocks, block) != u32::from_le_bytes(crc) {
+            return Err(Ending::Damaged);
+        }
+        self.blocks = self.blocks.wrapping_add(1);
+        self.contents.extend_from_slice(block);
+        Ok(())
+    }
+}

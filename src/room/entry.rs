@@ -1,0 +1,150 @@
+//! The entries of a recording, as `docs/recording.md` lays them out. A tag keeps its meaning for ever.
+
+use super::{Input, Outcome, Reason, Setup};
+use crate::connection::{ClientId, RoomName};
+use crate::wire::{Cursor, Malformed, PlayerId, SliceWriter, Tick};
+
+/// The most bytes that an entry has besides its tail.
+pub(super) const MAX_HEAD_BYTES: usize = 128;
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Entry<'a> {
+    /// The first entry.
+    Start {
+        setup: Setup,
+        fingerprint: u64,
+        game: &'a str,
+    },
+    /// The room's request of this number, made during the next input or as it opened, found nothing left.
+    Denied {
+        request: u32,
+    },
+    /// The game has set the room up.
+    Opened,
+    /// What the room had said was still unsent at the next input, and so counted against its limit.
+    Unsent,
+    Input(Input<'a>),
+    /// The room's state after the tick before this entry.
+    State {
+        digest: u64,
+    },
+    /// The game panicked at the entry before this one.
+    Panicked {
+        message: &'a str,
+    },
+    /// The room is gone, and the recording whole.
+    End,
+}
+
+impl<'a> Entry<'a> {
+    /// Writes its tag, its fixed fields and its tail's length. Returns the tail, which is to follow.
+    pub(crate) fn write_head(self, out: &mut SliceWriter<'_>) -> &'a [u8] {
+        let mut tail = None;
+        match self {
+            Self::Start { setup, fingerprint, game } => {
+                out.u8(0);
+                out.u64(setup.seed);
+                out.u16(setup.ticks_per_second);
+                out.u32(setup.first_tick.get());
+                out.u64(fingerprint);
+                out.varint(setup.name.as_str().len() as u32);
+                out.put(setup.name.as_str().as_bytes());
+                tail = Some(game.as_bytes());
+            }
+            Self::Denied { request } => {
+                out.u8(1);
+                out.varint(request);
+            }
+            Self::Opened => out.u8(2),
+            Self::Unsent => out.u8(3),
+            Self::State { digest } => {
+                out.u8(4);
+                out.u64(digest);
+            }
+            Self::Panicked { message } => {
+                out.u8(5);
+                tail = Some(message.as_bytes());
+            }
+            Self::End => out.u8(6),
+            Self::Input(input) => tail = write_input(input, out),
+        }
+        tail.inspect(|tail| out.varint(tail.len() as u32)).unwrap_or_default()
+    }
+
+    pub(crate) fn read(from: &mut Cursor<'a>) -> Result<Self, Malformed> {
+        Ok(match from.u8()? {
+            0 => {
+                let (seed, ticks_per_second, first_tick) = (from.u64()?, from.u16()?, Tick(from.u32()?));
+                let (fingerprint, name) = (from.u64()?, RoomName::new(text(from)?).or(Err(Malformed))?);
+                let setup = Setup { name, seed, ticks_per_second, first_tick };
+                Self::Start { setup, fingerprint, game: text(from)? }
+            }
+            1 => Self::Denied { request: from.varint()? },
+            2 => Self::Opened,
+            3 => Self::Unsent,
+            4 => Self::State { digest: from.u64()? },
+            5 => Self::Panicked { message: text(from)? },
+            6 => Self::End,
+            tag => Self::Input(read_input(tag, from)?),
+        })
+    }
+}
+
+fn write_input<'a>(input: Input<'a>, out: &mut SliceWriter<'_>) -> Option<&'a [u8]> {
+    let mut start = |tag, number: u32| {
+        out.u8(tag);
+        out.varint(number);
+    };
+    match input {
+        Input::Join { client_id, user_data } => {
+            out.u8(16);
+            out.u64(client_id.0);
+            return Some(user_data);
+        }
+        Input::Message { player, bytes } => {
+            start(17, player.get());
+            return Some(bytes);
+        }
+        Input::Lost { player, reason } => {
+            start(18, player.get());
+            out.u8(reason as u8);
+        }
+        Input::Kick { player, why } => {
+            start(19, player.get());
+            return Some(why.as_bytes());
+        }
+        Input::Tick => out.u8(20),
+        Input::Drain => out.u8(21),
+        Input::Close { reason } => out.put(&[22, reason as u8]),
+        Input::Finished { job, outcome, bytes } => {
+            start(23, job);
+            out.u8(outcome as u8);
+            return Some(bytes);
+        }
+    }
+    None
+}
+
+fn read_input<'a>(tag: u8, from: &mut Cursor<'a>) -> Result<Input<'a>, Malformed> {
+    let player = |from: &mut Cursor<'_>| PlayerId::new(from.varint()?).ok_or(Malformed);
+    let outcome = |code| [Outcome::Done, Outcome::Failed, Outcome::Panicked].get(code).copied();
+    Ok(match tag {
+        16 => Input::Join { client_id: ClientId(from.u64()?), user_data: from.prefixed()? },
+        17 => Input::Message { player: player(from)?, bytes: from.prefixed()? },
+        18 => Input::Lost { player: player(from)?, reason: Reason::from_code(from.u8()?) },
+        19 => Input::Kick { player: player(from)?, why: text(from)? },
+        20 => Input::Tick,
+        21 => Input::Drain,
+        22 => Input::Close { reason: Reason::from_code(from.u8()?) },
+        23 => Input::Finished {
+            job: from.varint()?,
+            outcome: outcome(usize::from(from.u8()?)).ok_or(Malformed)?,
+            bytes: from.prefixed()?,
+        },
+        _ => return Err(Malformed),
+    })
+}
+
+fn text<'a>(from: &mut Cursor<'a>) -> Result<&'a str, Malformed> {
+    str::from_utf8(from.prefixed()?).or(Err(Malformed))
+}
