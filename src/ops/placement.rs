@@ -56,3 +56,20 @@ impl Drop for Placement<'_> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn overlapping_joins_share_a_choice_whatever_loads_they_saw_and_the_last_forgets_it() {
+        let placements = Placements::default();
+        let [first, second, other] = ["a", "a", "b"].map(|name| placements.hold(name.parse().unwrap()));
+        assert_eq!(first.settle(None, vec![0, 0]), 0);
+        drop(first);
+        assert_eq!(second.settle(None, vec![9, 0]), 0);
+        assert_eq!(other.settle(None, vec![0, 0]), 1);
+        drop((second, other));
+        assert!(lock(&placements.0).is_empty());
+    }
+}
