@@ -7,6 +7,7 @@ use roomcast::schema::{Definition, Outputs};
 /// Each schema, and the Rust that is generated from it.
 const GENERATED: &[(&str, &str)] = &[
     ("schemas/arena.xml", "src/games/arena/protocol.rs"),
+    ("schemas/mine.xml", "src/games/mine/protocol.rs"),
     ("examples/asteroids/asteroids.xml", "examples/asteroids/protocol.rs"),
     ("examples/feel/feel.xml", "examples/feel/protocol.rs"),
     ("tests/behaviour/proving.xml", "tests/behaviour/proving.rs"),

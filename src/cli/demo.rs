@@ -9,6 +9,7 @@ use clap::{ArgMatches, Args};
 
 use super::swarm::Bots;
 use super::{Cli, Exit, Run};
+use crate::games::mine;
 use crate::limits::MAX_PLAYERS;
 use crate::ops::swarm::{Door, ServerFigures};
 use crate::ops::{Options, Service, is_loopback};
@@ -29,7 +30,10 @@ pub(super) struct Demo {
 
 impl Run for Demo {
     fn run(self, cli: &Cli, _: &ArgMatches) -> Result<(), Exit> {
-        let (app, http) = (cli.app(self.game.as_deref())?.clone(), self.http);
+        let (mut app, http) = (cli.app(self.game.as_deref())?.clone(), self.http);
+        if app.schema().name() == mine::SCHEMA.name() {
+            app = mine::app_of(mine::Size::for_players((self.bots.count / self.bots.rooms) as usize));
+        }
         if !is_loopback(http.ip()) {
             let sentence = format!("a demo has no secret to guard {http}; use 127.0.0.1, or `serve`");
             return Err(Exit::usage(sentence));

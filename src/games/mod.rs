@@ -4,3 +4,5 @@
 pub mod arena;
 #[cfg(feature = "cli")]
 pub mod bots;
+#[cfg(feature = "level")]
+pub mod mine;

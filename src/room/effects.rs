@@ -170,6 +170,14 @@ impl Room {
         self.effects.find(name).ok().map(|pool| self.effects.pools[pool].counts)
     }
 
+    /// The effects that are playing, each with its pool's name and its position, in no set order.
+    pub fn effects(&self) -> impl Iterator<Item = (EffectId, &str, Vec3)> {
+        self.effects.live.iter().filter_map(|lease| {
+            let Effect { id, pool, .. } = (**lease)?;
+            Some((id, self.effects.pools[pool].name.as_str(), self.position(id.0)?))
+        })
+    }
+
     /// Plays an effect that no player owns.
     pub fn play_effect(&mut self, name: &str, position: Vec3) -> Result<EffectId, Refusal> {
         self.start_effect(self.effects.find(name)?, position, None)

@@ -3,8 +3,8 @@
 use std::process::ExitCode;
 
 use roomcast::cli::Cli;
-use roomcast::games::arena;
+use roomcast::games::{arena, mine};
 
 fn main() -> ExitCode {
-    Cli::new(arena::app()).built_in_tools().main()
+    Cli::new(arena::app()).game(mine::app()).built_in_tools().main()
 }

@@ -15,7 +15,7 @@ pub(crate) use report::{Report, ServerFigures};
 pub(crate) use tickets::Door;
 
 use crate::Conditions;
-use crate::games::{arena, bots};
+use crate::games::{arena, bots, mine};
 
 /// Open files besides the bots' sockets: both ends of each HTTP connection in a demo, and the process's own.
 const SPARE_FILES: usize = 2 * tickets::CONNECTIONS + 32;
@@ -61,6 +61,7 @@ impl Plan {
         let first = self.door.knock(&self.room_name(0))?;
         let report = match first.game.as_str() {
             "arena" => run::run::<arena::Bot>(self, self.moves, first, started, mark),
+            "mine" => run::run::<mine::Bot>(self, mine::Camp::default(), first, started, mark),
             other => return Err(format!("the bots cannot play {other:?}; serve arena or mine")),
         };
         report.map_err(|cause| format!("the system refused a thread: {cause}; raise this user's limits"))
