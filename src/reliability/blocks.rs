@@ -104,7 +104,8 @@ impl BlockPool {
     pub(crate) fn new(bytes: usize, links: usize) -> Self {
         let blocks = bytes.div_ceil(BLOCK_BYTES);
         Self {
-            bytes: vec![0; blocks * BLOCK_BYTES],
+            // Not zeroed here: with some allocators, that would make all of it resident.
+            bytes: Vec::with_capacity(blocks * BLOCK_BYTES),
             blocks: Slab::new(blocks),
             segments: Slab::new(blocks + links * LOG_SEGMENTS_PER_LINK),
             joined: Vec::with_capacity(MAX_MESSAGE_BYTES.min(blocks * BLOCK_BYTES)),
@@ -117,7 +118,7 @@ impl BlockPool {
     }
 
     pub(crate) fn capacity_bytes(&self) -> usize {
-        self.bytes.len()
+        self.blocks.capacity * BLOCK_BYTES
     }
 
     pub(crate) fn used_segments(&self) -> usize {
@@ -159,6 +160,7 @@ impl BlockPool {
     /// Takes a block that starts with `bytes`. The caller is its one holder.
     pub(super) fn new_block(&mut self, content: Content, bytes: &[u8]) -> BlockId {
         let block = BlockId(self.blocks.insert(Block { holders: 1, places: 0, len: 0, content, next: None }));
+        self.bytes.resize(self.blocks.values.len() * BLOCK_BYTES, 0);
         self.extend(block, |out| out.put(bytes));
         block
     }

@@ -98,3 +98,13 @@ fn the_replay_window_agrees_with_a_set_up_to_the_last_sequence_number() {
         }
     }
 }
+
+#[test]
+fn a_sequence_too_far_ahead_is_refused_without_being_decrypted() {
+    let (mut client, mut server) = Cipher::pair([1; 32]);
+    client.skip_to(1001);
+    let mut datagram = payload(&mut client);
+    assert_eq!(server.open_within(1000, &mut datagram), Err(Rejection::Forged));
+    // A decryption would have changed the bytes.
+    assert!(server.open_within(1001, &mut datagram).is_ok());
+}

@@ -212,3 +212,24 @@ fn one_lost_packet_before_a_long_quiet_does_not_put_a_peer_behind() {
     }
     assert_eq!(end.link.behind(), None);
 }
+
+#[test]
+fn a_large_message_is_not_put_together_for_a_handler_that_is_not_ready() {
+    struct Busy;
+    impl Handler for Busy {
+        fn ready(&mut self) -> Result<(), ReceiveError> {
+            Err(ReceiveError::Refused)
+        }
+
+        fn message(&mut self, _: Channel, _: u32, _: &[u8]) -> Result<(), ReceiveError> {
+            panic!("it was offered all the same");
+        }
+    }
+    let (mut sender, mut end) = (End::new(), End::new());
+    sender.send(Channel::Ordered, &[7; 5000]).unwrap();
+    for (sequence, payload) in sender.flush(ms(0), 0) {
+        end.link.receive(ms(0), &mut end.pool, sequence, &payload, &mut Busy).unwrap();
+    }
+    end.link.redeliver(&mut end.pool, &mut end.seen).unwrap();
+    end.seen.expect(Channel::Ordered, &[vec![7; 5000]]);
+}

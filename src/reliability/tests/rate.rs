@@ -70,8 +70,9 @@ fn a_link_that_narrows_to_a_quarter_keeps_a_short_queue_and_recovers() {
         let mut pair = storm(3, Path::new(latency_ms, jitter_ms, 0));
         pair.run(3);
         pair.down.bottleneck = Some((28_000, queue_bytes));
-        pair.run(6);
+        let first = watch(&mut pair, 6);
         let narrow = watch(&mut pair, 60);
+        assert!(first.longest_queue < ms(900 + 7 * latency_ms));
         assert!(narrow.percent_arrived >= 20 && narrow.longest_queue < ms(400 + latency_ms));
         pair.down.bottleneck = None;
         pair.run(4);
@@ -85,8 +86,26 @@ fn a_bottleneck_that_drops_without_queueing_lowers_the_rate() {
     pair.down.bottleneck = Some((28_000, 0));
     pair.run(3);
     let before = pair.server.sequence;
-    assert!(watch(&mut pair, 30).percent_arrived >= 12);
-    assert!(pair.server.sequence - before < 30 * 60, "unchecked, it sends 120 packets a second");
+    let (mut loss, mut arrived) = (0.0, 0);
+    for _ in 0..60 {
+        arrived += watch(&mut pair, 1).percent_arrived;
+        loss += pair.stats().loss / 60.0;
+    }
+    assert!(arrived / 60 >= 12 && loss < 0.32, "{loss} was lost");
+    assert!(pair.server.sequence - before < 60 * 60, "unchecked, it sends 120 packets a second");
+    pair.down.bottleneck = None;
+    assert!((0..25).any(|_| watch(&mut pair, 1).percent_arrived >= 99));
+}
+
+#[test]
+fn a_burst_of_heavy_loss_does_not_make_the_random_loss_after_it_count() {
+    for loss_percent in [10, 25] {
+        let mut pair = storm(6, Path::new(20, 0, 70));
+        pair.run(3);
+        (pair.down.loss_percent, pair.up.loss_percent) = (loss_percent, loss_percent);
+        pair.run(25);
+        assert!(watch(&mut pair, 5).percent_arrived as u64 + loss_percent >= 94);
+    }
 }
 
 #[test]
