@@ -7,4 +7,5 @@ mod fetch;
 mod life;
 mod own_game;
 mod routes;
+mod stalls;
 mod support;

@@ -1,0 +1,13 @@
+//! The faults that real networks and real clients bring, from end to end.
+
+mod junk;
+mod limits;
+mod load;
+#[path = "../behaviour/proving.rs"]
+mod proving;
+#[cfg(target_os = "linux")]
+mod sockets;
+mod support;
+mod time;
+#[cfg(feature = "cli")]
+mod trials;

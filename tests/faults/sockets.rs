@@ -1,0 +1,185 @@
+//! A real server and real clients, on loopback or in a network namespace of the test's own.
+
+use std::net::{SocketAddr, UdpSocket};
+use std::process::Command;
+use std::sync::mpsc;
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use roomcast::{
+    App, ClientId, Config, Event, Game, Incoming, PlayerId, Refusal, Room, Server, ServerHandle, To,
+    TokenRequest, UdpClient,
+};
+
+use crate::proving::{Ordered, SCHEMA};
+use crate::support::{SECOND, ms};
+
+/// Set in a copy of this program that has a network of its own.
+const ISOLATED: &str = "FAULTS_ISOLATED";
+
+struct Echo;
+
+impl Game for Echo {
+    fn message(&mut self, room: &mut Room, from: PlayerId, message: Incoming<'_>) -> Result<(), Refusal> {
+        Ok(room.send(To::Player(from), &message.read::<Ordered>()?.ok_or(Refusal::Unknown)?)?)
+    }
+}
+
+/// Stopped when dropped.
+struct Running(ServerHandle, Option<JoinHandle<()>>);
+
+impl Running {
+    fn start(listen: &str, public: &str) -> Self {
+        let config =
+            Config::default().listen(listen.parse().unwrap()).public_address(public.parse().unwrap());
+        let (sender, handle) = mpsc::channel();
+        let thread = thread::spawn(move || {
+            let server = Server::bind(App::new(SCHEMA, |_| Echo), config).unwrap();
+            sender.send(server.handle()).unwrap();
+            server.run().unwrap();
+        });
+        Self(handle.recv().unwrap(), Some(thread))
+    }
+
+    fn connect(&self, id: u64) -> UdpClient {
+        let request = TokenRequest::new(ClientId(id), self.0.public_addresses().iter().copied());
+        UdpClient::connect(SCHEMA, self.0.issuer().issue(&request).unwrap()).unwrap()
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.stop();
+        let _ = self.1.take().map(JoinHandle::join);
+    }
+}
+
+/// Plays until an event is wanted or the time is up. Nobody may leave meanwhile, the client least of all.
+fn play(client: &mut UdpClient, time: Duration, is_wanted: impl Fn(&Event) -> bool) -> bool {
+    let deadline = Instant::now() + time;
+    while Instant::now() < deadline {
+        client.wait(ms(10));
+        while let Some(event) = client.poll_event() {
+            assert!(!matches!(event, Event::Disconnected(_) | Event::Left { .. }), "{event:?}");
+            if is_wanted(&event) {
+                return true;
+            }
+        }
+    }
+    false
+}
+
+/// Sends a message that fills its datagrams, and waits for it to come back.
+fn round_trip(client: &mut UdpClient) {
+    assert!(
+        client.player().is_some() || play(client, 40 * SECOND, |event| matches!(event, Event::Roster(_)))
+    );
+    let message = Ordered { number: 1, padding: &[7; 20_000] };
+    client.send(&message).unwrap();
+    assert!(play(
+        client,
+        40 * SECOND,
+        |event| matches!(event, Event::Message(mail) if mail.read() == Ok(Some(message)))
+    ));
+}
+
+fn run(line: &str) {
+    assert!(Command::new("sh").args(["-c", line]).status().unwrap().success(), "{line}");
+}
+
+/// Runs the calling test again in a new network namespace, and there alone returns true.
+fn is_isolated() -> bool {
+    if std::env::var_os(ISOLATED).is_some() {
+        run("ip link set lo up");
+        return true;
+    }
+    if !Command::new("unshare")
+        .args(["--net", "ip", "-V"])
+        .output()
+        .is_ok_and(|output| output.status.success())
+    {
+        eprintln!("skipped: a network namespace needs root, unshare and iproute2");
+        return false;
+    }
+    let mut again = Command::new("unshare");
+    again
+        .arg("--net")
+        .arg(std::env::current_exe().unwrap())
+        .args(["--exact", thread::current().name().unwrap()]);
+    let output = again.env(ISOLATED, "1").output().unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(output.status.success() && report.contains("1 passed"), "{report}");
+    false
+}
+
+#[test]
+fn a_path_of_1280_byte_ipv6_packets_carries_everything_unfragmented() {
+    if is_isolated() {
+        run("ip link set lo mtu 1280");
+        let server = Running::start("[::1]:0", "[::1]:0");
+        round_trip(&mut server.connect(1));
+        run("grep -Eq '^Ip6FragCreates[[:space:]]+0$' /proc/net/snmp6");
+    }
+}
+
+#[test]
+fn play_goes_on_after_three_seconds_in_which_sends_fail() {
+    if is_isolated() {
+        run("ip address add 192.0.2.1/32 dev lo");
+        let server = Running::start("0.0.0.0:0", "192.0.2.1:0");
+        let mut client = server.connect(1);
+        round_trip(&mut client);
+        run("ip address delete 192.0.2.1/32 dev lo");
+        assert!(UdpSocket::bind("0.0.0.0:0").unwrap().send_to(&[], server.0.public_addresses()[0]).is_err());
+        play(&mut client, 3 * SECOND, |_| false);
+        run("ip address add 192.0.2.1/32 dev lo");
+        round_trip(&mut client);
+    }
+}
+
+/// The client ignores what comes from any other address, and the kernel's own choice would be 127.0.0.1.
+#[test]
+fn a_wildcard_answers_from_the_address_that_the_client_used_whatever_its_family() {
+    if is_isolated() {
+        for listen in ["0.0.0.0:0", "[::]:0"] {
+            let server = Running::start(listen, "127.0.0.9:0");
+            round_trip(&mut server.connect(1));
+        }
+    }
+}
+
+#[test]
+fn a_client_plays_through_a_router_that_hides_the_server_and_changes_the_port() {
+    let bind =
+        || UdpSocket::bind("127.0.0.1:0").inspect(|socket| socket.set_nonblocking(true).unwrap()).unwrap();
+    let (front, (orders, ordered)) = (bind(), mpsc::channel());
+    let server = Running::start("127.0.0.1:0", &front.local_addr().unwrap().to_string());
+    let bound = server.0.local_addr();
+    let router = thread::spawn(move || {
+        let (mut back, mut client, mut buffer) = (bind(), None::<SocketAddr>, [0; 1500]);
+        loop {
+            match ordered.recv_timeout(ms(1)) {
+                // The old port closes, so the server is also sent ICMP errors.
+                Ok(()) => back = bind(),
+                Err(mpsc::RecvTimeoutError::Disconnected) => return,
+                Err(mpsc::RecvTimeoutError::Timeout) => {}
+            }
+            while let Ok((len, from)) = front.recv_from(&mut buffer) {
+                client = Some(from);
+                let _ = back.send_to(&buffer[..len], bound);
+            }
+            while let (Ok(len), Some(client)) = (back.recv(&mut buffer), client) {
+                let _ = front.send_to(&buffer[..len], client);
+            }
+        }
+    });
+    let mut client = server.connect(1);
+    round_trip(&mut client);
+    let player = client.player();
+    orders.send(()).unwrap();
+    play(&mut client, ms(100), |_| false);
+    round_trip(&mut client);
+    assert_eq!(client.player(), player);
+    drop(orders);
+    router.join().unwrap();
+}
