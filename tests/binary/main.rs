@@ -9,3 +9,4 @@ mod own_game;
 mod routes;
 mod stalls;
 mod support;
+mod swarm;
