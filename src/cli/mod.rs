@@ -1,5 +1,5 @@
 //! The command line, for a game of your own: `serve` with all of its flags and routes, `keygen`, `token`,
-//! `check` and `generate`. `docs/commands.md` describes them.
+//! `check`, `generate` and `replay`. `docs/commands.md` describes them.
 //!
 //! ```no_run
 //! # use roomcast::games::arena as my_game;

@@ -24,9 +24,6 @@ const RIPPLE_MS = 700;
 /** @param {Player} player */
 const hasPoorLink = ({ link }) => link !== null && (link.loss > 0.1 || link.round_trip_us > 250_000);
 
-/** @param {Player} player */
-const playerColour = (player) => (hasPoorLink(player) ? POOR_LINK : TEAMS[(player.team ?? 0) % TEAMS.length]);
-
 /** @param {number} kind */
 const kindColour = (kind) => KINDS[(kind - 1) % KINDS.length];
 
@@ -162,18 +159,19 @@ export class World {
   }
 
   /**
-   * Eases the view towards the loaded sectors, or the whole floor if there are none.
+   * Eases the view towards the active sectors, or the whole floor if there are none.
    * @type {(frame: Frame, elapsedMs: number) => void}
    */
   #follow({ bounds, sectors, sector_size }, elapsedMs) {
-    let [left, near, right, far] = sectors.length ? [Infinity, Infinity, -Infinity, -Infinity] : bounds;
+    const active = sectors.filter(([, , isActive]) => isActive);
+    let [left, near, right, far] = active.length ? [Infinity, Infinity, -Infinity, -Infinity] : bounds;
     const size = sector_size ?? 0;
-    for (const [x, z] of sectors) {
+    for (const [x, z] of active) {
       [left, right] = [Math.min(left, x * size), Math.max(right, (x + 1) * size)];
       [near, far] = [Math.min(near, z * size), Math.max(far, (z + 1) * size)];
     }
     const view = this.#view;
-    const scale = 0.88 * Math.min(this.#size[0] / (right - left || 1), this.#size[1] / (far - near || 1));
+    const scale = 0.92 * Math.min(this.#size[0] / (right - left || 1), this.#size[1] / (far - near || 1));
     const ease = view.scale > 0 ? 1 - Math.exp(-elapsedMs / 200) : 1;
     view.x += ease * ((left + right) / 2 - view.x);
     view.z += ease * ((near + far) / 2 - view.z);
@@ -217,13 +215,16 @@ export class World {
   #drawEntities(pen, { kinds }, now) {
     const [progress, radius] = [this.#progress(now), this.#radius()];
     pen.lineWidth = 1;
-    pen.strokeStyle = `${EFFECT}a0`;
+    pen.strokeStyle = EFFECT;
     let inked = 0;
     for (const dot of this.#entities.values()) {
       const [x, y] = this.#toScreen(...between(dot, progress));
       if (dot.kind === kinds.length - 1) {
-        circle(pen, x, y, radius * (0.5 + 1.5 * Math.min(1, (now - dot.bornAt) / RIPPLE_MS)));
+        const age = Math.min(1, (now - dot.bornAt) / RIPPLE_MS);
+        pen.globalAlpha = 0.7 - 0.52 * age;
+        circle(pen, x, y, radius * (0.8 + 1.4 * age));
         pen.stroke();
+        pen.globalAlpha = 1;
         continue;
       }
       if (inked !== dot.kind) [inked, pen.fillStyle] = [dot.kind, `${kindColour(dot.kind)}c0`];
@@ -234,11 +235,12 @@ export class World {
   /** @type {(pen: CanvasRenderingContext2D, frame: Frame, now: number) => void} */
   #drawPlayers(pen, { players }, now) {
     const [progress, radius] = [this.#progress(now), this.#radius()];
+    const teams = [...new Set(players.map(({ team }) => team ?? -1))].sort((a, b) => a - b);
     for (const player of players) {
       const dot = this.#players.get(player.id);
       if (!dot) continue;
       const [x, y] = this.#toScreen(...between(dot, progress));
-      pen.fillStyle = playerColour(player);
+      pen.fillStyle = hasPoorLink(player) ? POOR_LINK : TEAMS[teams.indexOf(player.team ?? -1) % TEAMS.length];
       circle(pen, x, y, radius);
       pen.fill();
       if (player.id === this.selected) {

@@ -1,0 +1,108 @@
+use std::io;
+
+use super::*;
+
+fn total_bytes(files: &[PathBuf]) -> u64 {
+    files.iter().map(|path| path.metadata().unwrap().len()).sum()
+}
+
+fn assert_plays_on(studio: &mut Studio, client: SimClient) {
+    let player = studio.sim.player(client);
+    studio.sim.client_mut(client).move_to(Vec3::X).unwrap();
+    assert!(studio.sim.run_until(|sim| sim.room("lobby").unwrap().position(player) == Some(Vec3::X)));
+}
+
+#[test]
+fn an_open_rooms_file_is_at_most_a_second_behind() {
+    let mut studio = Studio::new(arena::app());
+    let client = studio.sim.join("lobby");
+    studio.play(&[client], 3);
+    let report = verified(&studio.files()[0], arena::app(), Ending::Cut);
+    assert!(u64::from(studio.sim.room("lobby").unwrap().tick().get()) - report.ticks < 30);
+}
+
+#[test]
+fn a_cut_file_replays_to_its_last_whole_block_and_a_damaged_one_says_so() {
+    let (_studio, path) = short_match(arena::app());
+    let whole = fs::read(&path).unwrap();
+    let ticks_of = |bytes: &[u8], ending| {
+        fs::write(&path, bytes).unwrap();
+        let has_start = Replay::open(&path, &[arena::app()]).is_ok();
+        if has_start { verified(&path, arena::app(), ending).ticks } else { 0 }
+    };
+    let mut reached = Vec::new();
+    for at in (0..whole.len()).step_by(41) {
+        let mut damaged = whole.clone();
+        damaged[at] ^= 0x10;
+        reached.push(ticks_of(&whole[..at], Ending::Cut));
+        assert_eq!(reached.last(), Some(&ticks_of(&damaged, Ending::Damaged)));
+    }
+    reached.dedup();
+    assert_eq!(reached[..4], [0, 30, 60, 90]);
+}
+
+#[test]
+fn a_full_disk_stops_the_recording_and_not_the_game() {
+    struct Small(Box<dyn io::Write + Send>, usize);
+    impl io::Write for Small {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            let written = self.0.write(&bytes[..bytes.len().min(self.1)])?;
+            self.1 -= written;
+            if written == 0 { Err(io::ErrorKind::StorageFull.into()) } else { Ok(written) }
+        }
+        fn flush(&mut self) -> io::Result<()> {
+            self.0.flush()
+        }
+    }
+    let small: Create = |path| Ok(Box::new(Small(create_private(path)?, 1300)));
+    let mut studio = Studio::on(Simulator::new(arena::app(), 1), u64::MAX, small);
+    let client = studio.sim.join("lobby");
+    studio.play(&[client], 6);
+    assert_plays_on(&mut studio, client);
+    assert_eq!(verified(&studio.finish()[0], arena::app(), Ending::Cut).ticks, 60);
+}
+
+#[test]
+fn a_recorder_that_falls_behind_stops_the_recording_and_not_the_game() {
+    let mut studio = Studio::new(arena::app());
+    studio.spool = Arc::new(Spool::new(3));
+    studio.sim.core.supply.spool = Some(studio.spool.clone());
+    let client = studio.sim.join("lobby");
+    studio.sim.run(10 * SECOND);
+    assert_plays_on(&mut studio, client);
+    assert_eq!(verified(&studio.files()[0], arena::app(), Ending::Cut).ticks, 90);
+
+    // Its pages have come back, for the next room.
+    studio.sim.join("next");
+    assert_eq!(studio.finish().len(), 2);
+}
+
+#[test]
+fn the_bound_deletes_finished_recordings_and_then_stops_open_ones() {
+    let mut studio = Studio::new(arena::app());
+    let in_folder = |name| studio.folder.path().join(name);
+    let (old, kept) = (in_folder("0000000001-0000abcd-old.rcrec"), in_folder("last-nights-bug.rcrec"));
+    fs::write(&old, [0; 1000]).unwrap();
+    fs::write(&kept, []).unwrap();
+    studio.shelf = Shelf::open(studio.folder.path(), 12_000, create_private).unwrap();
+    let client = studio.sim.join("lobby");
+    studio.play(&[client], 2);
+    assert!(old.exists());
+    studio.play(&[client], 30);
+    assert_plays_on(&mut studio, client);
+    assert_eq!((old.exists(), kept.exists()), (false, true));
+    assert!((7000..12_000).contains(&total_bytes(&studio.finish())));
+}
+
+#[test]
+fn no_rooms_name_leaves_the_folder() {
+    let mut studio = Studio::new(arena::app());
+    let mut names = ["../../up", "/etc/x", "a\\b:c", "<script>", &"é".repeat(32)].map(String::from);
+    names.iter().for_each(|name| _ = studio.sim.join(name));
+    let files = studio.finish();
+    let mut recorded: Vec<_> = files.iter().map(|path| replay(path, arena::app()).room).collect();
+    recorded.sort();
+    names.sort();
+    assert_eq!(recorded, names);
+    assert!(files.iter().any(|path| path.to_str().unwrap().ends_with("-%2E%2E%2F%2E%2E%2Fup.rcrec")));
+}

@@ -1,0 +1,154 @@
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use super::*;
+use crate::limits::{MAX_JOBS_PER_ROOM, MAX_JOBS_PER_WORKER};
+use crate::ops::{Options, Service};
+use crate::{Job, JobError, Server, WorkError};
+
+/// Its worker counts the jobs that it has run.
+enum Chore {
+    Count,
+    Fail,
+    Panic,
+}
+
+impl Job for Chore {
+    type Worker = u32;
+    type Output = u32;
+
+    fn run(self, count: &mut u32) -> Result<u32, WorkError> {
+        *count += 1;
+        match self {
+            Self::Count => Ok(*count),
+            Self::Fail => Err("no".into()),
+            Self::Panic => panic!("oh no"),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Results(Vec<Result<u32, JobError>>);
+
+impl Results {
+    fn start(room: &mut Room, chore: Chore) -> Result<(), JobError> {
+        room.start_job(chore, |game: &mut Self, _, result| game.0.push(result))
+    }
+}
+
+impl Game for Results {
+    fn digest(&self) -> u64 {
+        self.0.iter().map(|result| u64::from(*result.as_ref().unwrap_or(&1000))).sum()
+    }
+}
+
+fn results(sim: &mut Simulator, room: &str) -> Vec<Result<u32, JobError>> {
+    sim.game::<Results>(room).unwrap().0.0.clone()
+}
+
+#[test]
+fn results_and_failures_come_in_order_and_a_replay_needs_no_worker() {
+    let app = App::new(arena::SCHEMA, |room| {
+        let chores = [Chore::Count, Chore::Fail, Chore::Count, Chore::Panic, Chore::Count];
+        chores.into_iter().for_each(|chore| Results::start(room, chore).unwrap());
+        Results::default()
+    });
+    let mut studio = Studio::new(app.clone().worker(|| Ok(0_u32)));
+    studio.sim.join("lobby");
+    studio.sim.run(SECOND);
+    let (failed, panicked) = (JobError::Failed("no".into()), JobError::Panicked("oh no".into()));
+    assert_eq!(results(&mut studio.sim, "lobby"), [Ok(1), Err(failed), Ok(3), Err(panicked), Ok(1)]);
+    verified(&studio.finish()[0], app.worker(|| Ok(500_u32)), Ending::Whole);
+}
+
+#[test]
+fn a_worker_that_is_missing_or_cannot_be_made_is_an_error_to_the_game() {
+    let app = App::new(arena::SCHEMA, |_| Results::default());
+    let mut sim = Simulator::new(app.clone(), 1);
+    sim.join("lobby");
+    let room = sim.game::<Results>("lobby").unwrap().1;
+    assert_eq!(Results::start(room, Chore::Count), Err(JobError::NoWorker("u32")));
+
+    let tries = AtomicU32::new(0);
+    let make = move || if tries.fetch_add(1, Relaxed) == 0 { Err("locked".into()) } else { Ok(0_u32) };
+    let mut sim = Simulator::new(app.worker(make), 1);
+    sim.join("lobby");
+    let room = sim.game::<Results>("lobby").unwrap().1;
+    (0..2).for_each(|_| Results::start(room, Chore::Count).unwrap());
+    sim.run(SECOND);
+    assert_eq!(results(&mut sim, "lobby"), [Err(JobError::Failed("locked".into())), Ok(1)]);
+}
+
+#[test]
+fn a_room_and_a_worker_each_take_only_so_many_jobs() {
+    let app = App::new(arena::SCHEMA, |_| Results::default()).worker(|| Ok(0_u32));
+    let mut sim = Simulator::new(app, 1);
+    let rooms: Vec<_> = (0..=MAX_JOBS_PER_WORKER / MAX_JOBS_PER_ROOM).map(|room| room.to_string()).collect();
+    rooms.iter().for_each(|room| _ = sim.join(room));
+    for (name, is_last) in rooms.iter().map(|name| (name, Some(name) == rooms.last())) {
+        let room = sim.game::<Results>(name).unwrap().1;
+        let taken = (0..).take_while(|_| Results::start(room, Chore::Count).is_ok()).count();
+        assert_eq!(taken, if is_last { 0 } else { MAX_JOBS_PER_ROOM });
+        assert_eq!(Results::start(room, Chore::Count), Err(JobError::QueueFull));
+    }
+    sim.run(SECOND);
+    assert_eq!(results(&mut sim, "0").len(), MAX_JOBS_PER_ROOM);
+}
+
+type Diary = Arc<Mutex<Vec<&'static str>>>;
+
+struct Note(&'static str);
+
+impl Job for Note {
+    type Worker = Diary;
+    type Output = ();
+
+    fn run(self, diary: &mut Diary) -> Result<(), WorkError> {
+        std::thread::sleep(SECOND / 50);
+        diary.lock().unwrap().push(self.0);
+        Ok(())
+    }
+}
+
+struct Diarist;
+
+impl Game for Diarist {
+    fn leave(&mut self, room: &mut Room, _: PlayerId, _: crate::Reason) {
+        room.start_job(Note("leave"), |_: &mut Self, _, _| {}).unwrap();
+    }
+    fn drain(&mut self, room: &mut Room) {
+        room.start_job(Note("drain"), |_: &mut Self, _, _| {}).unwrap();
+    }
+    fn close(&mut self, room: &mut Room) {
+        room.start_job(Note("close"), |_: &mut Self, _, _| {}).unwrap();
+    }
+}
+
+#[test]
+fn jobs_started_as_a_server_stops_are_finished_before_it_returns() {
+    fn visit(server: &mut Server) {
+        let (core, client_id) = (&mut server.core, crate::ClientId(1));
+        let room = core.make_way(client_id, "lobby".parse().unwrap(), Duration::MAX).unwrap();
+        core.apply(room, Input::Join { client_id, user_data: &[] });
+        core.drain();
+        server.handle().stop();
+    }
+    let diary = Diary::default();
+    let own = diary.clone();
+    let app = App::new(arena::SCHEMA, |_| Diarist).worker(move || Ok(own.clone()));
+    let config = Config::default().listen("127.0.0.1:0".parse().unwrap()).max_players(4);
+
+    let mut server = Server::bind(app.clone(), config.clone()).unwrap();
+    visit(&mut server);
+    server.run().unwrap();
+    assert_eq!(std::mem::take(&mut *diary.lock().unwrap()), ["drain", "leave", "close"]);
+
+    let folder = tempfile::tempdir().unwrap();
+    let record = Some(super::super::RecordOptions { folder: folder.path().into(), max_bytes: 1 << 20 });
+    let options = Options { http: config.listen, config, threads: 2, record, ..Options::default() };
+    let service = Service::start(app.clone(), options).unwrap();
+    service.loops()[1].handle.submit(visit);
+    service.wait().unwrap();
+    assert_eq!(*diary.lock().unwrap(), ["drain", "leave", "close"]);
+    verified(&fs::read_dir(folder.path()).unwrap().next().unwrap().unwrap().path(), app, Ending::Whole);
+}
