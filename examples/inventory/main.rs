@@ -1,0 +1,162 @@
+//! Keeps each player's inventory in SQLite, without a tick ever waiting for the disk.
+//!
+//! `cargo run --example inventory -- serve` runs it, with `inventory.sqlite` in the working folder.
+
+mod protocol;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use protocol::{C_Pick, Inventory, SCHEMA};
+use roomcast::{App, ClientId, Game, Incoming, Job, Joiner, PlayerId, Reason, Refusal, Room, WorkError};
+use rusqlite::{Connection, OptionalExtension};
+
+struct Load(ClientId);
+
+impl Job for Load {
+    type Worker = Connection;
+    type Output = Inventory;
+
+    fn run(self, db: &mut Connection) -> Result<Inventory, WorkError> {
+        let sql = "SELECT ore, gems FROM inventory WHERE client = ?";
+        let found = db.query_row(sql, [self.0.0.cast_signed()], |row| row.try_into()).optional()?;
+        let (ore, gems) = found.unwrap_or_default();
+        Ok(Inventory { ore, gems })
+    }
+}
+
+struct Save(ClientId, Inventory);
+
+impl Job for Save {
+    type Worker = Connection;
+    type Output = ();
+
+    fn run(self, db: &mut Connection) -> Result<(), WorkError> {
+        let Self(client, Inventory { ore, gems }) = self;
+        db.execute("REPLACE INTO inventory VALUES (?, ?, ?)", (client.0.cast_signed(), ore, gems))?;
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct Miners {
+    /// Only those that have been loaded, so that an empty one is never saved over a full one.
+    inventories: BTreeMap<PlayerId, Inventory>,
+}
+
+impl Miners {
+    fn save(&self, room: &mut Room, player: PlayerId) {
+        let Some((client, &inventory)) = room.client_id(player).zip(self.inventories.get(&player)) else {
+            return;
+        };
+        // A save that fails on the worker is logged there.
+        if let Err(error) = room.start_job(Save(client, inventory), |_: &mut Self, _, _| {}) {
+            tracing::error!(%client, %error, "an inventory was not saved");
+        }
+    }
+}
+
+impl Game for Miners {
+    fn join(
+        &mut self,
+        room: &mut Room,
+        &Joiner { player, client_id, .. }: &Joiner<'_>,
+    ) -> Result<(), String> {
+        let started = room.start_job(Load(client_id), move |game: &mut Self, room, loaded| match loaded {
+            // The player may have left in the meantime.
+            _ if room.avatar(player).is_none() => {}
+            Ok(inventory) if room.send(player, &inventory).is_ok() => {
+                game.inventories.insert(player, inventory);
+            }
+            _ => room.kick(player, "your inventory could not be loaded; try again"),
+        });
+        started.map_err(|error| error.to_string())
+    }
+
+    fn message(&mut self, room: &mut Room, from: PlayerId, message: Incoming<'_>) -> Result<(), Refusal> {
+        let C_Pick { is_gem } = message.read()?.ok_or(Refusal::Unknown)?;
+        let inventory = self.inventories.get_mut(&from).ok_or(Refusal::NotAllowed)?;
+        let count = if is_gem { &mut inventory.gems } else { &mut inventory.ore };
+        *count = count.saturating_add(1);
+        Ok(room.send(from, inventory)?)
+    }
+
+    fn leave(&mut self, room: &mut Room, player: PlayerId, _: Reason) {
+        self.save(room, player);
+        self.inventories.remove(&player);
+    }
+
+    /// Everyone is saved again on leaving, but the process may be killed before that.
+    fn drain(&mut self, room: &mut Room) {
+        room.for_each_player(|room, player| self.save(room, player));
+    }
+}
+
+fn app(database: PathBuf) -> App {
+    App::new(SCHEMA, |_room| Miners::default()).worker(move || {
+        let db = Connection::open(&database)?;
+        db.execute_batch(
+            "PRAGMA journal_mode = WAL;
+             CREATE TABLE IF NOT EXISTS inventory (client INTEGER PRIMARY KEY, ore INTEGER, gems INTEGER)",
+        )?;
+        Ok(db)
+    })
+}
+
+fn main() -> ExitCode {
+    roomcast::cli::main(app("inventory.sqlite".into()))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use roomcast::{SimClient, Simulator};
+
+    use super::*;
+
+    const A_WHILE: Duration = Duration::from_millis(500);
+
+    /// Joins as one and the same client, and picks things up.
+    fn play(sim: &mut Simulator, picks: &[bool]) -> SimClient {
+        let client = sim.connect("cave", ClientId(u64::MAX), &[]);
+        sim.run(A_WHILE);
+        picks.iter().for_each(|&is_gem| sim.client_mut(client).send(&C_Pick { is_gem }).unwrap());
+        sim.run(A_WHILE);
+        client
+    }
+
+    fn held(sim: &mut Simulator) -> Vec<Inventory> {
+        sim.game::<Miners>("cave").unwrap().0.inventories.values().copied().collect()
+    }
+
+    #[test]
+    fn an_inventory_outlives_a_visit_and_a_drained_server() {
+        let folder = tempfile::tempdir().unwrap();
+        let start = || Simulator::new(app(folder.path().join("test.sqlite")), 1);
+        let mut sim = start();
+        let first_visit = play(&mut sim, &[true, false, false]);
+        let player = sim.player(first_visit);
+        sim.game::<Miners>("cave").unwrap().1.kick(player, "");
+        sim.run(A_WHILE);
+        assert_eq!(held(&mut sim), []);
+
+        play(&mut sim, &[false]);
+        assert_eq!(held(&mut sim), [Inventory { ore: 3, gems: 1 }]);
+        sim.drain();
+        sim.step();
+
+        let mut next = start();
+        play(&mut next, &[]);
+        assert_eq!(held(&mut next), [Inventory { ore: 3, gems: 1 }]);
+    }
+
+    #[test]
+    fn a_player_whose_inventory_cannot_be_loaded_is_told_so() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut sim = Simulator::new(app(folder.path().join("missing/test.sqlite")), 1);
+        let client = play(&mut sim, &[]);
+        assert!(sim.client(client).ending().unwrap().detail.contains("could not be loaded"));
+    }
+}
