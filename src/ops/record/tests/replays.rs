@@ -6,9 +6,6 @@ const FIXTURE: &str = "tests/fixtures/arena-1.rcrec";
 
 #[test]
 fn the_first_versions_recording_still_verifies() {
-    if !Path::new(FIXTURE).exists() {
-        let (_s, p) = short_match(arena::app());
-        fs::copy(p, FIXTURE).unwrap();
     let report = verified(Path::new(FIXTURE), arena::app(), Ending::Whole);
     assert_eq!((report.room.as_str(), report.most_players), ("lobby", 3));
     assert_eq!((report.ticks, report.inputs), (243, 69));
