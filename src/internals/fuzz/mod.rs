@@ -12,6 +12,8 @@ mod frames;
 mod game;
 mod packet;
 mod puppet;
+#[cfg(feature = "cli")]
+mod recording;
 mod rig;
 mod script;
 #[cfg(test)]
@@ -26,6 +28,8 @@ pub use client::{client, state};
 pub use files::{level, schema};
 pub use frames::frames;
 pub use packet::packet;
+#[cfg(feature = "cli")]
+pub use recording::recording;
 pub use server::server;
 pub use token::token;
 

@@ -35,7 +35,7 @@ pub(super) fn newcomer(rig: &mut Rig) -> (Client, Wiretap) {
 
 /// What is rejected gets no answer, no answer to a stranger is larger than its cause, and the player plays on.
 pub fn packet(input: &[u8]) {
-    let mut rig = Rig::with_bystander();
+    let mut rig = Rig::new().with_bystander();
     let (mut client, mut tap) = newcomer(&mut rig);
     for step in steps(input) {
         let (verb, datagram) = (Verb::from_byte(step.verb), &mut step.bytes.to_vec());

@@ -84,8 +84,8 @@ impl Rig {
     }
 
     /// With a client in the default room who does nothing wrong, and so must come to no harm.
-    pub(super) fn with_bystander() -> Self {
-        let mut rig = Self::new();
+    pub(super) fn with_bystander(self) -> Self {
+        let mut rig = self;
         let request = TokenRequest::new(ClientId(0), [SERVER]).timeout(Duration::from_secs(3600));
         rig.bystander = Some(Client::new(SCHEMA, rig.token(&request), rig.now, [3; 32]));
         (0..3).for_each(|_| rig.serve_bystander());

@@ -71,7 +71,11 @@ struct Session {
 
 impl Session {
     fn join() -> Self {
-        let mut rig = Rig::with_bystander();
+        Self::join_on(Rig::new())
+    }
+
+    fn join_on(rig: Rig) -> Self {
+        let mut rig = rig.with_bystander();
         let (client, tap) = newcomer(&mut rig);
         let (links, blocks) =
             ([(); 2].map(|()| Link::new(Quota::default())), BlockPool::new(MAX_MESSAGE_BYTES, 0));
@@ -289,6 +293,7 @@ pub(super) fn token() -> Seeds {
         ("public", trimmed(Public as u8, &token.to_bytes())),
         ("private", trimmed(Private as u8, &token.private_part(&KEY))),
         ("key", trimmed(Text as u8, KEY.to_hex().as_bytes())),
+        ("url", trimmed(Text as u8, b"redis://user:secret@example.com:6379/1")),
         ("key-utf16", [vec![Text as u8], utf16].concat()),
     ]
 }
@@ -323,6 +328,25 @@ pub(super) fn frames() -> Seeds {
         ("channels", talk(&[8, 9, 10, 11, 12], 0)),
         ("loss", talk(&[8, 9, 8, 9], 1)),
         ("fragments", talk(&[136, 137], 2)),
+    ]
+}
+
+#[cfg(feature = "cli")]
+pub(super) fn recording() -> Seeds {
+    use super::recording::{Verb::*, in_blocks};
+    let record = |play: fn(&mut Session)| {
+        let (mut rig, spool) = (Rig::new(), std::sync::Arc::new(crate::room::Spool::new(16)));
+        rig.core.supply.spool = Some(spool.clone());
+        let mut session = Session::join_on(rig);
+        play(&mut session);
+        session.rig.finish();
+        let pages = std::iter::from_fn(|| spool.filled.pop()).filter(|page| page.recording == 0);
+        pages.flat_map(|page| page.bytes.to_vec()).collect::<Vec<u8>>()
+    };
+    vec![
+        ("file", [vec![File as u8], in_blocks(&record(|session| session.walk(&[1.0])))].concat()),
+        ("chat", [vec![Contents as u8], record(Session::chat)].concat()),
+        ("world", [vec![Contents as u8], record(|session| session.order(&[0, 3, 7, 11, 14, 9]))].concat()),
     ]
 }
 

@@ -49,7 +49,7 @@ struct Seat {
 
 /// No room fails, an honest client in the same room keeps a true view, and the pools balance at the end.
 pub fn server(input: &[u8]) {
-    let (mut rig, mut seats) = (Rig::with_bystander(), <[Seat; PUPPETS]>::default());
+    let (mut rig, mut seats) = (Rig::new().with_bystander(), <[Seat; PUPPETS]>::default());
     let mut ticks = 0..MAX_TICKS;
     for step in steps(input) {
         let who = step.who() % PUPPETS;

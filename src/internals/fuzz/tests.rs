@@ -102,3 +102,9 @@ fn schema_seeds_generate_code() {
 fn level_seeds_load_in_every_format() {
     check("level", super::level, seeds::level, &["obj", "gltf", "glb", "baked"]);
 }
+
+#[cfg(feature = "cli")]
+#[test]
+fn recording_seeds_replay_as_they_were_recorded() {
+    check("recording", super::recording, seeds::recording, &["faithful", "move", "order", "call"]);
+}

@@ -11,7 +11,7 @@ verbs! {
     Public,
     /// They are what a genuine private token says, as a faulty token service might write it.
     Private,
-    /// They are a key file, or a room's name.
+    /// They are a key file, a room's name or the directory's URL.
     Text,
 }
 
@@ -62,5 +62,10 @@ fn text(bytes: &[u8]) {
     }
     if let Ok(Ok(name)) = str::from_utf8(bytes).map(RoomName::new) {
         assert_eq!(name.as_str().as_bytes(), bytes);
+    }
+    #[cfg(feature = "cli")]
+    if let Ok(Ok(url)) = str::from_utf8(bytes).map(str::parse::<crate::ops::DirectoryUrl>) {
+        let shown = url.to_string();
+        assert!(shown.rsplit_once('@').is_none_or(|(head, _)| head.ends_with("://***")), "{shown}");
     }
 }

@@ -16,7 +16,7 @@ const MAGIC: &[u8; 10] = b"\x89RCREC\r\n\x1a\n";
 const VERSION: u16 = 1;
 
 /// Appends the block of this number, after the preamble if it is the first.
-pub(super) fn write_block(out: &mut Vec<u8>, number: u32, contents: &[u8]) {
+pub(crate) fn write_block(out: &mut Vec<u8>, number: u32, contents: &[u8]) {
     if number == 0 {
         out.extend(MAGIC);
         out.extend(VERSION.to_le_bytes());

@@ -11,5 +11,7 @@ mod shelf;
 mod tests;
 
 pub(crate) use file::ReadError;
+#[cfg(any(test, fuzzing))]
+pub(crate) use file::write_block;
 pub(crate) use recorder::{RecordError, RecordOptions, Recorder};
 pub(crate) use replay::{Replay, Report};
