@@ -1,5 +1,6 @@
 //! What a game can rely on, each through a real server and real clients on the simulator.
 
+mod budgets;
 mod calls;
 mod effects;
 mod entities;

@@ -1,0 +1,45 @@
+//! A whole tick of 501 players who all see each other: opening their moves, the room, encoding, copying and
+//! sealing. Only the server is timed, and on the simulator, so the kernel's share is left out.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::time::{Duration, Instant};
+
+use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
+use roomcast::Simulator;
+use roomcast::games::arena::{self, Bot, Moves};
+use roomcast::games::bots::{Crowd, SimCrowd};
+
+const PLAYERS: usize = 501;
+
+fn tick(criterion: &mut Criterion) {
+    let mut sim = Simulator::new(arena::app(), 1);
+    sim.keep_events(false);
+    let mut bots = SimCrowd::join(&mut sim, Crowd::<Bot>::new(Moves::Idle, PLAYERS, 1, 1), "lobby");
+    let spent = Rc::new(Cell::new(Duration::ZERO));
+    let meter = Rc::clone(&spent);
+    sim.set_probe(move |work| {
+        let start = Instant::now();
+        work();
+        meter.set(meter.get() + start.elapsed());
+    });
+
+    let mut group = criterion.benchmark_group("tick of 501");
+    group
+        .throughput(Throughput::Elements((PLAYERS * PLAYERS) as u64))
+        .sampling_mode(SamplingMode::Flat)
+        .sample_size(10);
+    for (name, moves) in [("teleport", Moves::Teleport), ("wander", Moves::Wander), ("storm", Moves::Storm)] {
+        bots.crowd.shared = moves;
+        group.bench_function(name, |bencher| {
+            bencher.iter_custom(|ticks| {
+                spent.take();
+                bots.play(&mut sim, Duration::from_secs(ticks) / 30);
+                spent.take()
+            });
+        });
+    }
+}
+
+criterion_group!(benches, tick);
+criterion_main!(benches);
