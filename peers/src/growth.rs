@@ -13,6 +13,9 @@ use crate::workload::{TICK, Walker, Workload, World};
 
 const WARM_UP_TICKS: u64 = 20;
 
+/// A sector's side, less both players' margins.
+const SURELY_IN_SIGHT: f32 = 48.0;
+
 pub fn run(seed: u64, seconds: u64) -> Result<Vec<Trial>> {
     let cases = [(World::Sectored, 501), (World::Sectored, 5010), (World::RoomsOfTen, 5000)];
     let run = |(world, players)| {
@@ -21,7 +24,7 @@ pub fn run(seed: u64, seconds: u64) -> Result<Vec<Trial>> {
         crowd.run_for(Duration::from_secs(1), true);
         let resident_mib = crowd.resident_mib()?;
         drop(crowd);
-        simulate(&setup, seconds * 30, resident_mib).inspect(|trial| eprintln!("{trial}, simulated"))
+        simulate(&setup, seconds * 30, resident_mib).inspect(|trial| eprintln!("{trial}"))
     };
     cases.into_iter().map(run).collect()
 }
@@ -57,19 +60,24 @@ fn simulate(setup: &Setup, ticks: u64, resident_mib: f64) -> Result<Trial> {
     let (cpu, bytes) = (spent.get(), bytes(&sim, &bots) - bytes_before);
 
     sim.run(3 * TICK);
-    let sees_itself = |(client, walker): &(SimClient, Walker)| {
-        sim.client(*client)
-            .position(sim.player(*client))
-            .is_some_and(|seen| seen.distance(walker.position) < 0.01)
+    let sees_its_neighbours = |bot: usize| {
+        let (client, here) = (sim.client(bots[bot].0), bots[bot].1.position);
+        let is_near = |&(other, (_, walker)): &(usize, &(SimClient, Walker))| match setup.world {
+            World::Sectored => walker.position.distance(here) < SURELY_IN_SIGHT,
+            World::OneRoom => true,
+            World::RoomsOfTen => other / 10 == bot / 10,
+        };
+        bots.iter().enumerate().filter(is_near).all(|(_, (other, walker))| {
+            client.position(sim.player(*other)).is_some_and(|seen| seen.distance(walker.position) < 0.01)
+        })
     };
     Ok(Trial {
         setup: *setup,
-        is_simulated: true,
         cpu_ms_per_tick: cpu.as_secs_f64() * 1000.0 / ticks as f64,
-        ticks_per_second: 30.0,
+        ticks_per_second: None,
         bytes_per_client_and_tick: bytes as f64 / ticks as f64 / setup.players as f64,
         resident_mib,
-        is_complete: bots.iter().all(sees_itself),
+        is_complete: (0..bots.len()).all(sees_its_neighbours),
     })
 }
 

@@ -92,13 +92,15 @@ fn run_part(part: Part, options: &Options, seed: u64) -> Result<Vec<Trial>> {
     for (workload, players) in cases {
         let setup = Setup::new(workload, players, seed);
         let ours = trial::run(&setup, options.seconds)?;
-        let our_bytes = Some(ours.bytes_per_client_and_tick.round() as usize);
+        let wire_bytes = ours.bytes_per_client_and_tick.round() as usize;
+        // The peers add headers of their own, so they are given ours less netcode's.
+        let message_bytes = wire_bytes.saturating_sub(19 * wire_bytes.div_ceil(1219));
         trials.push(ours);
 
         let mut others = vec![(Contender::Enet, None), (Contender::Renet, None)];
-        others.extend((part != Part::Bytes).then_some((Contender::Floor, our_bytes)));
+        others.extend((part != Part::Bytes).then_some((Contender::Floor, Some(wire_bytes))));
         if part == Part::Cpu {
-            others.extend([(Contender::Enet, our_bytes), (Contender::Renet, our_bytes)]);
+            others.extend([(Contender::Enet, Some(message_bytes)), (Contender::Renet, Some(message_bytes))]);
         }
         others.retain(|&(contender, _)| !options.no_peers || contender == Contender::Floor);
         for (contender, payload_bytes) in others {

@@ -85,13 +85,13 @@ impl Report {
         let pairs = trials.iter().zip(ours).filter(|(theirs, ours)| theirs.is_complete && ours.is_complete);
         Row {
             case,
-            simulated: trials.iter().any(|trial| trial.is_simulated),
+            simulated: trials.iter().any(|trial| trial.ticks_per_second.is_none()),
             complete_runs: complete().count(),
             cpu_ms_per_tick: Spread::of(complete().map(|trial| trial.cpu_ms_per_tick)),
             cpu_over_roomcast: Spread::of(
                 pairs.map(|(theirs, ours)| theirs.cpu_ms_per_tick / ours.cpu_ms_per_tick),
             ),
-            ticks_per_second: Spread::of(complete().map(|trial| trial.ticks_per_second)),
+            ticks_per_second: Spread::of(complete().filter_map(|trial| trial.ticks_per_second)),
             bytes_per_client_and_tick: Spread::of(complete().map(|trial| trial.bytes_per_client_and_tick)),
             resident_mib: Spread::of(complete().map(|trial| trial.resident_mib)),
         }

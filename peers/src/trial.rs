@@ -49,10 +49,9 @@ impl Setup {
 #[derive(Debug, Clone, Copy)]
 pub struct Trial {
     pub setup: Setup,
-    /// Whether it ran on the simulator, where the kernel costs nothing.
-    pub is_simulated: bool,
     pub cpu_ms_per_tick: f64,
-    pub ticks_per_second: f64,
+    /// `None` on the simulator, whose clock waits for the server.
+    pub ticks_per_second: Option<f64>,
     pub bytes_per_client_and_tick: f64,
     pub resident_mib: f64,
     /// Whether the clients got what was sent, and ended with the right positions.
@@ -189,13 +188,25 @@ impl Crowd {
             self.sweep();
         }
         let cpu = os::process_cpu(self.server.0.id())?;
-        Ok(Reading { at: Instant::now(), cpu, tick: tick(self), bytes: self.bytes_received })
+        Ok(Reading {
+            at: Instant::now(),
+            cpu,
+            tick: tick(self),
+            bytes: self.bytes_received,
+            moves: self.moves_sent,
+        })
     }
 
     /// Two moves of one bot within a tick reach the others as one, so a few may be missing.
     fn is_complete(&self) -> bool {
-        let shares = self.players.iter().map(|player| player.bot.share_received(self.moves_sent));
-        let has_enough = shares.sum::<f64>() >= 0.98 * self.players.len() as f64;
+        let newest = self.players.iter().filter_map(|player| player.tick).max();
+        let is_current = |player: &Player| {
+            player.tick.zip(newest).map_or(newest.is_none(), |(tick, newest)| newest - tick <= 6)
+        };
+        let has_enough = self
+            .players
+            .iter()
+            .all(|player| is_current(player) && player.bot.share_received(self.moves_sent) >= 0.98);
         let sees_right = |viewer: &Player| {
             self.players.iter().all(|other| {
                 let seen = viewer.bot.position_of(other.bot.id());
@@ -214,6 +225,7 @@ struct Reading {
     cpu: Duration,
     tick: Option<u32>,
     bytes: u64,
+    moves: u64,
 }
 
 pub fn run(setup: &Setup, seconds: u64) -> Result<Trial> {
@@ -229,14 +241,19 @@ pub fn run(setup: &Setup, seconds: u64) -> Result<Trial> {
     // An idle peer sends nothing that names a tick.
     let ticks =
         first.tick.zip(last.tick).map_or(elapsed * 30.0, |(first, last)| last.wrapping_sub(first).into());
+    // Bots that fall behind move less often, and a server that falls behind runs fewer ticks. Either would make a
+    // tick look cheap. A peer may be too slow for the rate, and its rate is reported.
+    let moves_each_tick = matches!(setup.workload, Workload::Wander | Workload::Storm);
+    let has_full_load =
+        !moves_each_tick || (last.moves - first.moves) as f64 >= 0.95 * ticks * setup.players as f64;
+    let has_held_rate = setup.contender != Contender::Roomcast || ticks / elapsed >= 29.0;
     let trial = Trial {
         setup: *setup,
-        is_simulated: false,
         cpu_ms_per_tick: (last.cpu - first.cpu).as_secs_f64() * 1000.0 / ticks,
-        ticks_per_second: ticks / elapsed,
+        ticks_per_second: Some(ticks / elapsed),
         bytes_per_client_and_tick: (last.bytes - first.bytes) as f64 / ticks / setup.players as f64,
         resident_mib: crowd.resident_mib()?,
-        is_complete: crowd.is_complete(),
+        is_complete: has_full_load && has_held_rate && crowd.is_complete(),
     };
     eprintln!("{trial}");
     Ok(trial)
@@ -246,7 +263,11 @@ impl std::fmt::Display for Trial {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Setup { contender, workload, world, players, .. } = self.setup;
         write!(f, "{workload:?} {players} {world:?} {contender:?}: {:.2} ms a tick", self.cpu_ms_per_tick)?;
-        write!(f, " at {:.1} Hz, {:.0} bytes", self.ticks_per_second, self.bytes_per_client_and_tick)?;
+        match self.ticks_per_second {
+            Some(rate) => write!(f, " at {rate:.1} Hz")?,
+            None => f.write_str(" on the simulator")?,
+        }
+        write!(f, ", {:.0} bytes", self.bytes_per_client_and_tick)?;
         f.write_str(if self.is_complete { "" } else { ", incomplete" })
     }
 }
