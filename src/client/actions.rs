@@ -66,6 +66,7 @@ impl Client {
 
     /// Leaves the room, after the ordered messages sent so far. The connection then ends.
     pub fn leave(&mut self) {
+        self.leaving = Some(self.scene.visit);
         if self.post(Channel::Ordered, 0, ToServer::Leave {}, &()).is_err() {
             self.disconnect();
         }

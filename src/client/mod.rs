@@ -62,6 +62,8 @@ pub struct Client {
     parting: Option<(Box<Transport>, u8)>,
     ending: Option<Disconnect>,
     is_ending_told: bool,
+    /// The visit that it has asked to leave.
+    leaving: Option<u32>,
     scene: Scene,
     calls: Calls,
     blocks: BlockPool,
@@ -80,6 +82,7 @@ impl Client {
             parting: None,
             ending: None,
             is_ending_told: false,
+            leaving: None,
             scene: Scene::new(Arc::new(Layout::new(&schema))),
             calls: Calls::default(),
             blocks: BlockPool::new(BUFFER_BYTES, 0),
@@ -233,7 +236,10 @@ impl Client {
         };
         let Upshot { ends_tick, redirect, close } = inbound.upshot;
         transport.acks_at_once |= ends_tick;
-        if let Some(token) = redirect {
+        if self.leaving.is_some_and(|visit| visit != self.scene.visit || redirect.is_some()) {
+            // The leave crossed a transfer, and the next room never hears of it.
+            self.disconnect();
+        } else if let Some(token) = redirect {
             self.part(FAREWELLS);
             // The next server counts its visits from 1 again.
             self.scene.begin_visit((self.scene.visit | 0xff).wrapping_add(1));

@@ -227,3 +227,15 @@ fn all_501_who_connect_in_one_tick_over_bad_links_get_in_and_see_each_other() {
         }
     }
 }
+
+#[test]
+fn a_leave_that_crosses_a_transfer_still_ends_the_connection() {
+    let mut sim = Simulator::new(arena::app(), 1);
+    sim.set_conditions(roomcast::Conditions::default().latency(ms(100)));
+    let [ada] = gather(&mut sim);
+    let player = sim.player(ada);
+    sim.game::<arena::Arena>("lobby").unwrap().1.transfer(player, "next".parse().unwrap(), &[]).unwrap();
+    sim.client_mut(ada).leave();
+    settle(&mut sim);
+    assert_eq!((reason(&sim, ada), sim.pools_active()), (Some(Reason::Left), [0, 0, 0]));
+}

@@ -18,6 +18,7 @@ namespace Roomcast
         private int _visit, _ticksPerSecond;
         private bool _isPolling, _isBroken;
         private Exception? _lateFailure;
+        private bool _isLeaving;
 
         /// <summary>
         /// Raises what has happened since the last poll, and completes calls. Call it every frame. It throws only what
@@ -37,6 +38,8 @@ namespace Roomcast
                 while (TellBatch() && (batches++ < MaxBatchesPerPoll || _session.IsOver)) { }
                 BeginFrame(nowUs);
                 _calls.Expire(nowUs);
+                // A caller that heard of its timeout may have disposed of the client.
+                while (Ending == null && _session.IsOver && TellBatch()) { }
             }
             finally
             {
@@ -55,7 +58,8 @@ namespace Roomcast
             {
                 (ending, failure, _lateFailure) = (_session.Ending, _lateFailure, null);
                 isCutShort = _session.Inbound.TakeOrdered(_batch, hasEnded: ending != null);
-                if (Self != null && !isCutShort)
+                // Those of a later visit wait for its roster.
+                if (Self != null && !isCutShort && _visit == _session.Inbound.Visit)
                 {
                     _session.Inbound.TakeLoose(_batch);
                 }
@@ -98,6 +102,11 @@ namespace Roomcast
         {
             StepOut();
             _calls.CutOff();
+            if (_isLeaving)
+            {
+                // The leave may have crossed a transfer, and the next room never hears of it.
+                _session.Close(DisconnectReason.Left);
+            }
         }
 
         /// <summary>Acts on one message, unless it is malformed. An unknown type is ignored.</summary>

@@ -107,6 +107,7 @@ namespace Roomcast
         /// <summary>Leaves after the ordered messages sent so far. Poll on, until <see cref="Disconnected"/>.</summary>
         public void Leave()
         {
+            _isLeaving = true;
             if (Post(Channel.Ordered, new Head(_visit, ToServer.Leave), default(NoResult)) != SendResult.Queued)
             {
                 _session.Close(DisconnectReason.Left);
