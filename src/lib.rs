@@ -1,7 +1,5 @@
 //! A UDP room server for multiplayer games.
 
-#![allow(dead_code)]
-
 // Generated code names the crate as a game does, the built-in games' too.
 extern crate self as roomcast;
 

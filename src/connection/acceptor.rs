@@ -63,13 +63,11 @@ impl AcceptorConfig {
     }
 }
 
-/// The holder of a genuine token, who wants a seat.
+/// The holder of a genuine token, who wants a seat. It asks at its request, and again at its response.
 #[derive(Debug)]
 pub(crate) struct Applicant {
     pub(crate) client_id: ClientId,
     pub(crate) user_data: UserData,
-    /// False at the request. True at the response, where a yes always ends in [`Outcome::Admitted`].
-    pub(crate) proven: bool,
 }
 
 /// A client that has finished the handshake. It believes so once it gets a keep-alive.
@@ -187,7 +185,7 @@ impl Acceptor {
         let known = self.charge_request(request, arrival)?;
         let (token, user_data) = self.open_token(request, arrival)?;
         let handshake = known.unwrap_or_else(|| self.begin(request, &token, arrival));
-        if !has_seat(&Applicant { client_id: token.client_id, user_data, proven: false }) {
+        if !has_seat(&Applicant { client_id: token.client_id, user_data }) {
             return Ok(Outcome::Denied(self.reply(&handshake, PacketType::Denied, &[], reply)));
         }
         // A repeat seals the same text under the same counter, which gives the same bytes and reveals nothing.
@@ -341,7 +339,7 @@ impl Acceptor {
         if self.used.is_full() {
             return Err(Rejection::TableFull);
         }
-        let applicant = Applicant { client_id, user_data: self.parse_user_data(&user_data)?, proven: true };
+        let applicant = Applicant { client_id, user_data: self.parse_user_data(&user_data)? };
         if !has_seat(&applicant) {
             return Ok(Outcome::Denied(self.reply(&handshake, PacketType::Denied, &[], reply)));
         }

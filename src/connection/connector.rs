@@ -37,7 +37,6 @@ pub(crate) struct Established {
     pub(crate) cipher: Cipher,
     pub(crate) server: SocketAddr,
     pub(crate) client_index: u32,
-    pub(crate) max_clients: u32,
     pub(crate) timeout: Duration,
 }
 
@@ -163,7 +162,6 @@ impl Connector {
             cipher,
             server: self.server(),
             client_index: keep_alive.client_index.get(),
-            max_clients: keep_alive.max_clients.get(),
             timeout: self.token.timeout(),
         })
     }

@@ -34,7 +34,7 @@ pub(super) struct Ticket {
 
 pub(super) enum Place<'a> {
     /// The room goes to no other loop while the placement is held.
-    Loop(usize, Placement<'a>),
+    Loop(usize, #[expect(dead_code, reason = "it is only held")] Placement<'a>),
     Server(&'a Directory, ServerId),
 }
 

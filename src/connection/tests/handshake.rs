@@ -22,7 +22,7 @@ fn a_handshake_ends_with_two_ciphers_that_understand_each_other() {
     let mut keep_alive = written(|buffer| admitted.cipher.seal_keep_alive(3, 501, buffer));
     assert_eq!(client.handle(bench.now, port(9), &mut keep_alive).err(), Some(Rejection::UnknownAddress));
     let mut established = client.handle(bench.now, server(), &mut keep_alive).unwrap().unwrap();
-    assert_eq!((established.server, established.client_index, established.max_clients), (server(), 3, 501));
+    assert_eq!((established.server, established.client_index), (server(), 3));
 
     let mut datagram = written(|buffer| established.cipher.seal(PacketType::Payload, b"hi", buffer));
     let opened = admitted.cipher.open(&mut datagram).unwrap();
