@@ -1,6 +1,7 @@
 //! Logs, on standard error. A thread of their own writes them, so a reader that stalls costs lines and never
 //! a tick.
 
+use std::backtrace::{Backtrace, BacktraceStatus};
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver, SyncSender};
@@ -62,10 +63,18 @@ pub(super) fn start(level: Level, format: Format) -> Logs {
         Level::Info => LevelFilter::INFO,
         Level::Debug => LevelFilter::DEBUG,
     });
-    let _ = match format {
+    let started = match format {
         Format::Text => builder.try_init(),
         Format::Json => builder.json().flatten_event(true).try_init(),
     };
+    if started.is_ok() && !matches!(level, Level::Off) {
+        // The usual hook would write on a loop's thread, and would not quote a player's text in the message.
+        std::panic::set_hook(Box::new(|panic| {
+            let backtrace = Backtrace::capture();
+            let backtrace = (backtrace.status() == BacktraceStatus::Captured).then(|| backtrace.to_string());
+            tracing::error!(panic = panic.to_string(), backtrace, "a thread panicked");
+        }));
+    }
     Logs { queue, flushed }
 }
 

@@ -11,8 +11,6 @@ use tokio::sync::Notify;
 
 use super::agones::{AgonesError, Sidecar};
 use super::directory::{DirectoryError, DirectoryUrl};
-use super::failure::Failure;
-use super::figures::Figures;
 use super::http::{self, Gate, Secret};
 use super::lobby::Lobby;
 use super::loops::{LoopThread, Loops, Prepare};
@@ -156,7 +154,11 @@ impl Service {
         let life = live(lobby, signals, service.stop.clone(), options.drain_timeout);
         drop(entered);
         let side_thread = std::thread::Builder::new().name("http".into());
-        service.side_thread = Some(side_thread.spawn(move || runtime.block_on(life))?);
+        service.side_thread = Some(side_thread.spawn(move || {
+            runtime.block_on(life);
+            // A name look-up that hangs must not hold up the end.
+            runtime.shutdown_background();
+        })?);
         if let Some(sidecar) = &service.sidecar {
             service.runtime.spawn(sidecar.clone().attend(service.loops.clone()));
             sidecar.ready()?;
@@ -171,13 +173,6 @@ impl Service {
 
     pub(crate) fn loops(&self) -> &Loops {
         &self.loops
-    }
-
-    /// Waits for each loop's answer, which takes up to a tick. It fails once the server has ended.
-    pub(crate) fn figures(&self) -> Result<Figures, Failure> {
-        let (loops, (answer, answered)) = (self.loops.clone(), std::sync::mpsc::channel());
-        self.runtime.spawn(async move { answer.send(loops.figures().await).is_ok() });
-        answered.recv().unwrap_or_else(|_| Err(Failure::unavailable("stopped", "the server has stopped")))
     }
 
     /// Waits until a signal or a failure has ended the server.
@@ -220,6 +215,9 @@ async fn live(lobby: Arc<Lobby>, mut signals: Signals, stop: Arc<Notify>, drain_
     };
     if signal == Signal::Drain {
         tracing::info!(seconds = drain_timeout.as_secs(), "draining");
+        lobby.close();
+        // However short the deadline, the games are told.
+        let _ = lobby.loops.ask_all(|server| server.core.drain()).await;
         tokio::select! {
             () = drain(&lobby) => {}
             () = tokio::time::sleep(drain_timeout) => tracing::warn!("the drain's deadline has passed"),
@@ -228,6 +226,8 @@ async fn live(lobby: Arc<Lobby>, mut signals: Signals, stop: Arc<Notify>, drain_
         }
     }
     tracing::info!("stopping");
+    // What follows waits for the games' jobs, and one of them may never end.
+    signals.exit_on_next();
     lobby.close();
     if let Some(directory) = &lobby.directory {
         directory.leave(&lobby).await;
@@ -236,7 +236,6 @@ async fn live(lobby: Arc<Lobby>, mut signals: Signals, stop: Arc<Notify>, drain_
 
 /// Returns when the rooms are empty, and every client that was on its way out has heard why.
 async fn drain(lobby: &Lobby) {
-    lobby.close();
     loop {
         let is_empty = lobby.loops.ask_all(|server| {
             let core = &mut server.core;

@@ -18,6 +18,13 @@ impl Signals {
         is_listening.then(system::listen).transpose().map(Self)
     }
 
+    /// From now on a signal ends the process where it stands, if these are listening.
+    pub(super) fn exit_on_next(&self) {
+        if self.0.is_some() {
+            watch(|| std::process::exit(1));
+        }
+    }
+
     pub(super) async fn next(&mut self) -> Signal {
         let Some((drain, stop)) = &mut self.0 else { return std::future::pending().await };
         tokio::select! {
@@ -25,6 +32,18 @@ impl Signals {
             _ = stop.recv() => Signal::Stop,
         }
     }
+}
+
+/// Calls `heard` for each signal from now on, on a thread of its own. Failing that, nothing changes.
+pub(crate) fn watch(mut heard: impl FnMut() + Send + 'static) {
+    std::thread::spawn(move || -> io::Result<()> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+        let mut signals = runtime.block_on(async { Signals::new(true) })?;
+        loop {
+            runtime.block_on(signals.next());
+            heard();
+        }
+    });
 }
 
 #[cfg(unix)]

@@ -90,6 +90,15 @@ fn a_page_from_another_origin_cannot_use_a_server_on_loopback() {
 }
 
 #[test]
+fn what_a_proxy_forwards_to_loopback_needs_the_secret() {
+    let server = Server::start(&[]);
+    for header in ["Forwarded: for=192.0.2.9", "X-Forwarded-For: 192.0.2.9", "X-Real-IP: 192.0.2.9"] {
+        server.request("GET /v1/rooms", &[header], "").assert_error(401, "unauthorized");
+        assert_eq!(server.request("GET /healthz", &[header], "").status, 200);
+    }
+}
+
+#[test]
 fn off_loopback_all_but_health_needs_the_secret_and_open_frees_join_alone() {
     let secret = file(format!("\u{feff}{SECRET}\r\n"));
     for is_open in [false, true] {

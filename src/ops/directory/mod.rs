@@ -220,7 +220,8 @@ impl Directory {
         let report = Report {
             load: is_open.then(|| seats.active() + rooms.len() + if is_full { Report::FULL } else { 0 }),
             vacancies: if is_open && !is_full { Vacancy::among(&rooms) } else { Vec::new() },
-            rooms: rooms.iter().map(|room| &*room.name).collect(),
+            // A draining server lets its empty rooms go, so that another can open them.
+            rooms: rooms.iter().filter(|room| is_open || room.players > 0).map(|room| &*room.name).collect(),
         };
         let (lost, mut known) = (store.renew(report).await?, lock(&self.lost));
         for room in lost.difference(&known) {
@@ -234,7 +235,8 @@ impl Directory {
 /// The lease is looked at again, since the letter may have waited.
 async fn grant(lobby: &Lobby, room: &str, who: &Applicant) -> Result<String, Failure> {
     let room = room.parse().map_err(Failure::bad_request)?;
-    lobby.check_open()?;
+    let message = "this room's server is shutting down; try again shortly, or join another room";
+    lobby.check_open().map_err(|_| Failure::unavailable("draining", message))?;
     let place @ Place::Loop(..) = lobby.locate(room).await? else {
         return Err(Failure::unavailable("owner_unreachable", "the room has just moved; try again"));
     };

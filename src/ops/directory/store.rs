@@ -27,8 +27,8 @@ const PRELUDE: &str = "local prefix, us, lease = ARGV[1], ARGV[2], ARGV[3]";
 const CLAIM: &str = "
     local key, is_open_here = prefix .. 'room:' .. ARGV[4], ARGV[5] == '1'
     local owner = redis.call('GET', key)
-    if owner then return owner end
-    if is_open_here then
+    if owner and owner ~= us then return owner end
+    if owner or is_open_here then
         redis.call('SET', key, us, 'PX', lease)
         return us
     end

@@ -90,10 +90,11 @@ impl Gate {
             self.check_rate(peer)?;
         }
         check_origin(request)?;
-        let is_open = self.is_on_loopback || (self.is_join_open && path == "/v1/join");
+        let is_local = self.is_on_loopback && !is_forwarded(request);
+        let is_open = is_local || (self.is_join_open && path == "/v1/join");
         match (&self.secret, bearer(request)) {
             (Some(secret), Some(offered)) if secret.is(offered) => return Ok(Caller::Trusted),
-            _ if self.is_on_loopback && !names_loopback(request) => {
+            _ if is_local && !names_loopback(request) => {
                 let message = "the Host header names another machine; use localhost or 127.0.0.1";
                 return Err(Failure::new(StatusCode::FORBIDDEN, "wrong_host", message));
             }
@@ -122,6 +123,11 @@ impl Gate {
 
 pub(crate) fn is_loopback(address: IpAddr) -> bool {
     address.to_canonical().is_loopback()
+}
+
+/// What a proxy on this machine passes on has come from elsewhere.
+fn is_forwarded(request: &Parts) -> bool {
+    ["forwarded", "x-forwarded-for", "x-real-ip"].into_iter().any(|name| request.headers.contains_key(name))
 }
 
 fn unauthorized(cause: &str) -> Failure {

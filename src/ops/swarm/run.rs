@@ -1,6 +1,8 @@
 //! The course of a run: join, play, check, leave. With churn, play stops for a check every so often.
 
 use std::io;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::Plan;
@@ -9,6 +11,7 @@ use super::progress::{Progress, Reading};
 use super::report::{ChurnFigures, Report, Spread};
 use super::tickets::Ticket;
 use crate::games::bots::{Activity, Brain, CHECK_PATIENCE, CHECK_PERIOD, Views};
+use crate::ops::signals;
 
 /// Between the last join and the start of play, besides a round trip, so that joining is not in the figures.
 const LULL: Duration = Duration::from_millis(250);
@@ -22,6 +25,8 @@ const CHURN_SPELL: Duration = Duration::from_secs(20);
 /// The mean stay of a bot in a churning swarm. In a small one it is shorter, so that two go each second.
 const MEAN_STAY: Duration = Duration::from_secs(50);
 const MAX_CHURN_GAP: Duration = Duration::from_millis(500);
+
+static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 struct Run<'a, B: Brain> {
     plan: &'a Plan,
@@ -49,8 +54,18 @@ pub(super) fn run<B: Brain>(
     run.sweep_until("joining", LULL + 2 * plan.max_delay, |_| false);
     run.hive.crowd.ledger.moves_seen = 0;
 
+    // The first signal ends the play, and the run is checked and reported. A second ends the process.
+    signals::watch(|| {
+        if IS_INTERRUPTED.swap(true, Relaxed) {
+            std::process::exit(1);
+        }
+    });
     mark();
-    while plan.churns && run.played + CHURN_SPELL < plan.duration && run.hive.present() > 0 {
+    while plan.churns
+        && run.played + CHURN_SPELL < plan.duration
+        && run.hive.present() > 0
+        && !IS_INTERRUPTED.load(Relaxed)
+    {
         run.play(CHURN_SPELL);
         run.check();
     }
@@ -101,7 +116,7 @@ impl<'a, B: Brain> Run<'a, B> {
                 *at += gap;
                 hive.churn();
             }
-            hive.is_settled() && hive.present() == 0
+            hive.is_settled() && hive.present() == 0 || IS_INTERRUPTED.load(Relaxed)
         });
         self.played += played;
         self.bytes_down += self.hive.exchange.bytes_down;
