@@ -63,8 +63,8 @@ impl Sandbox {
             1 => room.despawn(entity)?,
             2 => room.set_position(monster, vector)?,
             3 => room.set_owner(monster, flag.then_some(order.player))?,
-            4 => room.set_team(from, flag.then_some(Team(order.c.into())))?,
-            5 => room.set_team(monster, flag.then_some(Team(order.c.into())))?,
+            4 => room.set_team(from, flag.then_some(Team(order.c)))?,
+            5 => room.set_team(monster, flag.then_some(Team(order.c)))?,
             6 => room.set_hidden(monster, flag)?,
             7 => {
                 room.set(monster, Monster::DEBT, order.f)?;

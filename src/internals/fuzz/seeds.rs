@@ -172,13 +172,15 @@ impl Session {
     }
 }
 
+type Play<'a> = &'a dyn Fn(&mut Session);
+
 /// What was heard in each of a few short sessions.
 fn sessions() -> Vec<(&'static str, Vec<Heard>)> {
     let walk = |session: &mut Session| {
         drop(session.client.play_effect(EFFECT, Vec3::ONE));
         session.walk(&[1.0, 1.1, 30.0, -45.0, -45.0, 2.0, 99.0]);
     };
-    let plays: [(_, &dyn Fn(&mut Session)); 5] = [
+    let plays: [(_, Play<'_>); 5] = [
         ("walk", &walk),
         ("chat", &Session::chat),
         ("steer", &Session::steer),
@@ -188,7 +190,7 @@ fn sessions() -> Vec<(&'static str, Vec<Heard>)> {
             (0..3).for_each(|_| session.tick());
         }),
     ];
-    let record = |(name, play): (_, &dyn Fn(&mut Session))| {
+    let record = |(name, play): (_, Play<'_>)| {
         let mut session = Session::join();
         play(&mut session);
         (name, session.heard)
