@@ -34,6 +34,7 @@ fn the_csharp_clients_generated_code_is_not_stale() {
         (format!("{host}/interop.xml").as_str(), interop),
         ("schemas/arena.xml", arena),
         ("examples/feel/feel.xml", Outputs::new().csharp(host)),
+        ("schemas/mine.xml", Outputs::new().csharp(host)),
     ] {
         let definition = Definition::load(schema).unwrap();
         if std::env::var_os("ROOMCAST_REGENERATE").is_some() {

@@ -143,6 +143,7 @@ fn main() -> Outcome<()> {
     let relay: SocketAddr = std::env::args().nth(1).ok_or("give the relay's address")?.parse()?;
     let own = std::net::UdpSocket::bind("127.0.0.1:0")?.local_addr()?;
     let app = match std::env::args().nth(2).as_deref() {
+        Some("mine") => roomcast::games::mine::app(),
         Some("feel") => range::app(),
         _ => App::new(SCHEMA, Obedient::open),
     };
