@@ -15,6 +15,7 @@ use mio::{Events, Poll, Token, Waker};
 use super::entropy::{os_seed, unix_seconds};
 use super::{BindError, Inbox, Socket, SocketPath, Workers};
 use crate::connection::TokenIssuer;
+use crate::limits::SOCKET_BUFFER_BYTES;
 use crate::pool::SlotPool;
 use crate::room::App;
 use crate::server::warm::WARMED_AT_ONCE;
@@ -32,6 +33,9 @@ const BUSY_DATAGRAMS: u64 = 32;
 /// How long a busy loop leaves its socket alone. The smallest usual receive buffer, 208 KiB, holds 250 small
 /// datagrams, which 501 clients take longer than this to send.
 const BUSY_NAP: Duration = Duration::from_millis(4);
+
+/// The same where the host has granted a large buffer. Longer would blur the measured round trips.
+const LONG_NAP: Duration = Duration::from_millis(8);
 
 /// Why a server cannot start or go on.
 #[derive(Debug, thiserror::Error)]
@@ -194,6 +198,8 @@ impl Server {
 
     fn serve(&mut self) -> io::Result<()> {
         let period = Duration::from_secs(1) / self.core.config.tick_rate.into();
+        let nap =
+            if self.socket.receive_buffer_bytes()? >= SOCKET_BUFFER_BYTES { LONG_NAP } else { BUSY_NAP };
         let mut events = Events::with_capacity(4);
         let (mut tick_at, mut received_before, mut is_busy) = (self.elapsed(), 0, false);
         while !self.handle.shared.is_stopping.load(Ordering::Acquire) {
@@ -212,7 +218,7 @@ impl Server {
             if is_behind || wait.is_zero() {
                 continue;
             } else if is_busy {
-                std::thread::sleep(wait.min(BUSY_NAP));
+                std::thread::sleep(wait.min(nap));
             } else if let Err(error) = self.poll.poll(&mut events, Some(wait))
                 && error.kind() != io::ErrorKind::Interrupted
             {

@@ -10,5 +10,5 @@ mod slot;
 
 pub(crate) use lists::Lists;
 pub use object::{ObjectHandle, ObjectPool, ObjectPoolBuilder, ObjectPoolError, Scoped};
-pub(crate) use prefetch::{prefetch, prefetch_front};
+pub(crate) use prefetch::{prefetch, prefetch_ends, prefetch_front};
 pub use slot::{Lease, SlotHandle, SlotPool};

@@ -23,6 +23,15 @@ pub(crate) fn prefetch_front<T: ?Sized>(value: &T, bytes: usize) {
     }
 }
 
+/// Starts to load the first and the last of `value`'s lines.
+#[inline]
+pub(crate) fn prefetch_ends<T>(value: &T) {
+    let start = std::ptr::from_ref(value).cast::<i8>();
+    for offset in [0, 47, size_of::<T>().saturating_sub(32), size_of::<T>().saturating_sub(1)] {
+        load_line(start.wrapping_add(offset));
+    }
+}
+
 #[inline]
 fn load_line(_address: *const i8) {
     #[cfg(target_arch = "x86_64")]

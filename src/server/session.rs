@@ -65,14 +65,14 @@ pub(super) struct Allowance {
     pub(super) is_held_back: bool,
 }
 
+/// The fields keep their order, so that all before the cipher can be loaded as one run.
 #[derive(Debug)]
+#[repr(C)]
 pub(crate) struct Session {
     pub(crate) seat: Lease<Seat>,
     pub(crate) client_id: ClientId,
     pub(crate) route: Route,
     pub(crate) stage: Stage,
-    pub(crate) cipher: Cipher,
-    pub(super) path: PathValidator,
     pub(super) allowance: Allowance,
     pub(super) timeout: Duration,
     pub(super) heard_at: Duration,
@@ -83,6 +83,8 @@ pub(crate) struct Session {
     pub(super) visit: u8,
     /// The round of its room in which it was last sent a mark.
     pub(super) marked_round: Option<u64>,
+    pub(crate) cipher: Cipher,
+    pub(super) path: PathValidator,
 }
 
 impl Session {

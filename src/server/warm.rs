@@ -4,8 +4,8 @@ use std::net::SocketAddr;
 
 use arrayvec::ArrayVec;
 
-use super::{Core, Sessions};
-use crate::pool::prefetch;
+use super::{Core, Session, Sessions};
+use crate::pool::{prefetch, prefetch_front};
 
 /// Clients that are warmed at a time: enough for the loads to overlap, and few enough for the nearest cache.
 pub(crate) const WARMED_AT_ONCE: usize = 8;
@@ -16,7 +16,10 @@ impl Sessions {
     pub(super) fn warm(&self, indices: impl Iterator<Item = usize>) {
         let sessions: ArrayVec<_, WARMED_AT_ONCE> =
             indices.take(WARMED_AT_ONCE).filter_map(|index| self.get(index)).collect();
-        sessions.iter().for_each(|&session| prefetch(session));
+        for &session in &sessions {
+            prefetch_front(session, std::mem::offset_of!(Session, cipher));
+            session.cipher.prefetch();
+        }
         for session in &sessions {
             session.seat.link.prefetch();
             prefetch(&session.seat.view);
