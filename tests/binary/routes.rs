@@ -106,11 +106,12 @@ fn off_loopback_all_but_health_needs_the_secret_and_open_frees_join_alone() {
         let server = Server::start(&["--http", "0.0.0.0:0", "--secret-file", path(&secret), &open]);
         assert_eq!(server.get("/healthz").status, 200);
         assert_eq!(server.join("a").status, if is_open { 200 } else { 401 });
-        for route in ["GET /v1/rooms", "GET /metrics", "GET /"] {
+        for route in ["GET /v1/rooms", "GET /metrics", "GET /", "GET /v1/map/server", "POST /v1/kick"] {
             server.request(route, &[], "").assert_error(401, "unauthorized");
             server.request(route, &[&format!("{BEARER}x")], "").assert_error(401, "unauthorized");
             assert_ne!(server.request(route, &[BEARER], "").status, 401);
         }
+        assert!(server.request("GET /", &["Accept: text/html"], "").body.contains("needs its secret"));
         assert!(!server.log().contains(SECRET));
     }
 }

@@ -98,7 +98,7 @@ impl Gate {
                 let message = "the Host header names another machine; use localhost or 127.0.0.1";
                 return Err(Failure::new(StatusCode::FORBIDDEN, "wrong_host", message));
             }
-            _ if path == "/healthz" || crate::ops::map::is_file(path) => {}
+            _ if path == "/healthz" || is_for_the_login_page(request) => {}
             (Some(_), Some(_)) => return Err(unauthorized("the secret is wrong")),
             _ if is_open => {}
             _ => return Err(unauthorized("this route needs the secret")),
@@ -123,6 +123,13 @@ impl Gate {
 
 pub(crate) fn is_loopback(address: IpAddr) -> bool {
     address.to_canonical().is_loopback()
+}
+
+/// A browser cannot send the secret until the map's page has asked for it. The page's files are the same on every
+/// server, and all that they show comes from routes that need the secret.
+fn is_for_the_login_page(request: &Parts) -> bool {
+    let (path, accept) = (request.uri.path(), text(request, header::ACCEPT).unwrap_or_default());
+    crate::ops::map::is_file(path) && (path != "/" || accept.contains("text/html"))
 }
 
 /// What a proxy on this machine passes on has come from elsewhere.
