@@ -1,4 +1,37 @@
 //! A UDP room server for multiplayer games.
+//!
+//! A game is a [`Schema`], which says what server and clients share, and a [`Game`], whose hooks run a [`Room`].
+//! A [`Server`] runs it on a socket, and a [`Simulator`] on a virtual clock. A [`Client`] plays it.
+//!
+//! ```
+//! use roomcast::table::{FieldDef, FieldType, KindDef, Scale};
+//! use roomcast::{App, Field, Game, PlayerId, Refusal, Room, Schema, Simulator, Vec3};
+//!
+//! // `roomcast generate` writes these from a schema file, for Rust and for C#.
+//! const SCHEMA: Schema = Schema::new("steps", 1, &[KindDef::new("Player", &[
+//!     FieldDef::new("position", FieldType::vector([Scale::new(-50.0, 50.0, 0.01); 3])),
+//!     FieldDef::new("steps", FieldType::int(0, 1_000_000)),
+//! ])]);
+//! const STEPS: Field<u32> = SCHEMA.field("Player", "steps");
+//!
+//! struct Pedometer;
+//!
+//! impl Game for Pedometer {
+//!     fn allow_move(&mut self, room: &mut Room, player: PlayerId, to: Vec3) -> Result<Vec3, Refusal> {
+//!         room.set(player, STEPS, room.get(player, STEPS).unwrap_or(0) + 1)?;
+//!         Ok(to)
+//!     }
+//! }
+//!
+//! let mut sim = Simulator::new(App::new(SCHEMA, |_room| Pedometer), 1);
+//! let (walker, watcher) = (sim.join("park"), sim.join("park"));
+//! sim.client_mut(walker).move_to(Vec3::X)?;
+//! assert!(sim.run_until(|sim| sim.client(watcher).get(sim.player(walker), STEPS) == Some(1)));
+//! # Ok::<(), roomcast::MessageError>(())
+//! ```
+
+// The core's hooks for HTTP, recordings and trials have no caller without them.
+#![cfg_attr(not(feature = "cli"), allow(dead_code))]
 
 // Generated code names the crate as a game does, the built-in games' too.
 extern crate self as roomcast;
