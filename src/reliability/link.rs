@@ -25,6 +25,9 @@ use crate::wire::{Cursor, SliceWriter};
 /// A longer gap between a peer's packets is an outage, and the rest of it is not held against the peer.
 const MAX_TALK_GAP_US: u64 = 500_000;
 
+/// A quiet link resends only once a second, and a lossy one can miss a few of those by chance. It does not miss so many.
+const MIN_UNACKED_PACKETS: u32 = 20;
+
 /// A packet between [`Link::begin`] and [`Link::finish`].
 #[derive(Debug)]
 #[must_use = "a packet that was begun must be finished"]
@@ -48,6 +51,8 @@ pub(crate) struct Link {
     heard_us: u64,
     /// For how long the peer has talked since its last ack, while a packet was in flight.
     unacked_talk_us: u64,
+    /// Packets presumed lost since the last ack.
+    unacked_packets: u32,
     loss: Loss,
     rate_control: bool,
     /// The channel that writes first in the next packet.
@@ -78,6 +83,7 @@ impl Link {
             received_meter: Meter::default(),
             heard_us: 0,
             unacked_talk_us: 0,
+            unacked_packets: 0,
             loss: Loss::default(),
             rate_control: true,
             turn: 0,
@@ -221,7 +227,8 @@ impl Link {
         if self.ordered.log_backlog_bytes() > self.quota.send_bytes {
             return Some(Behind::Log);
         }
-        (self.unacked_talk_us > micros(MAX_UNACKED_TALK)).then_some(Behind::Acks)
+        (self.unacked_talk_us > micros(MAX_UNACKED_TALK) && self.unacked_packets >= MIN_UNACKED_PACKETS)
+            .then_some(Behind::Acks)
     }
 
     pub(crate) fn holding(&self) -> Holding {
@@ -356,7 +363,7 @@ impl Link {
             self.settle(pool, lost);
         }
         if news.packets > 0 {
-            self.unacked_talk_us = 0;
+            (self.unacked_talk_us, self.unacked_packets) = (0, 0);
             self.loss.record(news.packets, false);
             self.rate.acked(now_us, &news, &self.flight.round_trip);
         }
@@ -364,6 +371,7 @@ impl Link {
 
     /// Tells the channels what became of their packets.
     fn settle(&mut self, pool: &mut BlockPool, lost_packets: u32) {
+        self.unacked_packets = self.unacked_packets.saturating_add(lost_packets);
         self.loss.record(lost_packets, true);
         self.rate.lost(lost_packets);
         self.newest.settle(pool, &self.flight);

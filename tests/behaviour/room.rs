@@ -239,3 +239,17 @@ fn a_leave_that_crosses_a_transfer_still_ends_the_connection() {
     settle(&mut sim);
     assert_eq!((reason(&sim, ada), sim.pools_active()), (Some(Reason::Left), [0, 0, 0]));
 }
+
+#[test]
+fn a_quiet_client_on_a_lossy_link_is_not_taken_for_one_that_does_not_ack() {
+    let mut sim = Simulator::new(arena::app(), 1);
+    let clients: [_; 100] = gather(&mut sim);
+    sim.keep_events(false);
+    sim.set_conditions(bad_link().loss(0.3));
+    // Each arrival is one reliable message on links that have nothing else to ack.
+    for _ in 0..10 {
+        sim.join("lobby");
+        sim.run(8 * SECOND);
+    }
+    assert_eq!(clients.map(|client| reason(&sim, client)), [None; 100]);
+}
