@@ -17,7 +17,8 @@ const WARM_UP_TICKS: u64 = 20;
 const SURELY_IN_SIGHT: f32 = 48.0;
 
 pub fn run(seed: u64, seconds: u64) -> Result<Vec<Trial>> {
-    let cases = [(World::Sectored, 501), (World::Sectored, 5010), (World::RoomsOfTen, 5000)];
+    let cases =
+        [(World::OneRoom, 1000), (World::Sectored, 501), (World::Sectored, 5010), (World::RoomsOfTen, 5000)];
     let run = |(world, players)| {
         let setup = Setup { world, ..Setup::new(Workload::Wander, players, seed) };
         let mut crowd = Crowd::gather(&setup)?;

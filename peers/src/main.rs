@@ -27,7 +27,7 @@ enum Part {
     Cpu,
     /// `teleport` and `idle` with 501 players.
     Bytes,
-    /// `wander` with 50 and 1,000 players, and many rooms or a sectored world.
+    /// `wander` with 50 and 200 players, and on the simulator with 1,000, in sectors and in many rooms.
     Growth,
 }
 
@@ -86,7 +86,7 @@ fn run_part(part: Part, options: &Options, seed: u64) -> Result<Vec<Trial>> {
     let cases = match part {
         Part::Cpu => [(Workload::Wander, 501), (Workload::Storm, 501)],
         Part::Bytes => [(Workload::Teleport, 501), (Workload::Idle, 501)],
-        Part::Growth => [(Workload::Wander, 50), (Workload::Wander, 1000)],
+        Part::Growth => [(Workload::Wander, 50), (Workload::Wander, 200)],
     };
     let mut trials = Vec::new();
     for (workload, players) in cases {

@@ -20,7 +20,9 @@ const WORKLOADS: [Workload; 4] = [Workload::Idle, Workload::Teleport, Workload::
 
 pub fn draw(summary: &Summary, folder: &Path) -> Result<()> {
     let is_plain = |row: &&Row| {
-        row.case.world == World::OneRoom && (!row.case.at_our_size || row.case.contender == Contender::Floor)
+        !row.case.simulated
+            && row.case.world == World::OneRoom
+            && (!row.case.at_our_size || row.case.contender == Contender::Floor)
     };
     let rows: Vec<_> = summary.rows.iter().filter(is_plain).collect();
     draw_cpu(&rows, &folder.join("cpu.svg"))?;
@@ -39,7 +41,7 @@ fn draw_cpu(rows: &[&Row], path: &Path) -> Result<()> {
         .margin(14)
         .x_label_area_size(40)
         .y_label_area_size(56)
-        .build_cartesian_2d(0..1050usize, (0.1..300.0).log_scale())?;
+        .build_cartesian_2d(0..550usize, (0.1..100.0).log_scale())?;
     chart
         .configure_mesh()
         .light_line_style(TRANSPARENT)

@@ -11,6 +11,7 @@ use crate::workload::{Workload, World};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Case {
+    pub simulated: bool,
     pub world: World,
     pub players: usize,
     pub workload: Workload,
@@ -39,7 +40,6 @@ impl Spread {
 pub struct Row {
     #[serde(flatten)]
     pub case: Case,
-    simulated: bool,
     complete_runs: usize,
     pub cpu_ms_per_tick: Option<Spread>,
     /// Against roomcast's run of the same round.
@@ -70,7 +70,14 @@ impl Report {
 
     pub fn add(&mut self, trial: Trial) {
         let crate::trial::Setup { contender, workload, world, players, payload_bytes, .. } = trial.setup;
-        let case = Case { world, players, workload, at_our_size: payload_bytes.is_some(), contender };
+        let case = Case {
+            simulated: trial.ticks_per_second.is_none(),
+            world,
+            players,
+            workload,
+            at_our_size: payload_bytes.is_some(),
+            contender,
+        };
         self.trials.entry(case).or_default().push(trial);
     }
 
@@ -85,7 +92,6 @@ impl Report {
         let pairs = trials.iter().zip(ours).filter(|(theirs, ours)| theirs.is_complete && ours.is_complete);
         Row {
             case,
-            simulated: trials.iter().any(|trial| trial.ticks_per_second.is_none()),
             complete_runs: complete().count(),
             cpu_ms_per_tick: Spread::of(complete().map(|trial| trial.cpu_ms_per_tick)),
             cpu_over_roomcast: Spread::of(
@@ -128,13 +134,13 @@ impl Summary {
         let plain =
             |spread: Option<Spread>| spread.map_or("".into(), |spread| format!("{:.1}", spread.median));
         for row in &self.rows {
-            let Case { world, players, workload, at_our_size, contender } = row.case;
+            let Case { simulated, world, players, workload, at_our_size, contender } = row.case;
             let world = match world {
                 World::OneRoom => "",
                 World::RoomsOfTen => " in rooms of 10",
                 World::Sectored => " in sectors",
             };
-            let note = if row.simulated {
+            let note = if simulated {
                 ", simulated"
             } else if at_our_size && contender != Contender::Floor {
                 " at our size"
