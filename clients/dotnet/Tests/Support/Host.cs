@@ -16,8 +16,9 @@ namespace Roomcast.Tests
         private readonly List<RoomClient> _clients = new();
         private readonly string _address;
 
-        public Host(string game = "interop")
+        public Host(string game = "interop", IPAddress? front = null)
         {
+            Relay = new Relay(front ?? IPAddress.Loopback);
             string program = Environment.GetEnvironmentVariable("ROOMCAST_CSHARP_HOST")
                 ?? throw new InvalidOperationException("run clients/dotnet/test.sh, which builds the server");
             _process = Process.Start(new ProcessStartInfo(program, $"{Relay.Address} {game}")
@@ -30,7 +31,7 @@ namespace Roomcast.Tests
             Relay.Start(new IPEndPoint(IPAddress.Loopback, int.Parse(_address.Split(':')[1], CultureInfo.InvariantCulture)));
         }
 
-        public Relay Relay { get; } = new();
+        public Relay Relay { get; }
 
         public string Ask(string command)
         {

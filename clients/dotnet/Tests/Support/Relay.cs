@@ -9,10 +9,12 @@ namespace Roomcast.Tests
     /// <summary>A bad network on loopback, between one client and a server. It can also change the client's port.</summary>
     internal sealed class Relay : IDisposable
     {
-        private readonly Socket _front = Bind();
+        private readonly Socket _front;
         private readonly FaultyPath _up = new(1), _down = new(2);
         private Thread? _thread;
         private volatile bool _isDone, _movesPort;
+
+        public Relay(IPAddress front) => _front = Bind(front);
 
         public IPEndPoint Address => (IPEndPoint)_front.LocalEndPoint;
 
@@ -41,10 +43,10 @@ namespace Roomcast.Tests
             _front.Dispose();
         }
 
-        private static Socket Bind()
+        private static Socket Bind(IPAddress address)
         {
-            var socket = new Socket(AddressFamily.InterNetwork, SocketType.Dgram, ProtocolType.Udp);
-            socket.Bind(new IPEndPoint(IPAddress.Loopback, 0));
+            var socket = new Socket(address.AddressFamily, SocketType.Dgram, ProtocolType.Udp);
+            socket.Bind(new IPEndPoint(address, 0));
             return socket;
         }
 
@@ -69,13 +71,13 @@ namespace Roomcast.Tests
         {
             var clock = Stopwatch.StartNew();
             EndPoint client = Address, ignored = server;
-            Socket back = Bind();
+            Socket back = Bind(IPAddress.Loopback);
             for (; !_isDone; Thread.Sleep(1))
             {
                 if (_movesPort)
                 {
                     using Socket old = back;
-                    (back, _movesPort) = (Bind(), false);
+                    (back, _movesPort) = (Bind(IPAddress.Loopback), false);
                 }
                 lock (_up)
                 {

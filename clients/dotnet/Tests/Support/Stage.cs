@@ -1,5 +1,6 @@
 using System;
 using System.Collections.Generic;
+using System.Linq;
 using Roomcast.Netcode;
 
 namespace Roomcast.Tests
@@ -27,6 +28,8 @@ namespace Roomcast.Tests
         public ScriptedServer Server { get; set; } = new();
 
         public Session Session { get; }
+
+        public long NowUs => _nowUs;
 
         public RoomClient Client { get; }
 
@@ -58,11 +61,16 @@ namespace Roomcast.Tests
                 chunk.Natural(x, 3 * Interop.Barrel.Kind.LaneBits(0));
             }
             chunk.Align();
-            var payload = new ByteWriter(new byte[Limits.PayloadBytes]);
-            payload.Bytes(Check.Hex("01 90 40 01"));
+            SendState(tick, new[] { (byte)chunk.Length }.Concat(chunk.Buffer.Take(chunk.Length)).ToArray());
+        }
+
+        /// <summary>A whole tick of visit 1.</summary>
+        public void SendState(uint tick, ReadOnlySpan<byte> entries)
+        {
+            var payload = new ByteWriter(new byte[8 + entries.Length]);
+            payload.Bytes(new byte[] { 0x01, 0x90, 0x40, 0x01 });
             payload.UInt32(tick);
-            payload.Byte(chunk.Length);
-            payload.Bytes(chunk.Buffer.AsSpan(0, chunk.Length));
+            payload.Bytes(entries);
             Server.Send(PacketType.Payload, payload.Written);
         }
 

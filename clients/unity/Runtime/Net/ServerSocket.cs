@@ -111,7 +111,9 @@ namespace Roomcast.Net
         {
             try
             {
-                return socket.Poll(waitUs, SelectMode.SelectRead);
+                // On .NET an ICMP error ends the wait without counting as readable. Left unread, it would end every
+                // wait at once, and cost the next datagram that is sent.
+                return socket.Poll(waitUs, SelectMode.SelectRead) || (waitUs > 0 && socket.Poll(0, SelectMode.SelectError));
             }
             catch (SocketException)
             {

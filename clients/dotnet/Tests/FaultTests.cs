@@ -1,0 +1,148 @@
+using System;
+using System.Collections.Generic;
+using System.Linq;
+using System.Reflection;
+using Roomcast.Netcode;
+using Roomcast.Reliability;
+using static Roomcast.Tests.Check;
+
+namespace Roomcast.Tests
+{
+    /// <summary>Clocks, junk and servers that misbehave, on a virtual clock.</summary>
+    internal static class FaultTests
+    {
+        private static readonly EntityId Barrel = new(5, 1);
+
+        // A test cannot step the machine's clock, so it shows that nothing could notice.
+        public static void The_client_calls_nothing_that_reads_the_wall_clock()
+        {
+            static bool ReadsIt(MemberInfo member) => member.Name is "get_Now" or "get_UtcNow" or "get_Today";
+            That(MembersUsedBy(typeof(FaultTests)).Any(ReadsIt), "the search to find the tests' own use");
+            That(MembersUsedBy(typeof(RoomClient)).Any(member => member.DeclaringType!.Name == "Stopwatch"), "the steady clock");
+            Equal(null, MembersUsedBy(typeof(RoomClient)).FirstOrDefault(ReadsIt));
+        }
+
+        public static void An_entity_that_sat_still_for_70000_ticks_is_seen_to_move()
+        {
+            Stage stage = new Stage().Joined();
+            stage.SendBarrels(1, (Barrel, 50_000));
+            for (uint tick = 2; tick <= 70_001; tick++)
+            {
+                // At the last, seat 0 has changed: four low bits of x, which add 3, and none of y or z.
+                stage.SendState(tick, tick < 70_001 ? default : Hex("02 46 18"));
+                stage.Run(milliseconds: tick % 100 == 1 ? 10 : 0);
+            }
+            That(Math.Abs(stage.Client.Find(Barrel)!.Position.X - 0.03f) < 1e-4f, "the move");
+        }
+
+        public static void An_entity_that_is_hidden_and_shown_between_two_polls_ends_in_sight_whichever_frames_are_lost()
+        {
+            for (int lost = 0; lost < 4; lost++)
+            {
+                Stage stage = new Stage().Joined();
+                stage.SendBarrels(1, (Barrel, 0));
+                stage.Run(milliseconds: 10);
+                foreach (uint tick in new uint[] { 2, 3, 4, 5 }.Where(tick => tick != lost + 1))
+                {
+                    stage.SendBarrels(tick, tick % 2 == 0 ? Array.Empty<(EntityId, uint)>() : new[] { (Barrel, tick * 10_000) });
+                }
+                stage.Run(milliseconds: 10);
+                Equal((1, 0f, "appeared 5v1"), (stage.Client.Entities.Count, stage.Client.Find(Barrel)!.Position.X, stage.Log.Last()));
+            }
+        }
+
+        public static void A_position_that_is_not_finite_does_not_reach_the_game()
+        {
+            Stage stage = new Stage().Joined();
+            stage.Client.PlayerEntered += player => stage.Log.Add($"placed {player.Position != null}");
+            stage.Say("07 02 01 00 01 0000c07f 00000000 00000000");
+            stage.Run(milliseconds: 10);
+            stage.Server.Link.Send(Channel.Newest, 1, Hex("01 0f 01 00000000 0000807f 00000000"));
+            stage.Run(milliseconds: 10);
+            Same(new[] { "entered 2", "placed False", "left 1", "ProtocolError" }, stage.Log);
+        }
+
+        public static void A_client_that_is_dropped_while_its_queue_is_full_hears_why()
+        {
+            Stage stage = new Stage().Joined();
+            for (int i = 0; i < 9; i++)
+            {
+                stage.Server.Link.Send(Channel.Ordered, 0, Hex("63").Concat(new byte[1 << 20]).ToArray());
+                stage.Run(milliseconds: 3000, polls: false);
+            }
+            That(!stage.Server.Link.IsDrained, "the client to have stopped acking");
+            stage.Server.Send(PacketType.Payload, Hex("00 91 07 00"));
+            stage.Run(milliseconds: 10);
+            Same(new[] { "left 1", "TooSlow" }, stage.Log);
+        }
+
+        public static void Junk_and_replays_allocate_nothing_and_get_no_answer()
+        {
+            Stage stage = new Stage().Joined();
+            stage.Run(milliseconds: 5);
+            stage.Server.Send(PacketType.Payload, Hex("01 81 03 01 0a 04"));
+            var (valid, random, datagram) = (stage.Server.Down.Receive(long.MaxValue)!, new Random(1), new byte[Limits.DatagramBytes]);
+            while (stage.Server.Down.Receive(long.MaxValue) is byte[] later)
+            {
+                valid = later;
+            }
+            int heard = 0;
+            stage.Client.MoveRefused += _ => heard++;
+            long Flood()
+            {
+                long before = GC.GetAllocatedBytesForCurrentThread();
+                for (int i = 0; i < 6000; i++)
+                {
+                    random.NextBytes(datagram);
+                    Array.Copy(valid, datagram, i % 3 == 0 ? valid.Length : i % 3 - 1);
+                    stage.Session.Receive(stage.NowUs, datagram, i % 3 == 0 ? valid.Length : random.Next(datagram.Length));
+                }
+                return GC.GetAllocatedBytesForCurrentThread() - before;
+            }
+            Flood();
+            stage.Run(milliseconds: 30);
+            int answers = stage.Server.Heard.Count(type => type != PacketType.KeepAlive);
+            Equal(0, Flood());
+            stage.Run(milliseconds: 30);
+            Equal((1, answers, 0), (heard, stage.Server.Heard.Count(type => type != PacketType.KeepAlive), stage.Log.Count));
+        }
+
+        public static void A_message_that_is_abandoned_half_way_again_and_again_takes_no_more_memory()
+        {
+            var (link, sink, payload) = (new Link(), new RecordingSink(), new byte[4 + Limits.BlockBytes]);
+            int number = 0;
+            long Abandon(int times)
+            {
+                long before = GC.GetAllocatedBytesForCurrentThread();
+                for (int i = 1; i <= times * 500; i++, number++)
+                {
+                    bool isBundle = i % 500 == 0;
+                    (payload[1], payload[2], payload[3]) = ((byte)(128 + (isBundle ? 6 : 7)), (byte)number, (byte)(number >> 8));
+                    That(link.Receive(0, (ulong)number, payload.AsSpan(0, isBundle ? 4 : payload.Length), sink), "it to be taken");
+                }
+                return GC.GetAllocatedBytesForCurrentThread() - before;
+            }
+            Abandon(times: 1);
+            Equal((0, 0), (Abandon(times: 50), sink.Messages.Count));
+        }
+
+        /// <summary>What a type's assembly uses of others, but for members that are generic in a caller's parameters.</summary>
+        private static IEnumerable<MemberInfo> MembersUsedBy(Type type)
+        {
+            const int memberReferences = 0x0a000000, moreThanAnyHas = 3000;
+            MemberInfo? Resolve(int row)
+            {
+                try
+                {
+                    return type.Module.ResolveMember(memberReferences + row);
+                }
+                catch (Exception error) when (error is ArgumentException or BadImageFormatException or MissingMemberException)
+                {
+                    return null;
+                }
+            }
+            Equal(null, Resolve(moreThanAnyHas));
+            return Enumerable.Range(1, moreThanAnyHas).Select(Resolve).OfType<MemberInfo>();
+        }
+    }
+}

@@ -1,0 +1,83 @@
+using System;
+using System.Net;
+using System.Net.Sockets;
+using System.Numerics;
+using System.Threading;
+using Interop;
+using Roomcast.Net;
+using static Roomcast.Tests.Check;
+
+namespace Roomcast.Tests
+{
+    /// <summary>What the kernel does to the client's socket.</summary>
+    internal static class SocketTests
+    {
+        public static void The_socket_is_replaced_after_three_seconds_of_failed_sends_and_when_the_route_changes() => Namespace.Isolate(network =>
+        {
+            void LeaveFrom(string address) =>
+                network.Run($"ip address add {address}/32 dev lo && ip route replace local 127.0.0.1 dev lo table local src {address}");
+            LeaveFrom("192.0.2.1");
+            using var host = new Host();
+            RoomClient client = host.Join(1, isRelayed: false);
+            void Plays(float x)
+            {
+                Equal(SendResult.Queued, client.Move(x * Vector3.UnitX));
+                host.Until(() => client.Ending != null || client.Find(client.Self!.Value)?.Position.X == x, "the move");
+                Equal(null, client.Ending);
+            }
+
+            // The address is gone, and no new socket can be had either.
+            network.Run("ip route replace unreachable 127.0.0.1 table local && ip address delete 192.0.2.1/32 dev lo");
+            Thread.Sleep(3000);
+            LeaveFrom("192.0.2.2");
+            Plays(5);
+
+            // Sends still succeed, but nothing comes back to that address.
+            LeaveFrom("192.0.2.3");
+            network.Run("ip route replace blackhole 192.0.2.2 table local");
+            Plays(6);
+        });
+
+        public static void A_path_of_1280_byte_ipv6_packets_carries_everything_unfragmented() => Namespace.Isolate(network =>
+        {
+            network.Run("ip link set lo mtu 1280");
+            using var host = new Host(front: IPAddress.IPv6Loopback);
+            RoomClient client = host.Join(1, isRelayed: true);
+            byte[]? sent = new Random(1).Bytes(20_000), back = null;
+            client.On<Echo>(echo => back = echo.Data);
+            client.Send(new Echo { Data = sent });
+            host.Until(() => back != null, "the echo");
+            Same(sent, back!);
+            network.Run("grep -Eq '^Ip6FragCreates[[:space:]]+0$' /proc/net/snmp6");
+        });
+
+        public static void A_port_that_is_closed_for_a_while_does_not_cost_the_socket() => Namespace.Isolate(_ =>
+        {
+            using var socket = new ServerSocket();
+            var (address, datagram, nowUs) = (new IPEndPoint(IPAddress.Loopback, 7777), new byte[8], 0L);
+            void Send()
+            {
+                socket.Maintain(nowUs += Durations.SecondUs, address);
+                socket.Send(datagram, 1);
+            }
+            EndPoint Exchange()
+            {
+                using var server = new Socket(AddressFamily.InterNetwork, SocketType.Dgram, ProtocolType.Udp) { ReceiveTimeout = 30_000 };
+                EndPoint from = address;
+                server.Bind(address);
+                Send();
+                server.ReceiveFrom(datagram, ref from);
+                server.SendTo(new byte[3], from);
+                Equal(3, socket.Receive(nowUs, datagram, waitUs: 30_000_000));
+                return from;
+            }
+            EndPoint before = Exchange();
+            for (int i = 0; i < 3; i++)
+            {
+                Send();
+                Equal(0, socket.Receive(nowUs, datagram, waitUs: 100_000));
+            }
+            Equal(before, Exchange());
+        });
+    }
+}

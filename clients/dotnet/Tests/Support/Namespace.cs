@@ -1,0 +1,52 @@
+using System;
+using System.Diagnostics;
+using System.Reflection;
+using System.Runtime.CompilerServices;
+
+namespace Roomcast.Tests
+{
+    /// <summary>A network namespace of a test's own, whose addresses and routes it may change.</summary>
+    internal sealed class Namespace
+    {
+        private const string Isolated = "ROOMCAST_TESTS_ISOLATED";
+
+        private Namespace() => Run("ip link set lo up");
+
+        /// <summary>Runs the calling test again in a new namespace, and there alone runs its body.</summary>
+        public static void Isolate(Action<Namespace> body, [CallerMemberName] string test = "")
+        {
+            if (Environment.GetEnvironmentVariable(Isolated) != null)
+            {
+                body(new Namespace());
+                return;
+            }
+            if (Environment.OSVersion.Platform != PlatformID.Unix || Shell("unshare --net ip -V").Status != 0)
+            {
+                throw new SkipException("a network namespace needs root, unshare and iproute2");
+            }
+            string runtime = Type.GetType("Mono.Runtime") == null ? "dotnet" : "mono";
+            (int status, string report) = Shell($"{Isolated}=1 unshare --net {runtime} \"$TESTS\" {test}");
+            Check.That(status == 0 && report.Contains("1 tests, 0 failed"), $"it to pass in its namespace:\n{report}");
+        }
+
+        public Namespace Run(string line)
+        {
+            (int status, string output) = Shell(line);
+            Check.That(status == 0, $"`{line}` to succeed: {output}");
+            return this;
+        }
+
+        private static (int Status, string Output) Shell(string line)
+        {
+            // By its input, since Mono and .NET do not pass arguments alike.
+            var start = new ProcessStartInfo("sh") { RedirectStandardInput = true, RedirectStandardOutput = true, UseShellExecute = false };
+            start.EnvironmentVariables["TESTS"] = Assembly.GetExecutingAssembly().Location;
+            using Process process = Process.Start(start);
+            process.StandardInput.Write($"exec 2>&1; {line}\n");
+            process.StandardInput.Close();
+            string output = process.StandardOutput.ReadToEnd();
+            process.WaitForExit();
+            return (process.ExitCode, output);
+        }
+    }
+}
