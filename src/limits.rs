@@ -257,6 +257,10 @@ pub const MIN_EVICTED_BYTES: usize = 4 * BLOCK_BYTES;
 /// How long a connection holds a seat without entering a room.
 pub const HELLO_TIMEOUT: Duration = Duration::from_secs(15);
 
+/// How long a player who is sent on may take to ack the last room's messages: full queues, on a bad link. Past it,
+/// the player is dropped as too slow.
+pub const TRANSFER_TIMEOUT: Duration = Duration::from_secs(60);
+
 /// The longest that either end stays silent.
 pub const KEEP_ALIVE_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -271,6 +275,10 @@ pub const DEFAULT_ROOM_LINGER: Duration = Duration::from_secs(5);
 /// Bytes of messages that wait for a client's game to poll them. Past it, the client stops acking, and the
 /// server in time drops it as too slow.
 pub const MAX_UNPOLLED_BYTES: usize = 8 << 20;
+
+/// The part of those that may be from channels other than the ordered one. They may be waiting for a roster,
+/// which must still find room.
+pub const MAX_UNPOLLED_LOOSE_BYTES: usize = 6 << 20;
 
 // Inputs, interpolation and rewinding
 

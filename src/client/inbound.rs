@@ -5,7 +5,6 @@ use std::time::Duration;
 use super::scene::{Queued, Scene, Visit};
 use super::{Event, Mail, Question};
 use crate::connection::{ConnectToken, RoomName};
-use crate::limits::MAX_UNPOLLED_BYTES;
 use crate::reliability::{Channel, Handler, ReceiveError};
 use crate::replication::{STATE_FRAME, StateHeader};
 use crate::room::protocol::{Arrival, CLOSE_FRAME, Item, ToClient, read_close};
@@ -89,17 +88,35 @@ impl Inbound<'_> {
         };
         Ok(Some(Queued::Event(event)))
     }
+
+    /// Takes a message from off the ordered channel, which starts with its visit.
+    fn take_loose(&mut self, bytes: &[u8]) -> Result<(), Malformed> {
+        let (&visit, bytes) = bytes.split_first().ok_or(Malformed)?;
+        let visit = self.meet(visit);
+        let message = match ToClient::read(bytes)? {
+            Some(message @ ToClient::Applied { .. }) if visit == self.scene.visit => message,
+            Some(message @ (ToClient::Message { .. } | ToClient::MoveRefused { .. })) => message,
+            _ => return Ok(()),
+        };
+        if let Some(Queued::Event(event)) = self.take(message)? {
+            self.scene.queue_loose(visit, event, bytes.len());
+        }
+        Ok(())
+    }
 }
 
 impl Handler for Inbound<'_> {
     fn message(&mut self, channel: Channel, _: u32, bytes: &[u8]) -> Result<(), ReceiveError> {
-        if self.scene.queued_bytes > MAX_UNPOLLED_BYTES {
+        if !self.scene.has_room(channel) {
             self.scene.has_refused = true;
             return Err(ReceiveError::Refused);
         }
+        if channel != Channel::Ordered {
+            return Ok(self.take_loose(bytes)?);
+        }
         if let Some(queued) = ToClient::read(bytes)?.map(|message| self.take(message)).transpose()?.flatten()
         {
-            self.scene.queue(queued, channel == Channel::Ordered, bytes.len());
+            self.scene.queue(queued, bytes.len());
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! The client's numbered inputs. Each message repeats those that the room has not answered, so a lost one
 //! costs a tick and no round trip.
 //!
-//! Numbers run on from one visit to the next, so a late answer from an earlier room names no input of this one.
+//! Numbers run on from one visit to the next.
 
 use std::collections::VecDeque;
 

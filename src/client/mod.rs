@@ -27,7 +27,7 @@ use self::transport::Transport;
 use crate::connection::{
     ConnectFailure, ConnectToken, Connector, Established, PacketType, Random, canonical,
 };
-use crate::limits::{MAX_DATAGRAM_BYTES, MAX_MESSAGE_BYTES, MAX_UNPOLLED_BYTES, SEND_QUOTA_BYTES};
+use crate::limits::{MAX_DATAGRAM_BYTES, MAX_MESSAGE_BYTES, SEND_QUOTA_BYTES};
 use crate::reliability::{BlockPool, Channel, LinkStats, ReceiveError};
 use crate::room::protocol::{ToServer, VERSION};
 use crate::room::{Calls, Disconnect, Reason};
@@ -184,7 +184,8 @@ impl Client {
     fn poll_last_events(&mut self) -> Option<Event> {
         let Some(ending) = &self.ending else {
             // There is room again for what had to be refused.
-            if self.scene.queued_bytes <= MAX_UNPOLLED_BYTES && std::mem::take(&mut self.scene.has_refused) {
+            if self.scene.can_take_refused() {
+                self.scene.has_refused = false;
                 self.handle_payload(None);
                 return self.poll_event();
             }

@@ -3,6 +3,8 @@
 //! State and messages travel apart. Ordered messages wait for the state of the tick that they were sent in, so
 //! what they name is there to look up. Of what is ready, entities that appeared or changed come first, then
 //! messages, then entities that are gone.
+//!
+//! A *loose* message, one from another channel, is told between its own visit's roster and the client's leaving.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -14,7 +16,8 @@ use super::clock::Clock;
 use super::inputs::Inputs;
 use super::{Event, Fields, Interpolation, RosterEntry};
 use crate::connection::RoomName;
-use crate::limits::{MAX_EFFECT_POOLS, MAX_ENTITIES};
+use crate::limits::{MAX_EFFECT_POOLS, MAX_ENTITIES, MAX_UNPOLLED_BYTES, MAX_UNPOLLED_LOOSE_BYTES};
+use crate::reliability::Channel;
 use crate::replication::{Mirror, Record, Slot};
 use crate::room::protocol::Arrival;
 use crate::room::{EffectId, Subject};
@@ -42,6 +45,13 @@ pub(super) enum Queued {
 }
 
 #[derive(Debug)]
+struct Loose {
+    visit: u32,
+    event: Event,
+    bytes: usize,
+}
+
+#[derive(Debug)]
 pub(super) struct Scene {
     pub(super) mirror: Mirror,
     pub(super) clock: Clock,
@@ -54,10 +64,12 @@ pub(super) struct Scene {
     pub(super) me: Option<PlayerId>,
     pub(super) members: BTreeMap<PlayerId, EntityId>,
     effect_names: Vec<Option<Arc<str>>>,
-    /// Each with what it counts for in `queued_bytes`.
+    /// Each with what it counts for in `ordered_bytes`.
     ordered: VecDeque<(Queued, usize)>,
-    loose: VecDeque<(Event, usize)>,
-    pub(super) queued_bytes: usize,
+    ordered_bytes: usize,
+    /// By visit, and then as they came.
+    loose: VecDeque<Loose>,
+    loose_bytes: usize,
     /// A message found the queues full, and may wait in the link.
     pub(super) has_refused: bool,
 }
@@ -75,8 +87,9 @@ impl Scene {
             members: BTreeMap::new(),
             effect_names: Vec::new(),
             ordered: VecDeque::new(),
+            ordered_bytes: 0,
             loose: VecDeque::new(),
-            queued_bytes: 0,
+            loose_bytes: 0,
             has_refused: false,
         }
     }
@@ -91,13 +104,27 @@ impl Scene {
         }
     }
 
-    pub(super) fn queue(&mut self, queued: Queued, is_ordered: bool, bytes: usize) {
+    pub(super) fn has_room(&self, channel: Channel) -> bool {
+        self.ordered_bytes + self.loose_bytes <= MAX_UNPOLLED_BYTES
+            && (channel == Channel::Ordered || self.loose_bytes <= MAX_UNPOLLED_LOOSE_BYTES)
+    }
+
+    /// Whether a message may wait in the link that there is now room for.
+    pub(super) fn can_take_refused(&self) -> bool {
+        self.has_refused && self.has_room(Channel::Unordered)
+    }
+
+    pub(super) fn queue(&mut self, queued: Queued, bytes: usize) {
         let bytes = bytes + size_of::<(Queued, usize)>();
-        match queued {
-            Queued::Event(event) if !is_ordered => self.loose.push_back((event, bytes)),
-            queued => self.ordered.push_back((queued, bytes)),
-        }
-        self.queued_bytes += bytes;
+        self.ordered.push_back((queued, bytes));
+        self.ordered_bytes += bytes;
+    }
+
+    pub(super) fn queue_loose(&mut self, visit: u32, event: Event, bytes: usize) {
+        let bytes = bytes + size_of::<Loose>();
+        let place = self.loose.partition_point(|other| visits_since(other.visit, visit) <= 0);
+        self.loose.insert(place, Loose { visit, event, bytes });
+        self.loose_bytes += bytes;
     }
 
     /// The visit that the game is in, if the server still has it there too.
@@ -146,23 +173,55 @@ impl Scene {
 
     fn poll_messages(&mut self, has_ended: bool) -> Option<Event> {
         while self.is_ready(has_ended) {
+            if self.is_at_end_of_visit() {
+                if let Some(event) = self.take_loose() {
+                    return Some(event);
+                }
+                // The server goes no further until the rest of the visit's messages are here.
+                if !has_ended && (self.live().is_some() || self.can_take_refused()) {
+                    break;
+                }
+            }
             if let Some(event) = self.farewell() {
                 return Some(event);
             }
             let (queued, bytes) = self.ordered.pop_front()?;
-            self.queued_bytes -= bytes;
+            self.ordered_bytes -= bytes;
             // A pool's name makes no event of its own, but makes news of its effects.
             if let Some(event) = self.carry_out(queued).or_else(|| self.poll_news()) {
                 return Some(event);
             }
         }
-        self.me?;
-        if let Some((event, bytes)) = self.loose.pop_front() {
-            self.queued_bytes -= bytes;
-            return Some(event);
+        self.take_loose().or_else(|| {
+            let gone = self.mirror.take_departure(self.live()?.ticks_per_second)?;
+            Some(self.departure(&gone))
+        })
+    }
+
+    /// Whether the next ordered message takes the game out of its room.
+    fn is_at_end_of_visit(&self) -> bool {
+        match self.ordered.front() {
+            Some(&(Queued::Left(player), _)) => self.me == Some(player),
+            Some((Queued::Roster { visit, .. }, _)) => {
+                self.shown.is_some_and(|shown| shown.number != visit.number)
+            }
+            _ => false,
         }
-        let gone = self.mirror.take_departure(self.live()?.ticks_per_second)?;
-        Some(self.departure(&gone))
+    }
+
+    /// The next loose message of the game's visit. Those of a visit that it has left are dropped.
+    fn take_loose(&mut self) -> Option<Event> {
+        loop {
+            let (first, shown) = (self.loose.front()?.visit, self.shown.as_ref()?.number);
+            if visits_since(first, shown) > 0 {
+                return None;
+            }
+            let Loose { event, bytes, .. } = self.loose.pop_front()?;
+            self.loose_bytes -= bytes;
+            if first == shown && self.me.is_some() {
+                return Some(event);
+            }
+        }
     }
 
     /// Whether there is an ordered message that need not wait. After a second, none does.
@@ -299,4 +358,8 @@ impl Scene {
             Event::Disappeared { entity: gone.id, kind: gone.kind }
         }
     }
+}
+
+fn visits_since(visit: u32, other: u32) -> i32 {
+    visit.wrapping_sub(other).cast_signed()
 }

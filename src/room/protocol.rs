@@ -213,7 +213,7 @@ messages! {
 }
 
 messages! {
-    /// From a server.
+    /// From a server. Off the ordered channel, each follows one byte: the visit that it was sent in.
     ToClient {
         /// What follows is from another room.
         1 Visit { visit: u8, ticks_per_second: u16, room: &'a str }
@@ -257,10 +257,11 @@ pub(crate) fn shorten(detail: &str) -> &str {
     &detail[..detail.floor_char_boundary(MAX_DETAIL_BYTES)]
 }
 
-/// The most bytes that a message on `channel` may have.
+/// The most bytes that a server's message on `channel` may have, which leaves one for the visit where that is sent.
 pub(crate) fn limit_bytes(channel: Channel) -> usize {
     match channel {
-        Channel::Unreliable | Channel::Newest => crate::limits::MAX_UNFRAGMENTED_BYTES,
-        Channel::Unordered | Channel::Ordered => crate::limits::MAX_MESSAGE_BYTES,
+        Channel::Unreliable | Channel::Newest => crate::limits::MAX_UNFRAGMENTED_BYTES - 1,
+        Channel::Unordered => crate::limits::MAX_MESSAGE_BYTES - 1,
+        Channel::Ordered => crate::limits::MAX_MESSAGE_BYTES,
     }
 }

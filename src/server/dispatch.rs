@@ -104,7 +104,7 @@ impl Core {
                 let session = self.detach(room, *player)?;
                 let user_data = outputs.bytes[user_data.clone()].try_into().ok()?;
                 let to = Destination { room: RoomName::new(text(next)).ok()?, user_data, is_expected: false };
-                self.sessions.get_mut(session)?.stage = Stage::Entering { to, held_until: None };
+                self.depart(room, session, to);
             }
         }
         Some(())
@@ -175,13 +175,18 @@ impl Core {
             let (Some(hosted), Some(session)) = (core.rooms.get(room), core.sessions.playing(index)) else {
                 return Ok(());
             };
-            if channel == Channel::Ordered {
-                session.seat.link.follow(&mut core.blocks, &hosted.log);
-                let round = Some(hosted.replicator.round());
-                if session.marked_round != round {
-                    session.tell(&mut core.blocks, &mut core.scratch, hosted.mark())?;
-                    session.marked_round = round;
-                }
+            if channel != Channel::Ordered {
+                // Nothing else says which room it is from.
+                core.scratch.clear();
+                core.scratch.push(session.visit);
+                core.scratch.extend_from_slice(message);
+                return session.seat.link.send(&mut core.blocks, channel, key, &core.scratch);
+            }
+            session.seat.link.follow(&mut core.blocks, &hosted.log);
+            let round = Some(hosted.replicator.round());
+            if session.marked_round != round {
+                session.tell(&mut core.blocks, &mut core.scratch, hosted.mark())?;
+                session.marked_round = round;
             }
             session.seat.link.send(&mut core.blocks, channel, key, message)
         };

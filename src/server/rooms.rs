@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use super::session::{Destination, Reservation};
+use super::transfers::Departure;
 use super::{Core, Seat, Stage};
 use crate::connection::{ClientId, KeyedHasher, RoomName};
 use crate::pool::Lease;
@@ -78,11 +79,13 @@ impl Hosted {
 pub(crate) struct Rooms {
     rooms: Vec<Option<Box<Hosted>>>,
     by_name: HashMap<RoomName, RoomIndex, KeyedHasher>,
+    /// By the index of the room that sent them on, which they may outlast.
+    pub(super) departures: Vec<Vec<Departure>>,
 }
 
 impl Rooms {
     pub(super) fn new(hasher: KeyedHasher) -> Self {
-        Self { rooms: Vec::new(), by_name: HashMap::with_hasher(hasher) }
+        Self { rooms: Vec::new(), by_name: HashMap::with_hasher(hasher), departures: Vec::new() }
     }
 
     /// No index from here up is in use.
@@ -110,6 +113,7 @@ impl Rooms {
     fn insert(&mut self, hosted: Hosted) -> RoomIndex {
         let index = self.rooms.iter().position(Option::is_none).unwrap_or_else(|| {
             self.rooms.push(None);
+            self.departures.push(Vec::new());
             self.rooms.len() - 1
         });
         self.by_name.insert(hosted.name, index);
@@ -207,7 +211,9 @@ impl Core {
         }
     }
 
+    /// Ends an index's tick, whether or not it still has a room.
     pub(super) fn close_if_abandoned(&mut self, index: RoomIndex) {
+        self.see_off(index);
         let Some(hosted) = self.rooms.get_mut(index) else { return };
         if !hosted.runner.room.players().is_empty() {
             hosted.needed_until = hosted.needed_until.max(self.now.saturating_add(self.config.room_linger));

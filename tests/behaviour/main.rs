@@ -12,4 +12,5 @@ mod proving;
 mod room;
 mod sectors;
 mod support;
+mod transfers;
 mod tutorial;

@@ -114,10 +114,45 @@ namespace Roomcast.Tests
             Same(new[] { "entered 2", "entered 3", "left 2", "left 1", "Left" }, stage.Log);
         }
 
+        public static void A_caller_that_disposes_when_its_call_times_out_hears_the_last_events()
+        {
+            Stage stage = new Stage().Joined();
+            stage.Client.CallAsync(new Order { What = "" })
+                .ContinueWith(_ => stage.Client.Dispose(), TaskContinuationOptions.ExecuteSynchronously);
+            for (int i = 0; i < 2000 && !stage.Session.IsOver; i++)
+            {
+                stage.Run(milliseconds: 5);
+            }
+            Same(new[] { "left 1", "Left" }, stage.Log);
+        }
+
+        public static void A_malformed_frame_ends_the_connection_and_tells_the_server()
+        {
+            string keys = string.Concat(Enumerable.Range(0, Limits.NewestKeys + 1).Select(key => $"02 05 {key:x2} 0000 0163"));
+            string[] payloads = { "06", "02 00", "0c 0000 00 00", "00 01 05 00", "00 01", "00 81 05 00", "00 82 00 00", "00 83 00",
+                "00 86 0200 05 00", "00 84 0000 00", "00 81 00", "00 81 01 01", "00" + keys };
+            foreach (string payload in payloads)
+            {
+                Stage stage = new Stage().Joined();
+                stage.Server.Send(PacketType.Payload, Hex(payload));
+                stage.Run(milliseconds: 20);
+                That(stage.Log.Contains("ProtocolError") && stage.Server.Heard.Contains(PacketType.Disconnect), $"{payload} to end it");
+            }
+        }
+
+        public static void Frames_and_messages_of_a_later_version_are_skipped()
+        {
+            Stage stage = new Stage().Joined();
+            stage.Server.Send(PacketType.Payload, Hex("01 09 01 00 12 02 0102 81 03 01 63 01"));
+            stage.Say("63 01", "07 02 01 00 00 ff");
+            stage.Run(milliseconds: 20);
+            Same(new[] { "entered 2" }, stage.Log);
+        }
+
         public static void Malformed_bytes_never_throw_out_of_a_poll()
         {
             string[] messages = { "01 02 1e 0172", "03 01 01 00 00 00", "04 01 02 0000", "05 00 02 15000000", "06 00 00 01000000",
-                "07 02 05 01 00", "08 02", "08 01", "0b 00 0161", "0c 00000000 01000000", "02 01000000", "0e 00" };
+                "07 02 05 01 00", "08 02", "08 01", "0b 00 0161", "0c 00000000 01000000", "02 01000000", "0e 00", "0a 04" };
             const string state = "01 90 40 01 01000000 0d 07 06 00 50 00 10 00 00 00 00 00 00 00 04 fe 12 34 56";
             int broken = 0;
             for (int seed = 0; seed < 1500; seed++)
@@ -133,7 +168,9 @@ namespace Roomcast.Tests
                 for (uint step = 0; step < 12; step++)
                 {
                     stage.SendBarrels(step, (new EntityId((ushort)random.Next(3), 0), 0));
-                    stage.Server.Link.Send((Channel)random.Next(4) | Channel.Newest, 0, Mangle(messages[random.Next(messages.Length)]));
+                    Channel channel = (Channel)random.Next(4) | Channel.Newest;
+                    string message = (channel == Channel.Ordered ? "" : "01") + messages[random.Next(messages.Length)];
+                    stage.Server.Link.Send(channel, 0, Mangle(message));
                     stage.Server.Send(PacketType.Payload, random.Next(6) == 0 ? Mangle(state) : Hex("00"));
                     stage.Server.Down.Send(0, random.Bytes(random.Next(40)));
                     stage.Run(milliseconds: 10, polls: random.Next(3) > 0);

@@ -40,6 +40,9 @@ namespace Roomcast
         /// <summary>Bytes of messages that may wait for a poll before unreliable ones are dropped as stale.</summary>
         internal const int UnpolledUnreliableBytes = 1 << 20;
 
+        /// <summary>Bytes that may wait from channels other than the ordered one, whose roster must still find room.</summary>
+        internal const int UnpolledLooseBytes = 6 << 20;
+
         /// <summary>Effect pools in one room.</summary>
         internal const int EffectPools = 1024;
 

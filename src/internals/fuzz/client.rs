@@ -265,3 +265,78 @@ impl Pair {
         assert!(self.has_ended && self.calls.is_empty(), "the connection and every call have an end");
     }
 }
+
+/// What a real server does only by chance, a puppet does on demand.
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn in_a_room() -> Pair {
+        let mut pair = Pair::connect();
+        pair.enter_room();
+        pair
+    }
+
+    impl Pair {
+        fn say(&mut self, channel: Channel, bytes: &[u8]) {
+            self.server.send(channel, 0, bytes);
+            for _ in 0..=bytes.len() / 100_000 {
+                self.now += TICK;
+                self.exchange();
+            }
+        }
+
+        fn move_on(&mut self) {
+            self.say(Channel::Ordered, &[1, 2, 30, 1, b's']);
+            self.say(Channel::Ordered, &[3, 1, 1, 0, 0, 0]);
+        }
+
+        fn story(&mut self) -> Vec<String> {
+            let tell = |event| match event {
+                Event::Roster(_) => "roster".into(),
+                Event::Left { .. } => "left".into(),
+                Event::Message(mail) => mail.id().to_string(),
+                other => format!("{other:?}"),
+            };
+            std::iter::from_fn(|| self.client.poll_event()).map(tell).collect()
+        }
+    }
+
+    #[test]
+    fn a_message_off_the_ordered_channel_is_told_only_in_its_own_visit() {
+        for channel in [Channel::Unordered, Channel::Newest, Channel::Unreliable] {
+            let mut pair = in_a_room();
+            pair.say(Channel::Ordered, &[8, 2]);
+            assert!(pair.story().is_empty(), "its own leaving waits for the rest of the visit");
+            pair.say(channel, &[1, 4, 10]);
+            pair.say(channel, &[2, 4, 20]);
+            assert_eq!(pair.story(), ["10", "left"]);
+            pair.move_on();
+            pair.say(channel, &[1, 4, 11]);
+            pair.say(channel, &[1, 10, 4]);
+            assert_eq!(pair.story(), ["roster", "20"]);
+        }
+    }
+
+    #[test]
+    fn messages_that_pile_up_before_their_roster_leave_room_for_it() {
+        let mut pair = in_a_room();
+        let message = [&[2, 4, 20][..], &vec![0; 1 << 20]].concat();
+        (0..9).for_each(|_| pair.say(Channel::Unordered, &message));
+        assert!(pair.story().is_empty());
+        pair.move_on();
+        // The refused packets hold up the puppet's link until they count as lost.
+        (0..90).for_each(|_| pair.say(Channel::Unreliable, &[2, 99]));
+        assert_eq!(pair.story()[..2], ["roster", "20"]);
+    }
+
+    #[test]
+    fn frames_and_messages_of_a_later_version_are_skipped() {
+        let mut pair = in_a_room();
+        pair.server.frame(pair.now, 18, &[1, 2]);
+        pair.say(Channel::Ordered, &[99, 1]);
+        pair.say(Channel::Unordered, &[1, 99, 1]);
+        pair.say(Channel::Unordered, &[1, 4, 10]);
+        assert_eq!(pair.story(), ["10"]);
+    }
+}

@@ -18,6 +18,9 @@ use crate::{
 struct Scene {
     /// Its place in the ledger, once the game has told it.
     stay: Option<usize>,
+    /// The type and ticket of each message that has come before that.
+    unplaced: Vec<(u16, u32)>,
+    me: Option<PlayerId>,
     players: BTreeSet<PlayerId>,
     entities: BTreeSet<EntityId>,
     effects: BTreeSet<EffectId>,
@@ -107,8 +110,11 @@ impl Actor {
                 Event::Disconnected(ending) => self.end(ending.reason, plan)?,
                 Event::Roster(roster) => {
                     // All that the last room said comes before the next.
-                    self.scene.stay.map_or(Ok(()), |stay| ledger.stays[stay].down.check_ordered_arrived())?;
+                    if let Some(stay) = self.scene.stay {
+                        self.received.check_complete(&ledger.stays[stay].down)?;
+                    }
                     self.scene = Scene {
+                        me: roster.iter().find(|entry| entry.is_self).map(|entry| entry.player),
                         players: roster.iter().map(|entry| entry.player).collect(),
                         ..Scene::default()
                     };
@@ -123,11 +129,16 @@ impl Actor {
 
     fn read(&mut self, mail: &Mail, ledger: &mut Ledger) -> Verdict {
         ledger.tally.messages += 1;
-        if let Ok(Some(Number(stay))) = mail.read() {
-            ensure!(self.scene.stay.replace(stay as usize).is_none(), "its stay began twice");
-            return Ok(());
+        let Scene { stay, unplaced, me, players, .. } = &mut self.scene;
+        ensure!(me.is_some_and(|me| players.contains(&me)), "a message came while it was in no room");
+        if let Ok(Some(Number(number))) = mail.read() {
+            ensure!(stay.replace(number as usize).is_none(), "its stay began twice");
+        } else {
+            let sent = stay.map(|stay| &mut ledger.stays[stay].down);
+            unplaced.push((mail.id(), self.received.take(mail.id(), &mail.body, sent)?));
         }
-        self.received.take(mail.id(), &mail.body, self.scene.stay.map(|stay| &mut ledger.stays[stay].down))
+        let Some(stay) = *stay else { return Ok(()) };
+        unplaced.drain(..).try_for_each(|(id, ticket)| ledger.stays[stay].down.check_holds(id, ticket))
     }
 
     fn end(&mut self, reason: Reason, plan: &Plan) -> Verdict {

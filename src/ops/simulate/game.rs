@@ -159,6 +159,7 @@ impl Game for Storm {
         let ledger = &mut *self.ledger.lock();
         let Stay { up, at_server, .. } = &mut ledger.stays[self.stays[&from]];
         let verdict = at_server.take(message.id, message.body, Some(up));
+        let verdict = verdict.and_then(|ticket| up.check_holds(message.id, ticket));
         ledger.note(verdict.map_err(|fault| format!("at the server, {fault}")));
         ledger.tally.messages += 1;
         Ok(())

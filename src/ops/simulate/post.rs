@@ -39,7 +39,13 @@ impl Sent {
         self.tickets[draft.channel].push(draft.ticket);
     }
 
-    pub(super) fn check_ordered_arrived(&self) -> Verdict {
+    pub(super) fn check_holds(&self, id: u16, ticket: u32) -> Verdict {
+        let is_held = self.tickets[usize::from(id)].binary_search(&ticket).is_ok();
+        ensure!(is_held, "message {ticket} came in another stay than its own");
+        Ok(())
+    }
+
+    fn check_ordered_arrived(&self) -> Verdict {
         self.tickets[0]
             .get(self.in_order)
             .map_or(Ok(()), |ticket| Err(format!("ordered message {ticket} never came")))
@@ -54,8 +60,8 @@ pub(super) struct Received {
 }
 
 impl Received {
-    /// `sent` is of the stay that the ordered channel has reached.
-    pub(super) fn take(&mut self, id: u16, body: &[u8], sent: Option<&mut Sent>) -> Verdict {
+    /// `sent` is of the stay that the ordered channel has reached. Returns the message's ticket.
+    pub(super) fn take(&mut self, id: u16, body: &[u8], sent: Option<&mut Sent>) -> Result<u32, String> {
         let Note::<0> { ticket, padding: bytes } = decode(body).map_err(|_| "a message came malformed")?;
         ensure!(bytes == padding(ticket, bytes.len()), "message {ticket} came with other bytes");
         ensure!(self.tickets.insert(ticket), "message {ticket} came twice");
@@ -72,7 +78,7 @@ impl Received {
             }
             Channel::Unordered | Channel::Unreliable => {}
         }
-        Ok(())
+        Ok(ticket)
     }
 
     /// Whether all that must arrive has.

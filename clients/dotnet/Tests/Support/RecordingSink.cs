@@ -13,6 +13,8 @@ namespace Roomcast.Tests
 
         public List<byte[]> On(Channel channel) => Messages.Where(m => m.Channel == channel).Select(m => m.Bytes).ToList();
 
+        public bool HasRoomOn(Channel channel) => HasRoom;
+
         public void OnMessage(Channel channel, ReadOnlySpan<byte> message) => Messages.Add((channel, message.ToArray()));
 
         public bool OnFrame(int type, ReadOnlySpan<byte> body) => true;

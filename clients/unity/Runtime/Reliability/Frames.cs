@@ -6,8 +6,8 @@ namespace Roomcast.Reliability
     /// <summary>What a link hands upwards. The bytes are borrowed for the call.</summary>
     internal interface ILinkSink
     {
-        /// <summary>While this is false, reliable segments go unacked, and the peer sends them again later.</summary>
-        bool HasRoom { get; }
+        /// <summary>While this is false, what is reliable goes unacked, and the peer sends it again later.</summary>
+        bool HasRoomOn(Channel channel);
 
         void OnMessage(Channel channel, ReadOnlySpan<byte> message);
 

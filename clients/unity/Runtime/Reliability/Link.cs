@@ -18,6 +18,7 @@ namespace Roomcast.Reliability
         private readonly SegmentReceiver _unorderedIn, _orderedIn;
         private Block? _openUnreliable;
         private int _turn;
+        private bool _isMalformed;
 
         public Link()
         {
@@ -32,7 +33,8 @@ namespace Roomcast.Reliability
 
         public Flight Flight { get; }
 
-        public bool IsBroken => _unorderedIn.IsBroken || _orderedIn.IsBroken;
+        /// <summary>The peer has broken the protocol, and the connection must end.</summary>
+        public bool IsBroken => _isMalformed || _newest.IsBroken || _unorderedIn.IsBroken || _orderedIn.IsBroken;
 
         /// <summary>Every reliable message has been acked.</summary>
         public bool IsDrained => _unorderedOut.IsEmpty && _orderedOut.IsEmpty;
@@ -83,16 +85,18 @@ namespace Roomcast.Reliability
         {
             var reader = new ByteReader(payload);
             int flags = reader.Byte();
-            if (!Flight.ReadAck(nowUs, flags, ref reader))
+            _isMalformed |= !Flight.ReadAck(nowUs, flags, ref reader);
+            if (IsBroken)
             {
                 return false;
             }
             Rate.Judge(nowUs, Flight);
             bool tookAll = true;
-            while (reader.Left > 0)
+            while (reader.Left > 0 && !IsBroken)
             {
                 int type = reader.Byte();
                 ReadOnlySpan<byte> body = type >= Frames.ToTheEnd ? reader.Rest() : reader.Bytes(reader.Varint());
+                _isMalformed |= reader.Failed;
                 tookAll &= !reader.Failed && ReceiveFrame(type % Frames.ToTheEnd, body, sink);
             }
             if (tookAll)
@@ -110,6 +114,7 @@ namespace Roomcast.Reliability
                     Frames.Deliver(body, Channel.Unreliable, sink);
                     return true;
                 case Frames.Unreliable:
+                    _isMalformed = true;
                     return false;
                 case Frames.Newest:
                     return _newest.Receive(body, sink);

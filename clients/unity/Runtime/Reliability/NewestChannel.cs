@@ -14,6 +14,9 @@ namespace Roomcast.Reliability
         private ulong _due;
         private int _turn;
 
+        /// <summary>The peer sent a malformed frame, or one key too many.</summary>
+        public bool IsBroken { get; private set; }
+
         public bool IsDue => _due != 0;
 
         /// <summary>Replaces the key's message. False if the key is one too many.</summary>
@@ -91,7 +94,8 @@ namespace Roomcast.Reliability
             uint key = reader.Varint();
             ushort version = reader.UInt16();
             bool isKnown = _delivered.TryGetValue(key, out ushort last);
-            if (reader.Failed || !sink.HasRoom || (!isKnown && _delivered.Count == Limits.NewestKeys))
+            IsBroken |= reader.Failed || (!isKnown && _delivered.Count == Limits.NewestKeys);
+            if (IsBroken || !sink.HasRoomOn(Channel.Newest))
             {
                 return false;
             }

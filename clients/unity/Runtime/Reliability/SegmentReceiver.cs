@@ -18,7 +18,7 @@ namespace Roomcast.Reliability
 
         public SegmentReceiver(BlockPool pool, Channel channel) => (_pool, _channel) = (pool, channel);
 
-        /// <summary>The peer sent a message past the limit, and the channel cannot go on.</summary>
+        /// <summary>The peer sent a malformed segment or a message past the limit, and the channel cannot go on.</summary>
         public bool IsBroken { get; private set; }
 
         public bool Receive(SegmentKind kind, ReadOnlySpan<byte> frame, ILinkSink sink)
@@ -27,7 +27,8 @@ namespace Roomcast.Reliability
             ushort number = reader.UInt16();
             ReadOnlySpan<byte> bytes = reader.Rest();
             int ahead = (short)(number - _next);
-            if (reader.Failed || !IsWellFormed(kind, bytes) || ahead >= Limits.Window || IsBroken)
+            IsBroken |= reader.Failed || !IsWellFormed(kind, bytes);
+            if (IsBroken || ahead >= Limits.Window)
             {
                 return false;
             }
@@ -35,7 +36,7 @@ namespace Roomcast.Reliability
             {
                 return true;
             }
-            if (!sink.HasRoom)
+            if (!sink.HasRoomOn(_channel))
             {
                 return false;
             }

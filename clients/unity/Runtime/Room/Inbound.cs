@@ -7,7 +7,8 @@ namespace Roomcast.Room
 {
     /// <summary>
     /// What the server has said that the game has yet to hear. State takes effect at once, so that it can be acked;
-    /// messages wait, up to a limit, and ordered ones also for the state of the tick that they were sent in.
+    /// messages wait, up to a limit, and ordered ones also for the state of the tick that they were sent in. A loose
+    /// message, one from another channel, is told between its own visit's roster and the client's leaving.
     /// </summary>
     internal sealed class Inbound : ILinkSink
     {
@@ -35,7 +36,8 @@ namespace Roomcast.Room
 
         public int WaitingBytes => _ordered.Bytes + _loose.Bytes;
 
-        public bool HasRoom => WaitingBytes < Limits.UnpolledBytes;
+        public bool HasRoomOn(Channel channel) =>
+            WaitingBytes < Limits.UnpolledBytes && (channel == Channel.Ordered || _loose.Bytes < Limits.UnpolledLooseBytes);
 
         public void KeepTrails(bool keepsTrails)
         {
@@ -49,25 +51,24 @@ namespace Roomcast.Room
             {
                 return;
             }
-            var reader = new ByteReader(message);
-            var type = (ToClient)reader.Byte();
-            if (type == ToClient.Applied)
+            if (channel != Channel.Ordered)
             {
-                Close = Inputs.Answer(ref reader) ? null : new Disconnect(DisconnectReason.ProtocolError, "a malformed answer to inputs");
+                OnLoose(message);
                 return;
             }
-            if (channel == Channel.Ordered && type == ToClient.Visit)
+            var reader = new ByteReader(message);
+            var type = (ToClient)reader.Byte();
+            if (type == ToClient.Visit)
             {
                 _orderedVisit = Meet(reader.Byte());
                 Mirror.Progress.PatienceTicks = (ushort)reader.Varint();
             }
-            else if (channel == Channel.Ordered && type == ToClient.Redirect)
+            else if (type == ToClient.Redirect)
             {
                 Follow(reader.Rest());
                 message = message.Slice(0, 1);
             }
-            bool isLoose = channel != Channel.Ordered && type is ToClient.Message or ToClient.MessageRefused or ToClient.MoveRefused;
-            (isLoose ? _loose : _ordered).Add(_orderedVisit, message);
+            _ordered.Add(_orderedVisit, message);
         }
 
         public bool OnFrame(int type, ReadOnlySpan<byte> body)
@@ -95,7 +96,7 @@ namespace Roomcast.Room
 
         /// <summary>Moves the ordered messages that need not wait. A roster goes alone, since it begins a new view.</summary>
         /// <returns>Whether it stopped at a roster, before it or after.</returns>
-        public bool TakeOrdered(Mailbox batch, bool hasEnded)
+        public bool TakeOrdered(Mailbox batch, int shownVisit, PlayerId? self, bool hasEnded)
         {
             while (_ordered.Bytes > 0)
             {
@@ -104,6 +105,16 @@ namespace Roomcast.Room
                 if (type == ToClient.Mark && visit == Visit && !hasEnded && !Mirror.Progress.HasReached(new Tick(reader.UInt32())))
                 {
                     return false;
+                }
+                bool isOwnLeaving = type == ToClient.Left && new PlayerId(reader.Varint()) == self;
+                if (isOwnLeaving && visit == Visit && !hasEnded)
+                {
+                    // The server goes no further until the rest of the visit's messages are here.
+                    return false;
+                }
+                if (isOwnLeaving || type is ToClient.Visit or ToClient.Redirect)
+                {
+                    TakeLoose(batch, shownVisit);
                 }
                 if (type != ToClient.Roster || batch.Bytes == 0)
                 {
@@ -117,11 +128,37 @@ namespace Roomcast.Room
             return false;
         }
 
-        public void TakeLoose(Mailbox batch)
+        /// <summary>Moves the loose messages of the game's visit. Those of a later one wait for its roster.</summary>
+        public void TakeLoose(Mailbox batch, int shownVisit)
         {
             while (_loose.Bytes > 0)
             {
-                _loose.MoveFirstTo(batch);
+                _loose.Peek(out int visit);
+                if (visit - shownVisit > 0)
+                {
+                    return;
+                }
+                ArraySegment<byte> message = _loose.Take(out _);
+                if (visit == shownVisit)
+                {
+                    batch.Add(visit, message);
+                }
+            }
+        }
+
+        // Only an unreliable one can come after a later visit has begun, so the mailbox stays in the order of visits.
+        private void OnLoose(ReadOnlySpan<byte> message)
+        {
+            var reader = new ByteReader(message);
+            (byte visit, var type) = (reader.Byte(), (ToClient)reader.Byte());
+            bool isCurrent = !reader.Failed && Meet(visit) == Visit;
+            if (reader.Failed || (isCurrent && type == ToClient.Applied && !Inputs.Answer(ref reader)))
+            {
+                Close = new Disconnect(DisconnectReason.ProtocolError, "a malformed message");
+            }
+            else if (isCurrent && type is ToClient.Message or ToClient.MoveRefused)
+            {
+                _loose.Add(Visit, message.Slice(1));
             }
         }
 

@@ -6,8 +6,7 @@ namespace Roomcast.Room
 {
     /// <summary>
     /// The client's numbered inputs. Each message repeats those that the room has not answered, so a lost one costs a
-    /// tick and no round trip. Numbers run on from one visit to the next, so a late answer from an earlier room names no
-    /// input of this one.
+    /// tick and no round trip. Numbers run on from one visit to the next.
     /// </summary>
     internal sealed class Inputs
     {

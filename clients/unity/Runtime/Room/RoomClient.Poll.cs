@@ -57,11 +57,10 @@ namespace Roomcast
             lock (_session.Gate)
             {
                 (ending, failure, _lateFailure) = (_session.Ending, _lateFailure, null);
-                isCutShort = _session.Inbound.TakeOrdered(_batch, hasEnded: ending != null);
-                // Those of a later visit wait for its roster.
-                if (Self != null && !isCutShort && _visit == _session.Inbound.Visit)
+                isCutShort = _session.Inbound.TakeOrdered(_batch, _visit, Self, hasEnded: ending != null);
+                if (!isCutShort)
                 {
-                    _session.Inbound.TakeLoose(_batch);
+                    _session.Inbound.TakeLoose(_batch, _visit);
                 }
                 AbsorbIfCurrent(Self != null, withDepartures: true);
             }
