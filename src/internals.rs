@@ -4,6 +4,7 @@
 mod packets;
 
 pub use self::packets::Ends;
+pub use crate::connection::Rejection;
 pub use crate::net::{BindError, Datagram, Inbox, Socket, SocketPath, SocketStats};
 #[cfg(feature = "cli")]
 pub use crate::ops::swarm::sweep;

@@ -29,6 +29,24 @@
 //! assert!(sim.run_until(|sim| sim.client(watcher).get(sim.player(walker), STEPS) == Some(1)));
 //! # Ok::<(), roomcast::MessageError>(())
 //! ```
+//!
+//! # Features
+//!
+//! | feature | adds |
+//! | --- | --- |
+//! | `cli`, the default | the module `cli`: the command line, with HTTP, metrics and recordings; and both below |
+//! | `level` | the module `level`: walls, rays and paths |
+//! | `schema` | the module `schema`: the code generators, for a `build.rs` |
+//!
+//! # What is promised
+//!
+//! A program that uses what these pages show, and code that the generators wrote, keeps working with every later
+//! release. The API only grows: enums and reports are `#[non_exhaustive]`, and a trait's new items have
+//! defaults. The only other crate in it is [`glam`], which stays at 0.34.
+//!
+//! Nothing is promised of what these pages hide, which serves the crate's own binary, tests and benchmarks: the
+//! modules `games` and `internals`, and single items marked `#[doc(hidden)]`. Nor is the wording of errors, logs
+//! and `Debug`.
 
 // The core's hooks for HTTP, recordings and trials have no caller without them.
 #![cfg_attr(not(feature = "cli"), allow(dead_code))]
@@ -66,9 +84,11 @@ mod world;
 pub use client::{
     Blend, Client, Event, Fields, Interpolation, Mail, Predicted, Predictor, Question, RoomTime, RosterEntry,
 };
+#[cfg(feature = "cli")]
+use connection::Rejection;
 pub use connection::{
-    ClientId, ConnectToken, DEFAULT_PROTOCOL_ID, IssueError, KeyError, PrivateKey, Rejection, RoomName,
-    RoomNameError, TokenError, TokenIssuer, TokenRequest,
+    ClientId, ConnectToken, DEFAULT_PROTOCOL_ID, IssueError, KeyError, PrivateKey, RoomName, RoomNameError,
+    TokenError, TokenIssuer, TokenRequest,
 };
 pub use glam::{self, Quat, Vec3};
 pub use net::{BindError, Server, ServerError, ServerHandle, UdpClient};
@@ -76,10 +96,10 @@ pub use pool::{ObjectHandle, ObjectPool, ObjectPoolBuilder, ObjectPoolError, Sco
 pub use reliability::{Channel, LinkStats, SendError};
 pub use room::{
     App, Call, CallError, Disconnect, EffectCounts, EffectId, EffectPool, Game, Hit, HitError, HitRules,
-    Hitbox, Incoming, Joiner, Message, MessageError, Movement, Pending, Reason, Refusal, Request, Responder,
-    Rewind, Rewound, Rng, Room, SectorChange, Struck, Subject, Subscription, Timer, To, Weapon,
+    Hitbox, Incoming, Job, JobError, Joiner, Message, MessageError, Movement, Pending, Reason, Refusal,
+    Request, Responder, Rewind, Rewound, Rng, Room, SectorChange, Struck, Subject, Subscription, Timer, To,
+    Weapon, WorkError,
 };
-pub use room::{Job, JobError, WorkError};
 pub use server::{Config, ConfigError};
 pub use sim::{Conditions, SimClient, Simulator, Traffic};
 pub use wire::{EntityId, InvalidValue, List, Malformed, PlayerId, Tick};

@@ -22,7 +22,7 @@ fn queries_allocate_nothing() {
     let counted = allocation_counter::measure(|| {
         for (from, to) in (200..700).map(|i| (spot(i), spot(i + 7))) {
             hidden += usize::from(!level.line_of_sight(from + Vec3::Y, to + Vec3::Y));
-            blocked += usize::from(level.move_character(&body, from, to - from).blocked);
+            blocked += usize::from(level.move_character(&body, from, to - from).is_blocked);
             finder.begin_tick();
             finder.find(from, to, &mut path).unwrap();
             bends += path.corners().len() - 1;

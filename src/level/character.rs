@@ -25,13 +25,13 @@ pub struct Character {
 /// The outcome of [`Level::move_character`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Movement {
+pub struct CharacterMove {
     /// Where the character's feet are now.
     pub position: Vec3,
     /// It stands on walkable ground.
-    pub grounded: bool,
+    pub is_grounded: bool,
     /// A wall, a steep slope or a high step stopped it or turned it aside.
-    pub blocked: bool,
+    pub is_blocked: bool,
     /// Something overhead stopped it or turned it aside as it rose.
     pub hit_ceiling: bool,
 }
@@ -55,7 +55,7 @@ impl Character {
     /// # Panics
     /// Unless `metres` is between zero and the character's height.
     #[must_use]
-    pub const fn with_step_height(self, metres: f32) -> Self {
+    pub const fn step_height(self, metres: f32) -> Self {
         assert!(
             metres >= 0.0 && metres <= self.height,
             "a step must be between zero and the character's height"
@@ -68,7 +68,7 @@ impl Character {
     /// # Panics
     /// Unless `degrees` is from 0 to 85.
     #[must_use]
-    pub fn with_max_slope_degrees(self, degrees: f32) -> Self {
+    pub fn max_slope_degrees(self, degrees: f32) -> Self {
         assert!((0.0..=85.0).contains(&degrees), "a walkable slope must be from 0 to 85 degrees");
         // Platforms differ in a cosine's last bit, which narrowing drops.
         Self { min_ground_normal_y: f64::from(degrees).to_radians().cos() as f32, ..self }
@@ -84,8 +84,8 @@ impl Level {
     ///
     /// In the air or on flat ground, with nothing in the way, the result is exactly `position + delta`.
     /// Gravity is the caller's: put it in `delta.y`. A move that is not finite goes nowhere.
-    pub fn move_character(&self, character: &Character, position: Vec3, delta: Vec3) -> Movement {
-        let mut moved = Movement { position, grounded: false, blocked: false, hit_ceiling: false };
+    pub fn move_character(&self, character: &Character, position: Vec3, delta: Vec3) -> CharacterMove {
+        let mut moved = CharacterMove { position, is_grounded: false, is_blocked: false, hit_ceiling: false };
         if !(position.is_finite() && delta.length_squared().is_finite()) {
             return moved;
         }
@@ -93,7 +93,7 @@ impl Level {
         if delta.y > 0.0 {
             (moved.position, moved.hit_ceiling) = sweeper.move_vertically(position, delta.y);
         }
-        (moved.position, moved.blocked) = sweeper.walk(moved.position, delta.with_y(0.0));
+        (moved.position, moved.is_blocked) = sweeper.walk(moved.position, delta.with_y(0.0));
 
         let mut ground = sweeper.ground(moved.position);
         if ground.is_none()
@@ -108,7 +108,7 @@ impl Level {
             (moved.position, _) = sweeper.move_vertically(moved.position, delta.y);
             ground = sweeper.ground(moved.position);
         }
-        moved.grounded = ground.is_some();
+        moved.is_grounded = ground.is_some();
         moved
     }
 }

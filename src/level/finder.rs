@@ -78,7 +78,7 @@ impl PathFinder {
     /// Sets the most work for one search, between 16 and the tick's budget. A search that reaches it gives a
     /// path part of the way.
     #[must_use]
-    pub fn with_work_per_search(self, work: u32) -> Self {
+    pub fn work_per_search(self, work: u32) -> Self {
         Self { work_per_search: work.clamp(2 * LOCATE_WORK, self.work_per_tick), ..self }
     }
 

@@ -22,7 +22,7 @@
 //!
 //! let body = Character::new(0.5, 1.8);
 //! let moved = level.move_character(&body, here, there - here);
-//! assert!(moved.blocked && moved.position.distance(vec3(1.5, 0.0, 0.0)) < 0.01);
+//! assert!(moved.is_blocked && moved.position.distance(vec3(1.5, 0.0, 0.0)) < 0.01);
 //!
 //! let mut finder = PathFinder::new(Arc::new(NavMesh::build(&level, &body, 0.25)?), 4096);
 //! let mut path = Path::new();
@@ -57,7 +57,7 @@ use parry3d::partitioning::{Bvh, BvhBuildStrategy};
 use parry3d::query::Ray;
 
 pub use builder::LevelBuilder;
-pub use character::{Character, Movement};
+pub use character::{Character, CharacterMove};
 pub use error::{LevelError, LevelErrorKind};
 pub use finder::{PathError, PathFinder};
 use grid::Grid;

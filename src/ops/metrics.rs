@@ -3,7 +3,8 @@
 use std::fmt::{Display, Write};
 
 use super::figures::{Figures, TICK_BUCKETS_US};
-use crate::{Reason, Rejection};
+use crate::Reason;
+use crate::connection::Rejection;
 
 pub(super) const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 

@@ -12,6 +12,7 @@ pub enum Error {
     Mistakes(Vec<Mistake>),
     /// A file or folder could not be read.
     #[error("cannot read {}: {cause}", path.display())]
+    #[non_exhaustive]
     Read {
         /// Which one.
         path: PathBuf,
@@ -20,6 +21,7 @@ pub enum Error {
     },
     /// A file could not be written or removed.
     #[error("cannot write {}: {cause}", path.display())]
+    #[non_exhaustive]
     Write {
         /// Which one.
         path: PathBuf,

@@ -4,7 +4,8 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use roomcast::internals::Direction;
-use roomcast::{Config, Rejection, Rng, Simulator};
+use roomcast::internals::Rejection;
+use roomcast::{Config, Rng, Simulator};
 
 use crate::support::*;
 

@@ -4,7 +4,7 @@ const TABLES: &str = "<!-- The rest is generated from src/limits.rs. -->\n";
 
 /// A constant's value as it is written, without the noise of its type.
 fn plain(value: &str) -> String {
-    let value = value.trim().trim_end_matches(';').replace("std::time::", "");
+    let value = value.trim().trim_end_matches(';');
     let unit =
         |prefix: &str, unit: &str| Some(format!("{} {unit}", value.strip_prefix(prefix)?.strip_suffix(')')?));
     let rate = value
@@ -20,20 +20,25 @@ fn plain(value: &str) -> String {
 
 fn tables(source: &str) -> String {
     let (mut tables, mut meaning, mut lines) = (String::new(), Vec::new(), source.lines());
+    let mut is_hidden = false;
     while let Some(line) = lines.next() {
         if let Some(heading) = line.strip_prefix("// ") {
             tables += &format!("\n### {heading}\n\n| name | value | meaning |\n| --- | --- | --- |\n");
         } else if let Some(text) = line.strip_prefix("/// ") {
             meaning.push(text.replace("[`ObjectPool`](crate::ObjectPool)", "`ObjectPool`"));
         } else if let Some((name, rest)) =
-            line.strip_prefix("pub const ").and_then(|rest| rest.split_once(':'))
+            line.split_once(" const ").and_then(|(_, rest)| rest.split_once(':'))
         {
             let mut value = rest.split_once(" =").unwrap().1.to_owned();
             while !value.ends_with(';') {
                 value = format!("{value} {}", lines.next().unwrap().trim());
             }
-            tables += &format!("| `{name}` | {} | {} |\n", plain(&value), meaning.join(" "));
+            let mark = if line.starts_with("pub ") && !is_hidden { " †" } else { "" };
+            tables += &format!("| `{name}`{mark} | {} | {} |\n", plain(&value), meaning.join(" "));
+        } else if line == "#[doc(hidden)]" {
+            is_hidden = true;
         } else {
+            is_hidden = false;
             meaning.clear();
         }
     }

@@ -8,6 +8,7 @@ mod proving;
 #[cfg(target_os = "linux")]
 mod sockets;
 mod support;
+mod threads;
 mod time;
 #[cfg(feature = "cli")]
 mod trials;

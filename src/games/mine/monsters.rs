@@ -94,7 +94,7 @@ impl Monsters {
         let budget = 2 * PATH_WORK_PER_SEARCH + PATH_WORK_PER_SECTOR * size.sectors() as u32;
         Self {
             monsters: Vec::with_capacity(size.sectors() * usize::from(PER_SECTOR)),
-            finder: PathFinder::new(mesh, budget).with_work_per_search(PATH_WORK_PER_SEARCH),
+            finder: PathFinder::new(mesh, budget).work_per_search(PATH_WORK_PER_SEARCH),
             first_to_plan: 0,
             teeth: Weapon::new(BITE_METRES, BITE_COOLDOWN),
         }

@@ -17,11 +17,11 @@ fn move_in_the_open_is_exactly_an_addition() {
         let (at, delta) = (dice.spot(250.0), dice.spot(0.5));
         for fall in [0.0, -0.001, -0.3] {
             let moved = level.move_character(&BODY, at, delta.with_y(fall));
-            assert_eq!((moved.position, moved.grounded, moved.blocked), (at + delta, true, false));
+            assert_eq!((moved.position, moved.is_grounded, moved.is_blocked), (at + delta, true, false));
         }
         let (at, delta) = (at.with_y(2.0), delta.with_y(dice.within(1.0)));
         let moved = level.move_character(&BODY, at, delta);
-        assert_eq!((moved.position, moved.grounded), (at + delta, false));
+        assert_eq!((moved.position, moved.is_grounded), (at + delta, false));
     }
 }
 
@@ -36,7 +36,7 @@ fn seams_in_a_floor_and_a_wall_do_not_disturb_a_move() {
     for _ in 0..2000 {
         let (at, delta) = (Vec3::Z * (10.0 + dice.within(8.0)), Vec3::Z * dice.within(1.0));
         let moved = level.move_character(&BODY, at, delta.with_y(-0.1));
-        assert_eq!((moved.position, moved.grounded, moved.blocked), (at + delta, true, false));
+        assert_eq!((moved.position, moved.is_grounded, moved.is_blocked), (at + delta, true, false));
     }
 }
 
@@ -76,7 +76,7 @@ fn character_keeps_to_stairs_both_ways() {
     for (speed, height) in [(0.15, 1.6), (-0.15, 0.0)] {
         for _ in 0..40 {
             let moved = level.move_character(&BODY, at, vec3(speed, -0.01, 0.0));
-            assert!(moved.grounded, "in the air at {at}");
+            assert!(moved.is_grounded, "in the air at {at}");
             at = moved.position;
         }
         assert!((at.y - height).abs() < 0.005, "{at}");
@@ -103,9 +103,9 @@ fn character_walks_a_gentle_slope_and_slips_off_a_steep_one() {
 fn character_falls_off_a_ledge_and_bumps_its_head() {
     let level = yard(20.0, &[([-3.0, 2.0, -3.0], [3.0, 2.5, 3.0])]).build().unwrap();
     let off = level.move_character(&BODY, vec3(2.75, 2.5, 0.0), vec3(1.0, -0.5, 0.0));
-    assert_eq!((off.position, off.grounded), (vec3(3.75, 2.0, 0.0), false));
+    assert_eq!((off.position, off.is_grounded), (vec3(3.75, 2.0, 0.0), false));
     let jump = level.move_character(&BODY, Vec3::ZERO, Vec3::Y);
-    assert!(jump.hit_ceiling && !jump.grounded);
+    assert!(jump.hit_ceiling && !jump.is_grounded);
     assert_near(jump.position, [0.0, 0.2, 0.0]);
 }
 
@@ -131,9 +131,9 @@ fn wandering_character_never_enters_or_crosses_a_wall() {
             let moved = level.move_character(&BODY, at, heading.with_y(-0.1));
             let axis = [0.4, 1.4].map(|up| moved.position + Vec3::Y * up);
             let clearance = level.triangles.iter().map(|it| it.separation(axis).distance).fold(9.0, f32::min);
-            assert!(clearance > 0.39 && moved.grounded, "seed {seed}, tick {tick}: {clearance} {moved:?}");
+            assert!(clearance > 0.39 && moved.is_grounded, "seed {seed}, tick {tick}: {clearance} {moved:?}");
             assert!(moved.position.distance(at) < heading.length() + 0.01, "seed {seed}, tick {tick}");
-            blocked += usize::from(moved.blocked);
+            blocked += usize::from(moved.is_blocked);
             at = moved.position;
         }
     }

@@ -89,7 +89,7 @@ fn paths_keep_their_corners_clear_of_scattered_pillars() {
 
 #[test]
 fn budget_rations_searches_without_changing_them() {
-    let mut finder = finder(&Dice::new(3).maze(24.0, 25), 0.5, 1000).with_work_per_search(300);
+    let mut finder = finder(&Dice::new(3).maze(24.0, 25), 0.5, 1000).work_per_search(300);
     let (from, to) = (vec3(-22.0, 0.0, -22.0), vec3(22.0, 0.0, 22.0));
     let first = path(&mut finder, from, to);
     let cost = 1000 - finder.work_left();
@@ -102,7 +102,7 @@ fn budget_rations_searches_without_changing_them() {
     assert_eq!(finder.find(from, to, &mut again), Err(PathError::OutOfBudget));
     assert_eq!(path(&mut finder, from, to), first);
 
-    let mut finder = finder.with_work_per_search(16);
+    let mut finder = finder.work_per_search(16);
     let partial = path(&mut finder, from, to);
     assert_eq!((finder.work_left(), partial.reaches_goal()), (984, false));
     assert!(partial.corners().last().unwrap().distance(to) < from.distance(to));
