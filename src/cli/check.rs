@@ -19,7 +19,7 @@ pub(super) struct Check {
 impl Run for Check {
     fn run(self, cli: &Cli, matches: &ArgMatches) -> Result<(), Exit> {
         let mut settings = config_file::beneath(self.settings, matches, &self.file)?;
-        settings.game = Some(cli.app(settings.game.as_deref())?.schema().name().into());
+        settings.game = Some(cli.find(settings.game.as_deref())?.name().into());
         settings.options()?;
         exit::print(toml::to_string(&settings.without_passwords()).map_err(Exit::failure)?.trim_end())
     }

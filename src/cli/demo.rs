@@ -30,15 +30,14 @@ pub(super) struct Demo {
 
 impl Run for Demo {
     fn run(self, cli: &Cli, _: &ArgMatches) -> Result<(), Exit> {
-        let (mut app, http) = (cli.app(self.game.as_deref())?.clone(), self.http);
-        if app.schema().name() == mine::SCHEMA.name() {
-            app = mine::app_of(mine::Size::for_players((self.bots.count / self.bots.rooms) as usize));
-        }
+        let (game, http) = (cli.find(self.game.as_deref())?, self.http);
         if !is_loopback(http.ip()) {
             let sentence = format!("a demo has no secret to guard {http}; use 127.0.0.1, or `serve`");
             return Err(Exit::usage(sentence));
         }
         self.bots.prepare()?;
+        let size = mine::Size::for_players((self.bots.count / self.bots.rooms) as usize);
+        let app = if game.name() == mine::SCHEMA.name() { mine::app_of(size) } else { game.app() };
         let service = Service::start(app, Options { config: self.config(), http, ..Options::default() })?;
         let url = format!("http://{}/", service.http_addr());
         // A closed standard error is no reason to stop.

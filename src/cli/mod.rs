@@ -31,7 +31,8 @@ use clap::{ArgMatches, Args, Command};
 
 use self::exit::Exit;
 pub use self::fetch::{FetchError, fetch_token};
-use crate::App;
+use crate::games::{arena, mine};
+use crate::{App, Schema};
 
 /// The subcommands of every game's binary.
 const COMMANDS: &[Entry] = &[
@@ -56,7 +57,7 @@ pub fn main(app: App) -> ExitCode {
 #[derive(Debug)]
 #[must_use]
 pub struct Cli {
-    apps: Vec<App>,
+    games: Vec<Offer>,
     name: &'static str,
     version: &'static str,
     tools: &'static [Entry],
@@ -65,12 +66,17 @@ pub struct Cli {
 impl Cli {
     /// `app` is the game that runs unless `--game` names another.
     pub fn new(app: App) -> Self {
-        Self { apps: vec![app], name: "roomcast", version: env!("CARGO_PKG_VERSION"), tools: &[] }
+        Self {
+            games: vec![Offer::Ready(app)],
+            name: "roomcast",
+            version: env!("CARGO_PKG_VERSION"),
+            tools: &[],
+        }
     }
 
     /// Adds a game, which `--game` chooses by its schema's name.
     pub fn game(mut self, app: App) -> Self {
-        self.apps.push(app);
+        self.games.push(Offer::Ready(app));
         self
     }
 
@@ -79,9 +85,12 @@ impl Cli {
         Self { name, version, ..self }
     }
 
+    /// The `roomcast` binary's.
     #[doc(hidden)]
-    pub fn built_in_tools(self) -> Self {
-        Self { tools: BUILT_IN_TOOLS, ..self }
+    pub fn built_in() -> Self {
+        let mut cli = Self { tools: BUILT_IN_TOOLS, ..Self::new(arena::app()) };
+        cli.games.push(Offer::OnDemand(mine::SCHEMA, mine::app));
+        cli
     }
 
     /// Runs the process's arguments. The status is 0 for success, 1 for failure, and 2 for wrong usage or a
@@ -113,22 +122,46 @@ impl Cli {
     fn list_games(&self, command: Command) -> Command {
         command.mut_args(|arg| match arg.get_help() {
             Some(help) if arg.get_id() == "game" && arg.get_default_values().is_empty() => {
-                let help = format!("{help}: {} [default: {}]", self.games(), self.apps[0].schema().name());
+                let help = format!("{help}: {} [default: {}]", self.names(), self.games[0].name());
                 arg.help(help)
             }
             _ => arg,
         })
     }
 
-    fn games(&self) -> String {
-        self.apps.iter().map(|app| app.schema().name()).collect::<Vec<_>>().join(", ")
+    fn names(&self) -> String {
+        self.games.iter().map(Offer::name).collect::<Vec<_>>().join(", ")
     }
 
     /// The game of this name, or with none, the first.
-    fn app(&self, name: Option<&str>) -> Result<&App, Exit> {
-        let Some(name) = name else { return Ok(&self.apps[0]) };
-        let app = self.apps.iter().find(|app| app.schema().name().eq_ignore_ascii_case(name));
-        app.ok_or_else(|| Exit::usage(format!("there is no game {name:?}; choose one of: {}", self.games())))
+    fn find(&self, name: Option<&str>) -> Result<&Offer, Exit> {
+        let Some(name) = name else { return Ok(&self.games[0]) };
+        let game = self.games.iter().find(|game| game.name().eq_ignore_ascii_case(name));
+        game.ok_or_else(|| Exit::usage(format!("there is no game {name:?}; choose one of: {}", self.names())))
+    }
+}
+
+/// A game that `--game` can choose.
+#[derive(Debug)]
+enum Offer {
+    Ready(App),
+    /// It takes time to make, which a command that does not run it should not spend.
+    OnDemand(Schema, fn() -> App),
+}
+
+impl Offer {
+    fn name(&self) -> &'static str {
+        match self {
+            Self::Ready(app) => app.schema().name(),
+            Self::OnDemand(schema, _) => schema.name(),
+        }
+    }
+
+    fn app(&self) -> App {
+        match self {
+            Self::Ready(app) => app.clone(),
+            Self::OnDemand(_, make) => make(),
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{ArgMatches, Args};
 
-use super::{Cli, Exit, Run, exit, files};
+use super::{Cli, Exit, Offer, Run, exit, files};
 use crate::ops::is_loopback;
 use crate::ops::map::Cinema;
 use crate::ops::record::{self, Report};
@@ -36,19 +36,20 @@ impl Run for Replay {
             return Err(Exit::usage(format!("other machines can reach HTTP on {http}; add --secret-file")));
         }
         let bad_file = |error| Exit::usage(format!("{}: {error}", self.file.display()));
-        let open = || record::Replay::open(&self.file, &cli.apps);
+        let apps: Vec<_> = cli.games.iter().map(Offer::app).collect();
+        let open = || record::Replay::open(&self.file, &apps);
         let mut verdict = Ok(());
         if self.verify || self.json || self.http.is_none() {
             let report = open().map_err(bad_file)?.run_to(u64::MAX).clone();
             verdict = self.tell(&report);
         }
         let Some(http) = self.http else { return verdict };
-        // A match that differs is the one most worth watching.
-        let _ = verdict.map_err(Exit::report);
+        // A match that differs is the one most worth watching, so the verdict waits for the end of the show.
         let ticks = open().map_err(bad_file)?.count_ticks();
         let cinema = Cinema::open(http, secret)?;
         exit::print(format_args!("listening http={}", cinema.address))?;
-        Err(bad_file(cinema.show(ticks, open)))
+        cinema.show(ticks, open).map_err(bad_file)?;
+        verdict
     }
 }
 

@@ -24,10 +24,10 @@ impl Run for Serve {
             Some(file) => config_file::beneath(self.settings, matches, file)?,
             None => self.settings,
         };
-        let app = cli.app(settings.game.as_deref())?;
+        let game = cli.find(settings.game.as_deref())?;
         let options = Options { agones_port: settings.agones_port()?, ..settings.options()? };
         let _logs = logs::start(settings.log_level, settings.log_format);
-        let service = Service::start(app.clone(), options)?;
+        let service = Service::start(game.app(), options)?;
         let udp = service.loops().iter().map(|each| each.handle.local_addr().to_string());
         let udp = udp.collect::<Vec<_>>().join(",");
         exit::print(format_args!("listening udp={udp} http={}", service.http_addr()))?;

@@ -17,6 +17,7 @@ use super::loops::Loops;
 use super::matching::Matcher;
 use super::placement::{Placement, Placements};
 use crate::limits::JOIN_TIMEOUT;
+use crate::room::WorkQueue;
 use crate::server::rooms::JoinError;
 use crate::{ClientId, ConnectToken, RoomName, Schema, TokenRequest};
 
@@ -50,11 +51,17 @@ pub(super) struct Lobby {
 }
 
 impl Lobby {
-    pub(super) fn new(loops: Loops, schema: Schema, options: &Options) -> Self {
+    pub(super) fn new(
+        loops: Loops,
+        schema: Schema,
+        workers: &Arc<[Arc<WorkQueue>]>,
+        options: &Options,
+    ) -> Self {
+        let directory = |url| Arc::new(Directory::new(url, schema.name(), workers.clone()));
         Self {
             loops,
             schema,
-            directory: options.directory.as_ref().map(|url| Arc::new(Directory::new(url, schema.name()))),
+            directory: options.directory.as_ref().map(directory),
             token_lifetime: options.config.max_token_lifetime,
             connection_timeout: options.connection_timeout,
             is_closed: false.into(),
@@ -150,6 +157,7 @@ impl Lobby {
             }
         });
         confirmed.await??;
+        self.directory.iter().for_each(|directory| directory.note_open(room));
         Ok(token)
     }
 

@@ -20,7 +20,8 @@ use super::signals::{Signal, Signals};
 use super::transfers;
 use crate::limits::{DEFAULT_CONNECTION_TIMEOUT, DEFAULT_DRAIN_TIMEOUT, STOP_TIMEOUT};
 use crate::net::Workers;
-use crate::{App, Config, ServerError};
+use crate::server::Core;
+use crate::{App, Config, Reason, ServerError};
 
 /// How often a drain looks whether the rooms have emptied.
 const DRAIN_POLL: Duration = Duration::from_millis(50);
@@ -131,8 +132,9 @@ impl Service {
         let helpers = Some((Workers::start(&queues)?, recorder));
         let (departing, departures) = tokio::sync::mpsc::unbounded_channel();
         let is_alone = options.threads == 1 && options.directory.is_none();
+        let workers = queues.clone();
         let prepare: Prepare = Arc::new(move |index, server| {
-            (server.core.supply.workers, server.core.supply.spool) = (queues.clone(), spool.clone());
+            (server.core.supply.workers, server.core.supply.spool) = (workers.clone(), spool.clone());
             if !is_alone {
                 transfers::collect(index, server, departing.clone());
             }
@@ -142,7 +144,7 @@ impl Service {
         let mut service =
             Self { loops, http_addr, runtime: handle, stop, side_thread, loop_threads, sidecar, helpers };
 
-        let lobby = Arc::new(Lobby::new(service.loops.clone(), app.schema(), &options));
+        let lobby = Arc::new(Lobby::new(service.loops.clone(), app.schema(), &queues, &options));
         if let Some(directory) = lobby.directory.clone() {
             runtime.block_on(directory.start(lobby.clone()))?;
         }
@@ -240,6 +242,7 @@ async fn drain(lobby: &Lobby) {
         let is_empty = lobby.loops.ask_all(|server| {
             let core = &mut server.core;
             core.drain();
+            close_empty_rooms(core);
             // Nobody can come back to a draining server, so a player who is away is not waited for.
             core.sessions.iter().next().is_none()
         });
@@ -248,4 +251,11 @@ async fn drain(lobby: &Lobby) {
         }
         tokio::time::sleep(DRAIN_POLL).await;
     }
+}
+
+/// Nobody can enter them any more, and another server can open them only when they have closed and saved.
+fn close_empty_rooms(core: &mut Core) {
+    let empty = core.rooms.iter().filter(|hosted| hosted.runner.room.players().is_empty());
+    let empty: Vec<_> = empty.filter_map(|hosted| core.rooms.find(hosted.name)).collect();
+    empty.into_iter().for_each(|room| core.close_room(room, Reason::Draining));
 }

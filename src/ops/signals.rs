@@ -34,16 +34,26 @@ impl Signals {
     }
 }
 
-/// Calls `heard` for each signal from now on, on a thread of its own. Failing that, nothing changes.
-pub(crate) fn watch(mut heard: impl FnMut() + Send + 'static) {
+/// Calls `heard` for the next signal. One more ends the process where it stands.
+pub(super) fn on_first(heard: impl FnOnce() + Send + 'static) {
+    let mut heard = Some(heard);
+    watch(move || heard.take().map_or_else(|| std::process::exit(1), |heard| heard()));
+}
+
+/// Calls `heard` for each signal that comes after this has returned, on a thread of its own. Failing that,
+/// nothing changes.
+fn watch(mut heard: impl FnMut() + Send + 'static) {
+    let (starting, started) = std::sync::mpsc::channel::<()>();
     std::thread::spawn(move || -> io::Result<()> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
         let mut signals = runtime.block_on(async { Signals::new(true) })?;
+        drop(starting);
         loop {
             runtime.block_on(signals.next());
             heard();
         }
     });
+    let _ = started.recv();
 }
 
 #[cfg(unix)]

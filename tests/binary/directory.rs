@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use roomcast::{Event, Vec3};
 
-use crate::own_game::{self, room_sizes, walk_on};
+use crate::own_game::{self, Database, room_sizes, walk_on};
 use crate::support::{Process, Server, enter, eventually, in_parallel, next_event, roomcast, run};
 
 struct Valkey {
@@ -41,6 +41,22 @@ impl Valkey {
 
     fn flag(&self) -> String {
         format!("--directory=redis://:hush@{}", self.address)
+    }
+
+    /// Runs a command on a room's lease.
+    fn on_lease(&self, command: &str, room: &str, arguments: &[&str]) -> i64 {
+        let client = redis::Client::open(format!("redis://:hush@{}", self.address)).unwrap();
+        let mut command = redis::cmd(command);
+        command.arg(format!("roomcast:arena:room:{room}")).arg(arguments);
+        command.query(&mut client.get_connection().unwrap()).unwrap()
+    }
+
+    /// Waits until a room's owner has renewed its lease twice more.
+    fn await_renewals(&self, room: &str) {
+        for _ in 0..2 {
+            assert_eq!(self.on_lease("PEXPIRE", room, &["600000"]), 1, "the lease has been given up");
+            eventually("a renewal", || (1..=5000).contains(&self.on_lease("PTTL", room, &[])).then_some(()));
+        }
     }
 
     fn servers<const N: usize>(&self) -> [Server; N] {
@@ -87,6 +103,38 @@ fn new_rooms_go_to_the_least_loaded_and_a_server_that_stops_gives_up_its_own_at_
     servers[owners[0]].signal("TERM");
     assert_eq!(servers[owners[0]].exit_status(), Some(0));
     assert_ne!(owner(&servers, owners[1], "a"), owners[0]);
+}
+
+#[test]
+fn a_stopping_server_keeps_a_room_until_it_has_saved() {
+    let Some(valkey) = Valkey::start() else { return };
+    let (mut first, database) = (own_game::start(&[&valkey.flag()]), Database::start());
+    let (room, _client) = (database.room(), enter(first.join(&database.room()).token()));
+    let second = own_game::start(&[&valkey.flag()]);
+    first.signal("INT");
+    let save = database.save();
+    valkey.await_renewals(&room);
+    second.join(&room).assert_error(503, "draining");
+    drop(save);
+    assert_eq!(first.exit_status(), Some(0));
+    assert_eq!(second.join(&room).token().addresses(), second.udp);
+}
+
+#[test]
+fn a_draining_server_lets_an_empty_room_go_once_it_has_saved_and_keeps_one_that_plays_on() {
+    let Some(valkey) = Valkey::start() else { return };
+    let flags = [&*valkey.flag(), "--drain-seconds=600", "--token-seconds=600", "--timeout-seconds=600"];
+    let (first, database) = (own_game::start(&flags), Database::start());
+    let (room, _client) = (database.room(), enter(first.join("stay").token()));
+    first.join(&room).token();
+    let second = own_game::start(&flags);
+    first.signal("TERM");
+    let save = database.save();
+    valkey.await_renewals(&room);
+    drop(save);
+    let reply = eventually("a new owner", || Some(second.join(&room)).filter(|reply| reply.status == 200));
+    assert_eq!(reply.token().addresses(), second.udp);
+    second.join("stay").assert_error(503, "draining");
 }
 
 #[test]

@@ -1,11 +1,13 @@
 //! Signals, the drain and the log.
 #![cfg(unix)]
 
-use roomcast::Reason;
+use std::process::Stdio;
+
+use roomcast::{Reason, Vec3};
 use serde_json::Value;
 
-use crate::own_game;
-use crate::support::{Server, ending, enter, eventually};
+use crate::own_game::{self, Database};
+use crate::support::{Process, Server, ending, enter, eventually, read_to_line, roomcast};
 
 fn begin_drain(server: &Server) {
     server.signal("TERM");
@@ -45,10 +47,55 @@ fn the_deadline_an_interrupt_or_a_second_signal_ends_it_and_tells_the_clients() 
 }
 
 #[test]
-fn a_game_hears_of_the_drain() {
-    let mut server = own_game::start(&["--drain-seconds", "600"]);
-    let mut client = enter(server.join("a").token());
-    server.signal("TERM");
-    assert_eq!(ending(&mut client), Reason::Kicked);
-    assert_eq!(server.exit_status(), Some(0));
+fn a_game_hears_of_the_drain_however_short_its_deadline() {
+    for seconds in ["600", "0"] {
+        let mut server = own_game::start(&["--drain-seconds", seconds]);
+        let mut client = enter(server.join("a").token());
+        server.signal("TERM");
+        assert_eq!((ending(&mut client), server.exit_status()), (Reason::Kicked, Some(0)), "{seconds} s");
+    }
+}
+
+#[test]
+fn a_stopping_server_waits_for_a_job_until_one_more_signal() {
+    let (mut server, database) = (own_game::start(&[]), Database::start());
+    server.join(&database.room()).token();
+    server.signal("INT");
+    let _save = database.save();
+    assert_eq!(server.process.0.try_wait().unwrap(), None);
+    server.signal("INT");
+    assert_eq!(server.exit_status(), Some(1));
+}
+
+#[test]
+fn a_panic_is_one_line_of_the_log() {
+    let server = own_game::start(&["--log-format", "json"]);
+    let mut client = enter(server.join("panic").token());
+    client.move_to(Vec3::X).unwrap();
+    assert_eq!(ending(&mut client), Reason::RoomFailed);
+    let log = eventually("the log", || Some(server.log()).filter(|log| log.contains("a room failed")));
+    let line = log.lines().find(|line| line.contains("a thread panicked")).expect("the hook has logged it");
+    assert!(serde_json::from_str::<Value>(line).unwrap()["panic"].as_str().unwrap().ends_with("two\nlines"));
+}
+
+#[test]
+fn a_signal_ends_the_show_of_a_recording() {
+    for signal in ["INT", "TERM"] {
+        let mut replay = roomcast(&["replay", "tests/fixtures/arena-1.rcrec", "--http", "127.0.0.1:0"]);
+        let mut replay = Process(replay.stdout(Stdio::piped()).spawn().unwrap());
+        read_to_line(replay.0.stdout.as_mut().unwrap(), "listening http=");
+        replay.signal(signal);
+        assert_eq!(replay.exit_status(), Some(0));
+    }
+}
+
+#[test]
+fn an_interrupted_swarm_checks_its_views_and_reports() {
+    let mut demo = roomcast(&["demo", "--bots", "3", "--seconds", "600", "--json"]);
+    let mut demo = Process(demo.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap());
+    read_to_line(demo.0.stderr.as_mut().unwrap(), "playing");
+    demo.signal("INT");
+    assert_eq!(demo.exit_status(), Some(0));
+    let report: Value = serde_json::from_reader(demo.0.stdout.as_mut().unwrap()).unwrap();
+    assert_eq!(["views_checked", "views_wrong"].map(|name| &report[name]), [9, 0]);
 }

@@ -1,15 +1,18 @@
 //! A team's own game behind the same command line, and its rooms on several loops.
 
 use std::collections::HashMap;
+use std::io::Read;
+use std::net::{TcpListener, TcpStream};
 use std::process::Command;
 
 use roomcast::cli::Cli;
 use roomcast::games::arena;
-use roomcast::{App, Event, Game, Joiner, PlayerId, Reason, Refusal, Room, UdpClient, Vec3};
+use roomcast::{App, Event, Game, Job, Joiner, PlayerId, Reason, Refusal, Room, UdpClient, Vec3, WorkError};
 
 use crate::support::{Reply, Server, ending, enter, eventually, in_parallel, next_event};
 
-/// Rooms of three. A player who moves in the room `to-x` is sent on to `x`, and one who moves in `hang` hangs it.
+/// Rooms of three. A player who moves in the room `to-x` is sent on to `x`, one who moves in `hang` hangs it,
+/// and one who moves in `panic` makes it panic. A drain kicks everyone, except from `stay`.
 struct Doors;
 
 impl Game for Doors {
@@ -21,13 +24,56 @@ impl Game for Doors {
         match room.name().strip_prefix("to-").map(str::parse) {
             Some(next) => room.transfer(player, next.unwrap(), b"pass").unwrap(),
             None if room.name() == "hang" => std::thread::sleep(std::time::Duration::from_secs(60)),
+            None if room.name() == "panic" => panic!("two\nlines"),
             None => {}
         }
         Ok(to)
     }
 
     fn drain(&mut self, room: &mut Room) {
-        room.for_each_player(|room, player| room.kick(player, "closing time"));
+        if room.name() != "stay" {
+            room.for_each_player(|room, player| room.kick(player, "closing time"));
+        }
+    }
+
+    fn close(&mut self, room: &mut Room) {
+        if let Some(port) = room.name().strip_prefix("save-") {
+            room.start_job(Save(port.parse().unwrap()), |_: &mut Self, _, _| {}).unwrap();
+        }
+    }
+}
+
+/// Calls the [`Database`] on this port, and lasts until that hangs up.
+struct Save(u16);
+
+impl Job for Save {
+    type Worker = ();
+    type Output = ();
+
+    fn run(self, (): &mut ()) -> Result<(), WorkError> {
+        TcpStream::connect(("127.0.0.1", self.0))?.read_to_end(&mut Vec::new())?;
+        Ok(())
+    }
+}
+
+/// Lets a test decide how long a save takes.
+pub struct Database(TcpListener);
+
+impl Database {
+    pub fn start() -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        listener.set_nonblocking(true).unwrap();
+        Self(listener)
+    }
+
+    /// The room that saves here as it closes.
+    pub fn room(&self) -> String {
+        format!("save-{}", self.0.local_addr().unwrap().port())
+    }
+
+    /// Waits for a save to begin. It ends when the result is dropped.
+    pub fn save(&self) -> TcpStream {
+        eventually("a save", || self.0.accept().ok()).0
     }
 }
 
@@ -38,7 +84,8 @@ fn main() {
     let app = App::new(arena::SCHEMA, |room| {
         room.set_max_players(3);
         Doors
-    });
+    })
+    .worker(|| Ok(()));
     let status = Cli::new(app).main_with(["doors", "serve"].into_iter().chain(flags.split_whitespace()));
     assert_eq!(status, std::process::ExitCode::SUCCESS);
 }

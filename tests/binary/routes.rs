@@ -138,6 +138,40 @@ fn stalled_requests_hold_up_neither_ticks_nor_players_and_are_cut_off() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn one_address_cannot_hold_every_connection_unless_it_shows_the_secret_or_the_port_is_on_loopback() {
+    use socket2::{Domain, Socket, Type};
+
+    rlimit::increase_nofile_limit(4096).unwrap();
+    let secret = file(SECRET);
+    // Opens 520 connections from a second address of loopback, and keeps them. Gives each one's status.
+    let hold = |server: &Server, header: &str| -> (Vec<_>, Vec<_>) {
+        let open = |_| {
+            let socket = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
+            socket.bind(&std::net::SocketAddr::from(([127, 0, 0, 2], 0)).into()).unwrap();
+            socket.connect(&server.http.into()).unwrap();
+            let (mut stream, mut start) = (TcpStream::from(socket), [0; 12]);
+            let _ = stream.write_all(format!("GET /healthz HTTP/1.1\r\n{header}\r\n\r\n").as_bytes());
+            stream.read_exact(&mut start).unwrap();
+            (stream, String::from_utf8_lossy(&start[9..]).parse::<u16>().unwrap())
+        };
+        (0..520).map(open).unzip()
+    };
+    let server = Server::start(&["--http", "0.0.0.0:0", "--secret-file", path(&secret)]);
+    assert_eq!(hold(&server, BEARER).1, [200; 520]);
+    assert_eq!(hold(&Server::start(&[]), "Accept: */*").1, [200; 520]);
+
+    // On a machine that stalls, the first connections may have been closed as idle before the last is made.
+    let (held, _) =
+        eventually("a refusal", || Some(hold(&server, "Accept: */*")).filter(|held| held.1.contains(&429)));
+    assert_eq!(server.get("/healthz").status, 200);
+    drop(held);
+    eventually("the places to be free", || {
+        (hold(&server, "Accept: */*").1[..512] == [200; 512]).then_some(())
+    });
+}
+
+#[test]
 fn metrics_count_junk_departures_ticks_and_the_process() {
     let server = Server::start(&["--portable-socket"]);
     UdpSocket::bind("127.0.0.1:0").unwrap().send_to(&[0; 100], server.udp[0]).unwrap();

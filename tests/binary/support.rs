@@ -53,6 +53,26 @@ pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
 /// Killed when dropped.
 pub struct Process(pub Child);
 
+impl Process {
+    /// Sends the signal of this name, such as `TERM`.
+    pub fn signal(&self, name: &str) {
+        let script = format!("kill -{name} {}", self.0.id());
+        assert!(Command::new("sh").args(["-c", &script]).status().unwrap().success());
+    }
+
+    /// Waits for it to end.
+    pub fn exit_status(&mut self) -> Option<i32> {
+        eventually("the process to exit", || self.0.try_wait().unwrap()).code()
+    }
+}
+
+/// Reads up to a line that starts so.
+#[track_caller]
+pub fn read_to_line(output: impl Read, start: &str) {
+    let mut lines = BufReader::new(output).lines().map_while(Result::ok);
+    assert!(lines.any(|line| line.starts_with(start)), "no line starts with {start:?}");
+}
+
 impl Drop for Process {
     fn drop(&mut self) {
         let _ = self.0.kill();
@@ -97,15 +117,12 @@ impl Server {
         std::fs::read_to_string(&self.log).unwrap()
     }
 
-    /// Sends the signal of this name, such as `TERM`.
     pub fn signal(&self, name: &str) {
-        let script = format!("kill -{name} {}", self.process.0.id());
-        assert!(Command::new("sh").args(["-c", &script]).status().unwrap().success());
+        self.process.signal(name);
     }
 
-    /// Waits for the process to end.
     pub fn exit_status(&mut self) -> Option<i32> {
-        eventually("the server to exit", || self.process.0.try_wait().unwrap()).code()
+        self.process.exit_status()
     }
 
     /// `line` is like `GET /healthz`, and each header like `Origin: null`.

@@ -44,3 +44,13 @@ fn a_steady_tick_of_mine_allocates_nothing() {
     assert!(MONSTERS.iter().flat_map(|&kind| room.entities(kind)).count() >= 2000);
     assert_eq!(count, 0);
 }
+
+#[test]
+fn the_first_room_of_mine_costs_its_server_no_more_than_a_later_one() {
+    let app = mine::app_of(mine::Size::across(4));
+    let [first, later] = [(); 2].map(|()| {
+        let mut sim = Simulator::new(app.clone(), 1);
+        allocation_counter::measure(|| _ = sim.join("lobby")).count_total
+    });
+    assert!(first <= later + 10, "{first} allocations, and then {later}");
+}

@@ -16,7 +16,7 @@ mod statistics;
 mod survey;
 mod terrain;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 #[cfg(feature = "cli")]
@@ -49,15 +49,11 @@ pub fn app() -> App {
     app_of(Size::for_players(501))
 }
 
-/// The game in a world of this size. The walls and their navmesh are built as the first room opens.
+/// The game in a world of this size. The walls and their navmesh are built here, where no tick waits for them.
 pub fn app_of(size: Size) -> App {
-    let world = OnceLock::new();
+    let terrain = Arc::new(Terrain::new(size));
+    let mesh = Arc::new(terrain.navmesh());
     App::new(SCHEMA, move |room| {
-        let (terrain, mesh) = world.get_or_init(|| {
-            let terrain = Terrain::new(size);
-            let mesh = Arc::new(terrain.navmesh());
-            (Arc::new(terrain), mesh)
-        });
         Mine::open(room, terrain.clone(), mesh.clone()).expect("the schema has room for all of this")
     })
 }

@@ -5,6 +5,7 @@
 //! way of a tick: without the store, rooms play on.
 
 mod store;
+mod tenure;
 mod url;
 
 use std::collections::{HashMap, HashSet};
@@ -17,15 +18,21 @@ use tokio::sync::{Notify, oneshot};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use self::store::{Inbox, Report, Store, StoreError};
+use self::tenure::Tenure;
 pub(crate) use self::url::DirectoryUrl;
 use super::failure::Failure;
+use super::figures::RoomFigures;
 use super::lobby::{Applicant, Lobby, Place};
 use super::matching::Vacancy;
 use super::{lock, random_id};
 use crate::limits::{DIRECTORY_PEER_TIMEOUT, DIRECTORY_RENEWAL};
+use crate::room::WorkQueue;
 use crate::{ConnectToken, RoomName};
 
 const RECONNECT_PAUSE: Duration = Duration::from_millis(250);
+
+/// How often a server that is leaving looks whether its jobs have ended.
+const LEAVE_POLL: Duration = Duration::from_millis(10);
 
 /// A store that has come back may have forgotten its leases. The owners get this long to take them again.
 const SETTLING: Duration = Duration::from_millis(1500);
@@ -59,6 +66,7 @@ pub(super) struct Directory {
     id: ServerId,
     /// While it is up, and from when it may be believed that a room has no owner.
     store: Mutex<Option<(Store, Instant)>>,
+    tenure: Mutex<Tenure>,
     /// Rooms that are open here and belong to another server.
     lost: Mutex<HashSet<String>>,
     awaited: Mutex<HashMap<u64, oneshot::Sender<Result<String, Failure>>>>,
@@ -66,9 +74,10 @@ pub(super) struct Directory {
 }
 
 impl Directory {
-    pub(super) fn new(url: &DirectoryUrl, game: &'static str) -> Self {
+    pub(super) fn new(url: &DirectoryUrl, game: &'static str, workers: Arc<[Arc<WorkQueue>]>) -> Self {
+        let tenure = Mutex::new(Tenure::new(workers));
         let (store, lost, awaited, has_news) = Default::default();
-        Self { url: url.clone(), game, id: random_id(), store, lost, awaited, has_news }
+        Self { url: url.clone(), game, id: random_id(), store, tenure, lost, awaited, has_news }
     }
 
     /// Enrols the server, and keeps it enrolled for as long as the runtime lasts.
@@ -92,11 +101,27 @@ impl Directory {
         Ok(())
     }
 
-    /// Gives up this server's rooms, so that they can open elsewhere at once. Failing that, the leases expire.
+    /// Closes this server's rooms, and gives them up once their jobs have ended, so that they can open elsewhere
+    /// at once. Failing that, the leases expire.
     pub(super) async fn leave(&self, lobby: &Lobby) {
+        // The loops go on running, empty, so the leases go on being renewed.
+        let closing = lobby.loops.ask_all(|server| {
+            let rooms = RoomFigures::of(&server.core);
+            server.core.shut_down(server.elapsed(), &mut server.socket);
+            rooms
+        });
+        let Ok(closed) = closing.await else { return };
+        let mut saved = lock(&self.tenure).update(closed.into_iter().flatten().map(|room| room.name));
+        while !lock(&self.tenure).rooms().is_empty() {
+            sleep(LEAVE_POLL).await;
+            saved.extend(lock(&self.tenure).update([]));
+        }
         let Some((store, _)) = lock(&self.store).take() else { return };
-        let rooms = lobby.rooms().await.unwrap_or_default();
-        let _ = store.leave(rooms.iter().map(|room| &*room.name)).await;
+        let _ = store.leave(&saved).await;
+    }
+
+    pub(super) fn note_open(&self, room: RoomName) {
+        lock(&self.tenure).opened(room.to_string());
     }
 
     pub(super) fn is_up(&self) -> bool {
@@ -217,11 +242,15 @@ impl Directory {
         let Ok(rooms) = lobby.rooms().await else { return Ok(()) };
         let seats = lobby.loops.seats();
         let (is_open, is_full) = (lobby.check_open().is_ok(), seats.active() >= seats.capacity());
+        let saved = lock(&self.tenure).update(rooms.iter().map(|room| room.name.clone()));
+        // Only where no room can open again meanwhile is a lease given up before it expires.
+        if !is_open && !saved.is_empty() {
+            store.leave(&saved).await?;
+        }
         let report = Report {
             load: is_open.then(|| seats.active() + rooms.len() + if is_full { Report::FULL } else { 0 }),
             vacancies: if is_open && !is_full { Vacancy::among(&rooms) } else { Vec::new() },
-            // A draining server lets its empty rooms go, so that another can open them.
-            rooms: rooms.iter().filter(|room| is_open || room.players > 0).map(|room| &*room.name).collect(),
+            rooms: lock(&self.tenure).rooms(),
         };
         let (lost, mut known) = (store.renew(report).await?, lock(&self.lost));
         for room in lost.difference(&known) {

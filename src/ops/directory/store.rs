@@ -95,14 +95,14 @@ pub(super) enum StoreError {
 }
 
 /// What a server tells of itself each time that it renews its leases.
-pub(super) struct Report<'a> {
+pub(super) struct Report {
     /// `None` if it takes no new rooms.
     pub(super) load: Option<usize>,
     pub(super) vacancies: Vec<Vacancy>,
-    pub(super) rooms: Vec<&'a str>,
+    pub(super) rooms: Vec<String>,
 }
 
-impl Report<'_> {
+impl Report {
     /// Added to the load of a server with no free seat, however small it is.
     pub(super) const FULL: usize = 1 << 30;
 }
@@ -154,13 +154,14 @@ impl Store {
     }
 
     /// Returns those of the rooms that another server owns.
-    pub(super) async fn renew(&self, report: Report<'_>) -> Result<HashSet<String>, StoreError> {
+    pub(super) async fn renew(&self, report: Report) -> Result<HashSet<String>, StoreError> {
         let load = report.load.map(|load| load.to_string()).unwrap_or_default();
         self.run(RENEW, (load, serde_json::to_string(&report.vacancies)?, report.rooms)).await
     }
 
-    pub(super) async fn leave(&self, rooms: impl Iterator<Item = &str>) -> Result<(), StoreError> {
-        self.run(LEAVE, rooms.collect::<Vec<_>>()).await
+    /// Gives up these rooms, and takes no new ones.
+    pub(super) async fn leave(&self, rooms: &[String]) -> Result<(), StoreError> {
+        self.run(LEAVE, rooms).await
     }
 
     pub(super) async fn vacancies(&self) -> Result<Vec<Vacancy>, StoreError> {

@@ -11,6 +11,7 @@ use axum::http::uri::Authority;
 use axum::http::{Method, StatusCode, header};
 use ring::hmac;
 
+use super::callers::host;
 use crate::limits::{HTTP_RATE_BUCKETS, HTTP_REQUEST_RATE, SECRET_CHARS};
 use crate::net::entropy::os_seed;
 use crate::ops::failure::Failure;
@@ -62,7 +63,7 @@ pub(super) enum Caller {
 }
 
 pub(in crate::ops) struct Gate {
-    is_on_loopback: bool,
+    pub(super) is_on_loopback: bool,
     secret: Option<Secret>,
     is_join_open: bool,
     /// Addresses share these by a keyed hash, so that no number of them takes more memory.
@@ -107,13 +108,8 @@ impl Gate {
     }
 
     fn check_rate(&self, peer: IpAddr) -> Result<(), Failure> {
-        // One IPv6 host commonly has a whole /64.
-        let host = match peer.to_canonical() {
-            IpAddr::V4(address) => address.to_bits().into(),
-            IpAddr::V6(address) => address.to_bits() >> 64,
-        };
         let mut paces = lock(&self.paces);
-        let pace = &mut paces[self.hasher.hash_one(host) as usize % HTTP_RATE_BUCKETS];
+        let pace = &mut paces[self.hasher.hash_one(host(peer)) as usize % HTTP_RATE_BUCKETS];
         pace.allows(self.started.elapsed(), HTTP_REQUEST_RATE, 1).then_some(()).ok_or_else(|| {
             let message = "this address sends too many requests; slow down";
             Failure::new(StatusCode::TOO_MANY_REQUESTS, "too_many_requests", message)

@@ -1,11 +1,11 @@
-//! HTTP connections, with every way of holding one bounded: their number and age, and the size of a request
-//! and the time that it takes to arrive.
+//! HTTP connections, with every way of holding one bounded: their number, in all and from one address, their
+//! age, and the size of a request and the time that it takes to arrive.
 
 use std::convert::Infallible;
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read, Write};
 use std::net::{IpAddr, SocketAddr};
 use std::pin::pin;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::Router;
@@ -22,11 +22,14 @@ use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
 use super::Gate;
+use super::callers::{Callers, Counted};
+use super::gate::Caller;
 use crate::limits::{
     HTTP_BACKLOG, HTTP_READ_TIMEOUT, MAX_HTTP_BODY_BYTES, MAX_HTTP_CONNECTION_AGE, MAX_HTTP_CONNECTIONS,
-    MAX_HTTP_HEAD_BYTES,
+    MAX_HTTP_CONNECTIONS_PER_ADDRESS, MAX_HTTP_HEAD_BYTES,
 };
 use crate::ops::failure::Failure;
+use crate::ops::lock;
 
 /// How long the listener rests when the process is out of files.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(250);
@@ -73,15 +76,21 @@ struct Site {
 pub(in crate::ops) async fn serve(listener: TcpListener, routes: Router, gate: Gate) {
     let routes = routes.fallback(super::not_found).method_not_allowed_fallback(super::wrong_method);
     let site = Arc::new(Site { routes: TowerToHyperService::new(routes), gate });
-    let places = Arc::new(Semaphore::new(MAX_HTTP_CONNECTIONS));
+    let (places, callers) = (Arc::new(Semaphore::new(MAX_HTTP_CONNECTIONS)), Callers::default());
     while let Ok(place) = places.clone().acquire_owned().await {
         match listener.accept().await {
             Ok((stream, peer)) => {
+                let counted = callers.count(peer.ip());
+                // On loopback, a proxy, a backend and everyone else have the same address.
+                if counted.is_none() && !site.gate.is_on_loopback {
+                    let _ = turn_away(stream);
+                    continue;
+                }
                 // Idle connections may fill half of the places, so that a crowd always moves through the rest.
                 let may_idle = places.available_permits() > MAX_HTTP_CONNECTIONS / 2;
                 let site = site.clone();
                 tokio::spawn(async move {
-                    site.converse(stream, peer.ip(), may_idle).await;
+                    site.converse(stream, peer.ip(), counted, may_idle).await;
                     drop(place);
                 });
             }
@@ -95,11 +104,30 @@ pub(in crate::ops) async fn serve(listener: TcpListener, routes: Router, gate: G
     }
 }
 
+/// Answers without waiting for anything, since to wait would be to give the connection a place.
+fn turn_away(stream: TcpStream) -> io::Result<()> {
+    let message = format!(
+        "this address has {MAX_HTTP_CONNECTIONS_PER_ADDRESS} connections open; close some, or show the secret"
+    );
+    let body =
+        Failure::new(StatusCode::TOO_MANY_REQUESTS, "too_many_connections", message).body().to_string();
+    let answer = format!(
+        "HTTP/1.1 429 Too Many Requests\r\nconnection: close\r\nretry-after: 1\r\n\
+         content-type: application/json\r\ncontent-length: {}\r\n\r\n{body}",
+        body.len()
+    );
+    let mut stream = stream.into_std()?;
+    // To close with a request unread would reset the connection, which may cost the caller this answer.
+    let _ = stream.read(&mut [0; MAX_HTTP_HEAD_BYTES]);
+    stream.write_all(answer.as_bytes())
+}
+
 impl Site {
-    async fn converse(&self, stream: TcpStream, peer: IpAddr, may_idle: bool) {
+    async fn converse(&self, stream: TcpStream, peer: IpAddr, counted: Option<Counted>, may_idle: bool) {
+        let counted = &Mutex::new(counted);
         let _ = stream.set_nodelay(true);
         let service = service_fn(|request| async move {
-            let mut response = self.answer(peer, request).await.into_response();
+            let mut response = self.answer(peer, counted, request).await.into_response();
             let headers = response.headers_mut();
             headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
             headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
@@ -121,9 +149,17 @@ impl Site {
         }
     }
 
-    async fn answer(&self, peer: IpAddr, request: Request<Incoming>) -> Result<Response, Failure> {
+    async fn answer(
+        &self,
+        peer: IpAddr,
+        counted: &Mutex<Option<Counted>>,
+        request: Request<Incoming>,
+    ) -> Result<Response, Failure> {
         let (mut head, body) = request.into_parts();
         let caller = self.gate.admit(peer, &head)?;
+        if caller == Caller::Trusted {
+            *lock(counted) = None;
+        }
         head.extensions.insert(caller);
         let body = timeout(HTTP_READ_TIMEOUT, axum::body::to_bytes(Body::new(body), MAX_HTTP_BODY_BYTES))
             .await

@@ -1,5 +1,6 @@
 //! The HTTP routes. Whatever is added to [`routes`] stands behind the same [`Gate`] and the same limits.
 
+mod callers;
 mod gate;
 mod join;
 mod listener;

@@ -3,6 +3,7 @@
 //! A game's own state cannot be copied, so going back means running again from the start.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 
 use axum::extract::Query;
 use axum::extract::rejection::QueryRejection;
@@ -12,13 +13,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::runtime::Runtime;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{Notify, mpsc, oneshot};
 
 use super::frame::Frame;
 use crate::ops::failure::Failure;
 use crate::ops::http::{self, Gate};
 use crate::ops::record::{ReadError, Replay};
-use crate::ops::{Secret, ServiceError};
+use crate::ops::{Secret, ServiceError, signals};
 
 #[derive(Deserialize)]
 struct Seek {
@@ -30,6 +31,7 @@ pub(crate) struct Cinema {
     listener: TcpListener,
     gate: Gate,
     runtime: Runtime,
+    interrupted: Arc<Notify>,
 }
 
 impl Cinema {
@@ -37,11 +39,18 @@ impl Cinema {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let listener = runtime.block_on(async { http::listen(address) })?;
         let address = listener.local_addr()?;
-        Ok(Self { address, listener, gate: Gate::new(address, secret, false), runtime })
+        let interrupted = Arc::new(Notify::new());
+        let notified = interrupted.clone();
+        signals::on_first(move || notified.notify_one());
+        Ok(Self { address, listener, gate: Gate::new(address, secret, false), runtime, interrupted })
     }
 
-    /// Shows a recording of so many `ticks`. It returns only if `rewind` fails.
-    pub(crate) fn show(self, ticks: u64, rewind: impl Fn() -> Result<Replay, ReadError>) -> ReadError {
+    /// Shows a recording of so many `ticks`. It returns on a signal, or if `rewind` fails.
+    pub(crate) fn show(
+        self,
+        ticks: u64,
+        rewind: impl Fn() -> Result<Replay, ReadError>,
+    ) -> Result<(), ReadError> {
         let (seek, mut seeks) = mpsc::channel::<(u64, oneshot::Sender<Option<Value>>)>(1);
         let project = async {
             let mut replay = rewind()?;
@@ -63,8 +72,12 @@ impl Cinema {
                 drop(answer.send(frame));
             }
         };
-        let Err(error): Result<std::convert::Infallible, _> = self.runtime.block_on(project);
-        error
+        self.runtime.block_on(async {
+            tokio::select! {
+                failed = project => failed,
+                () = self.interrupted.notified() => Ok(()),
+            }
+        })
     }
 }
 

@@ -55,11 +55,7 @@ pub(super) fn run<B: Brain>(
     run.hive.crowd.ledger.moves_seen = 0;
 
     // The first signal ends the play, and the run is checked and reported. A second ends the process.
-    signals::watch(|| {
-        if IS_INTERRUPTED.swap(true, Relaxed) {
-            std::process::exit(1);
-        }
-    });
+    signals::on_first(|| IS_INTERRUPTED.store(true, Relaxed));
     mark();
     while plan.churns
         && run.played + CHURN_SPELL < plan.duration
