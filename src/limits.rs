@@ -94,7 +94,7 @@ pub const MAX_MESSAGE_BYTES: usize = (1 << 20) + 16;
 #[doc(hidden)]
 pub const BLOCK_BYTES: usize = 1152;
 
-/// Bytes in one unreliable or newest-only message: a block, less the message's length.
+/// Bytes in one unreliable or newest-only message, with the few of its headers: a block, less the message's length.
 pub const MAX_UNFRAGMENTED_BYTES: usize = BLOCK_BYTES - 2;
 
 /// Message types on one connection's newest-only channel, each way.
@@ -265,7 +265,7 @@ pub(crate) const HELLO_TIMEOUT: Duration = Duration::from_secs(15);
 
 /// How long a player who is sent on may take to ack the last room's messages: full queues, on a bad link. Past it,
 /// the player is dropped as too slow.
-pub const TRANSFER_TIMEOUT: Duration = Duration::from_secs(60);
+pub(crate) const TRANSFER_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The longest that either end stays silent.
 pub(crate) const KEEP_ALIVE_INTERVAL: Duration = Duration::from_millis(100);
@@ -284,7 +284,7 @@ pub(crate) const MAX_UNPOLLED_BYTES: usize = 8 << 20;
 
 /// The part of those that may be from channels other than the ordered one. They may be waiting for a roster,
 /// which must still find room.
-pub const MAX_UNPOLLED_LOOSE_BYTES: usize = 6 << 20;
+pub(crate) const MAX_UNPOLLED_LOOSE_BYTES: usize = 6 << 20;
 
 // Inputs, interpolation and rewinding
 
