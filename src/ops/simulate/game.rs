@@ -88,6 +88,11 @@ impl Storm {
                     let to = step_from(room.position(entity).unwrap_or_default(), &mut self.rng);
                     room.set_position(entity, to).expect("it is on the floor");
                 }
+                if let Some(flair) =
+                    SHAPES[kind.index()].flair.filter(|_| self.rng.chance(self.plan.stir / 2.0))
+                {
+                    flair.change(room, entity, &mut self.rng).expect("it is within its field's range");
+                }
                 while room.kind(entity).is_some() && self.rng.chance(0.06) {
                     self.meddle(room, entity, kind);
                 }

@@ -6,6 +6,7 @@
 
 mod actor;
 mod audit;
+mod flair;
 mod game;
 mod ledger;
 mod plan;

@@ -1,5 +1,6 @@
 //! The entities, messages and calls of the game that trials run.
 
+use super::flair::{self, Flair};
 use crate::codec::{Decode, Encode, Reader, Writer};
 use crate::limits::MAX_MESSAGE_BYTES;
 use crate::table::{FieldDef, FieldType, KindDef, Scale};
@@ -8,7 +9,7 @@ use crate::{Audience, Call, Channel, Field, InvalidValue, Kind, Malformed, Messa
 /// How far from the origin anything goes, in this game and in `arena`.
 pub(super) const REACH: f32 = 50.0;
 
-const AXIS: Scale = Scale::new(-REACH as f64, REACH as f64, 0.01);
+pub(super) const AXIS: Scale = Scale::new(-REACH as f64, REACH as f64, 0.01);
 
 /// Every kind has a field for each audience. `open` is as wide as a lane gets.
 const FIELDS: &[FieldDef] = &[
@@ -18,14 +19,26 @@ const FIELDS: &[FieldDef] = &[
     FieldDef::new("own", FieldType::int(0, 100_000)).seen_by(Audience::Owner),
 ];
 
+/// Two kinds also have a [`Flair`]. The others stay small, so that many share a chunk.
+const FLAIR_FIELDS: &[FieldDef] = &[
+    FIELDS[0],
+    FIELDS[1],
+    FIELDS[2],
+    FIELDS[3],
+    FieldDef::new("course", flair::COURSE),
+    FieldDef::new("turn", flair::TURN),
+    FieldDef::new("facing", flair::FACING),
+    FieldDef::new("title", flair::TITLE),
+];
+
 pub(super) const SCHEMA: Schema = Schema::new(
     "storm",
     1,
     &[
         KindDef::new("Player", FIELDS),
         KindDef::new("Crate", FIELDS),
-        KindDef::new("Monster", FIELDS),
-        KindDef::new("Board", FIELDS).everywhere(),
+        KindDef::new("Monster", FLAIR_FIELDS),
+        KindDef::new("Board", FLAIR_FIELDS).everywhere(),
     ],
 );
 
@@ -42,17 +55,26 @@ pub(super) struct Shape {
     pub(super) position: Field<Vec3>,
     /// One for each of [`AUDIENCES`].
     pub(super) numbers: Option<[Field<i32>; 3]>,
+    pub(super) flair: Option<Flair>,
 }
 
 const fn shape(kind: &str) -> Shape {
     let numbers = [SCHEMA.field(kind, "open"), SCHEMA.field(kind, "team"), SCHEMA.field(kind, "own")];
-    Shape { position: SCHEMA.field(kind, "position"), numbers: Some(numbers) }
+    Shape { position: SCHEMA.field(kind, "position"), numbers: Some(numbers), flair: None }
+}
+
+const fn shape_with_flair(kind: &str) -> Shape {
+    Shape { flair: Some(Flair::of(kind)), ..shape(kind) }
 }
 
 /// By [`Kind::index`].
-pub(super) const SHAPES: &[Shape] = &[shape("Player"), shape("Crate"), shape("Monster"), shape("Board")];
-pub(super) const ARENA_SHAPES: &[Shape] =
-    &[Shape { position: crate::games::arena::SCHEMA.field("Player", "position"), numbers: None }];
+pub(super) const SHAPES: &[Shape] =
+    &[shape("Player"), shape("Crate"), shape_with_flair("Monster"), shape_with_flair("Board")];
+pub(super) const ARENA_SHAPES: &[Shape] = &[Shape {
+    position: crate::games::arena::SCHEMA.field("Player", "position"),
+    numbers: None,
+    flair: None,
+}];
 
 /// By a [`Note`]'s id.
 pub(super) const CHANNELS: [Channel; 4] =

@@ -3,17 +3,32 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use super::flair::Looks;
 use super::protocol::{AUDIENCES, Shape};
 use super::{Verdict, ensure, mix};
 use crate::world::Entity;
 use crate::{Audience, Client, EntityId, PlayerId, Room, Vec3};
 
-/// What one end has of an entity. The position and the first number change together.
+/// What one end has of an entity. The position, the first number and the looks change together.
 #[derive(Debug, Clone, Copy, PartialEq)]
 struct Reading {
     position: Option<Vec3>,
     numbers: [Option<i32>; 3],
     owner: Option<PlayerId>,
+    looks: Option<u64>,
+}
+
+macro_rules! looks {
+    ($end:expr, $entity:expr, $shape:expr) => {
+        $shape.flair.and_then(|flair| {
+            Some(Looks {
+                course: $end.get($entity, flair.course)?,
+                turn: $end.get($entity, flair.turn)?,
+                facing: $end.get($entity, flair.facing)?,
+                title: $end.get($entity, flair.title)?,
+            })
+        })
+    };
 }
 
 /// A room and a client read alike, and share no trait.
@@ -23,6 +38,7 @@ macro_rules! read {
             position: $end.get($entity, $shape.position),
             numbers: $shape.numbers.map_or([None; 3], |fields| fields.map(|field| $end.get($entity, field))),
             owner: $end.owner($entity),
+            looks: looks!($end, $entity, $shape).map(|looks| looks.mark()),
         }
     };
 }
@@ -37,7 +53,8 @@ impl Reading {
         let position = self.position.map(|position| position.to_array().map(f32::to_bits));
         [
             position
-                .map(|[x, y, z]| mark(0, &[x, y, z, open.unwrap_or(0), self.owner.map_or(0, PlayerId::get)])),
+                .map(|[x, y, z]| mark(0, &[x, y, z, open.unwrap_or(0), self.owner.map_or(0, PlayerId::get)]))
+                .map(|mark| mix(mark, self.looks.unwrap_or(0))),
             team.map(|team| mark(1, &[team])),
             own.map(|own| mark(2, &[own, reader.map_or(0, PlayerId::get)])),
         ]
@@ -108,6 +125,10 @@ pub(super) fn check_view(
             let (held, mut due) = (read!(client, entity.id, shape), read!(room, entity.id, shape));
             due.numbers = std::array::from_fn(|part| due.numbers[part].filter(|_| may_see(AUDIENCES[part])));
             ensure!(held == due, "it holds {held:?} of {:?}, and the server {due:?}", entity.id);
+            if let Some((held, due)) = looks!(client, entity.id, shape).zip(looks!(room, entity.id, shape)) {
+                let ticks = room.tick().since(client.tick().ok_or("it has entities and no tick")?);
+                held.check_lead_to(&due, ticks as f32 * room.tick_period().as_secs_f32())?;
+            }
         }
     }
     let listed: BTreeSet<_> =
