@@ -84,8 +84,6 @@ mod world;
 pub use client::{
     Blend, Client, Event, Fields, Interpolation, Mail, Predicted, Predictor, Question, RoomTime, RosterEntry,
 };
-#[cfg(feature = "cli")]
-use connection::Rejection;
 pub use connection::{
     ClientId, ConnectToken, DEFAULT_PROTOCOL_ID, IssueError, KeyError, PrivateKey, RoomName, RoomNameError,
     TokenError, TokenIssuer, TokenRequest,

@@ -15,6 +15,7 @@ pub struct PrivateKey([u8; 32]);
 pub enum KeyError {
     /// The text has too few or too many digits.
     #[error("a key is 64 hexadecimal digits, and this has {digits}; make one with `roomcast keygen`")]
+    #[non_exhaustive]
     Length {
         /// How many it has.
         digits: usize,
@@ -24,6 +25,7 @@ pub enum KeyError {
         "a key is 64 hexadecimal digits, and character {position} of this is not one; \
          make a key with `roomcast keygen`"
     )]
+    #[non_exhaustive]
     NotHex {
         /// The first such character, counted from 1 after any leading white space.
         position: usize,

@@ -23,6 +23,7 @@ pub enum RoomNameError {
     Empty,
     /// The name is too long.
     #[error("the room's name takes {bytes} bytes of UTF-8; shorten it to {MAX_ROOM_NAME_BYTES}")]
+    #[non_exhaustive]
     TooLong {
         /// Its length.
         bytes: usize,

@@ -191,6 +191,7 @@ pub struct ConnectToken {
 pub enum TokenError {
     /// There are too few or too many bytes.
     #[error("a connect token is 2048 bytes, and this is {bytes}; if it is base64, decode it first")]
+    #[non_exhaustive]
     Length {
         /// How many there are.
         bytes: usize,

@@ -47,6 +47,7 @@ pub enum Channel {
 pub enum SendError {
     /// The message is larger than its channel carries.
     #[error("a message of {bytes} bytes is over its channel's limit of {limit_bytes}; split it")]
+    #[non_exhaustive]
     TooLarge {
         /// The size of the message.
         bytes: usize,

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use super::protocol::MONSTER;
 use super::{Verdict, ensure, mix};
+use crate::connection::Rejection;
 use crate::limits::{BLOCK_BYTES, MAX_MESSAGE_BYTES, SEND_QUOTA_BYTES};
 use crate::server::Core;
 use crate::sim::Direction;
-use crate::{Reason, Rejection, SimClient};
+use crate::{Reason, SimClient};
 
 /// Datagrams kept to be sent again by a third party.
 const OVERHEARD: usize = 32;
