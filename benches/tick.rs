@@ -1,9 +1,7 @@
 //! A whole tick of 501 players who all see each other: opening their moves, the room, encoding, copying and
 //! sealing. Only the server is timed, and on the simulator, so the kernel's share is left out.
 
-use std::cell::Cell;
-use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
 use roomcast::Simulator;
@@ -16,13 +14,7 @@ fn tick(criterion: &mut Criterion) {
     let mut sim = Simulator::new(arena::app(), 1);
     sim.keep_events(false);
     let mut bots = SimCrowd::join(&mut sim, Crowd::<Bot>::new(Moves::Idle, PLAYERS, 1, 1), "lobby");
-    let spent = Rc::new(Cell::new(Duration::ZERO));
-    let meter = Rc::clone(&spent);
-    sim.set_probe(move |work| {
-        let start = Instant::now();
-        work();
-        meter.set(meter.get() + start.elapsed());
-    });
+    let spent = roomcast::internals::time_server(&mut sim);
 
     let mut group = criterion.benchmark_group("tick of 501");
     group

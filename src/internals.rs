@@ -2,12 +2,12 @@
 //! may change or go in any release.
 
 mod packets;
+mod stopwatch;
 
 pub use self::packets::Ends;
+pub use self::stopwatch::time_server;
 pub use crate::connection::Rejection;
 pub use crate::net::{BindError, Datagram, Inbox, Socket, SocketPath, SocketStats};
-#[cfg(feature = "cli")]
-pub use crate::ops::swarm::sweep;
 pub use crate::pool::{Lease, SlotHandle, SlotPool};
 #[cfg(feature = "schema")]
 pub use crate::schema::probe::{lane_layout, read_lanes};

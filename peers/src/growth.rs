@@ -1,9 +1,7 @@
 //! Crowds too large for one core of bots. The server's CPU time is measured on the simulator, where it does
 //! all but the system calls. Its memory is measured on real sockets, with the bots moving as fast as they can.
 
-use std::cell::Cell;
-use std::rc::Rc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use roomcast::{ClientId, Config, SimClient, Simulator};
@@ -46,13 +44,7 @@ fn simulate(setup: &Setup, ticks: u64, resident_mib: f64) -> Result<Trial> {
     );
     play(&mut sim, &mut bots, WARM_UP_TICKS);
 
-    let spent = Rc::new(Cell::new(Duration::ZERO));
-    let meter = Rc::clone(&spent);
-    sim.set_probe(move |work| {
-        let start = Instant::now();
-        work();
-        meter.set(meter.get() + start.elapsed());
-    });
+    let spent = roomcast::internals::time_server(&mut sim);
     let bytes = |sim: &Simulator, bots: &[(SimClient, Walker)]| -> u64 {
         bots.iter().map(|&(client, _)| sim.traffic(client).bytes_down).sum()
     };
@@ -62,14 +54,14 @@ fn simulate(setup: &Setup, ticks: u64, resident_mib: f64) -> Result<Trial> {
 
     sim.run(3 * TICK);
     let sees_its_neighbours = |bot: usize| {
-        let (client, here) = (sim.client(bots[bot].0), bots[bot].1.position);
+        let (client, here) = (sim.client(bots[bot].0), bots[bot].1.position());
         let is_near = |&(other, (_, walker)): &(usize, &(SimClient, Walker))| match setup.world {
-            World::Sectored => walker.position.distance(here) < SURELY_IN_SIGHT,
+            World::Sectored => walker.position().distance(here) < SURELY_IN_SIGHT,
             World::OneRoom => true,
             World::RoomsOfTen => other / 10 == bot / 10,
         };
         bots.iter().enumerate().filter(is_near).all(|(_, (other, walker))| {
-            client.position(sim.player(*other)).is_some_and(|seen| seen.distance(walker.position) < 0.01)
+            client.position(sim.player(*other)).is_some_and(|seen| seen.distance(walker.position()) < 0.01)
         })
     };
     Ok(Trial {

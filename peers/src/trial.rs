@@ -210,7 +210,7 @@ impl Crowd {
         let sees_right = |viewer: &Player| {
             self.players.iter().all(|other| {
                 let seen = viewer.bot.position_of(other.bot.id());
-                seen.is_some_and(|seen| (seen - other.walker.position).abs().max_element() <= 0.0051)
+                seen.is_some_and(|seen| (seen - other.walker.position()).abs().max_element() <= 0.0051)
             })
         };
         let has_views = self.setup.payload_bytes.is_none() && self.setup.workload != Workload::Idle;

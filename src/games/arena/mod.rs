@@ -3,11 +3,13 @@
 #[cfg(feature = "cli")]
 mod bot;
 mod protocol;
+mod walker;
 
 #[cfg(feature = "cli")]
-pub use bot::{Bot, Moves};
+pub use bot::Bot;
 pub use protocol::SCHEMA;
 use roomcast::{App, Game};
+pub use walker::{HALF_FLOOR, Moves, Walker};
 
 /// It needs no rules of its own.
 #[derive(Debug)]

@@ -6,7 +6,7 @@ mod line;
 mod progress;
 mod report;
 mod run;
-pub mod sweep;
+mod sweep;
 mod tickets;
 
 use std::time::{Duration, Instant};

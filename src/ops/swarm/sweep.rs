@@ -1,7 +1,6 @@
 //! How one thread reads many clients' sockets: it tries each in turn without blocking, and naps between sweeps.
 //!
 //! On loopback a sender pays for waking a receiver, so bots asleep in `epoll` would add to the server's CPU time.
-//! A benchmark gives every contender's bots this way of reading.
 
 use std::io::{self, ErrorKind};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
@@ -14,7 +13,7 @@ const PERIOD: Duration = Duration::from_millis(2);
 const MAX_DATAGRAMS_AT_ONCE: usize = 256;
 
 /// A socket that never blocks, on a free port from which `server` can be reached.
-pub fn open(server: SocketAddr) -> io::Result<UdpSocket> {
+pub(super) fn open(server: SocketAddr) -> io::Result<UdpSocket> {
     let local: IpAddr = match server.ip() {
         IpAddr::V4(ip) if ip.is_loopback() => Ipv4Addr::LOCALHOST.into(),
         IpAddr::V6(ip) if ip.is_loopback() => Ipv6Addr::LOCALHOST.into(),
@@ -28,7 +27,7 @@ pub fn open(server: SocketAddr) -> io::Result<UdpSocket> {
 
 /// Hands over each datagram that waits at a socket.
 #[inline]
-pub fn drain(socket: &UdpSocket, buffer: &mut [u8], mut take: impl FnMut(SocketAddr, &mut [u8])) {
+pub(super) fn drain(socket: &UdpSocket, buffer: &mut [u8], mut take: impl FnMut(SocketAddr, &mut [u8])) {
     for _ in 0..MAX_DATAGRAMS_AT_ONCE {
         match socket.recv_from(buffer) {
             Ok((len, from)) => take(from, &mut buffer[..len]),
@@ -40,6 +39,6 @@ pub fn drain(socket: &UdpSocket, buffer: &mut [u8], mut take: impl FnMut(SocketA
 }
 
 /// Ends the sweep that began at `began`.
-pub fn nap(began: Instant) {
+pub(super) fn nap(began: Instant) {
     std::thread::sleep(PERIOD.saturating_sub(began.elapsed()));
 }
