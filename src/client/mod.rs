@@ -162,6 +162,13 @@ impl Client {
     /// The next thing that has happened. The client's view is whole only once this has returned `None`.
     #[inline]
     pub fn poll_event(&mut self) -> Option<Event> {
+        match self.scene.poll_move() {
+            Some((player, position)) => Some(Event::Moved { player, position }),
+            None => self.poll_other_event(),
+        }
+    }
+
+    fn poll_other_event(&mut self) -> Option<Event> {
         self.scene.poll(self.ending.is_some()).or_else(|| self.poll_last_events())
     }
 

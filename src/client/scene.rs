@@ -24,6 +24,9 @@ use crate::room::{EffectId, Subject};
 use crate::wire::{EntityId, PlayerId, Tick};
 use crate::world::{EFFECT_POOL_LANE, EFFECT_START_LANE, Kind, Layout, Moment};
 
+/// The lanes of a player's position.
+const POSITION: u64 = 0b111;
+
 /// One stay in one room.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Visit {
@@ -152,6 +155,21 @@ impl Scene {
     pub(super) fn position(&self, slot: Slot) -> Vec3 {
         let Mirror { layout, records, .. } = &self.mirror;
         layout.kind(records.get(slot).kind).position(records.lanes(slot), self.now())
+    }
+
+    /// The next event, if it is that a player has moved and no more. Nearly all are, and this answer fits in
+    /// registers, where an [`Event`] is copied through memory at every return.
+    #[inline]
+    pub(super) fn poll_move(&mut self) -> Option<(PlayerId, Vec3)> {
+        self.live()?;
+        let Mirror { layout, records, .. } = &mut self.mirror;
+        let slot = records.take_news_if(|record| {
+            let is_player = record.kind == Kind::PLAYER && record.owner.is_some();
+            is_player && record.is_shown && record.has_part(0) && (1..=POSITION).contains(&record.changed)
+        })?;
+        let (axes, lanes) = (&layout.axes, &records.lanes(slot)[..3]);
+        let position = Vec3::from_array(std::array::from_fn(|axis| axes[axis].restore(lanes[axis]) as f32));
+        Some((records.get(slot).owner?, position))
     }
 
     /// `has_ended` says that no more state will come, so that nothing need wait for it.
@@ -302,8 +320,6 @@ impl Scene {
     /// Tells of an entity that has appeared or changed, unless its player or its pool is not known yet.
     #[inline]
     fn report(&mut self, slot: Slot) -> Option<Event> {
-        /// The lanes of a player's position.
-        const POSITION: u64 = 0b111;
         let &Record { id: entity, kind, owner, changed, is_shown, .. } = self.mirror.records.get(slot);
         if !is_shown {
             let event = self.appearance(slot)?;

@@ -6,6 +6,7 @@ use arrayvec::ArrayVec;
 use super::format::{read_set, read_subset, read_width, seats_of};
 use super::records::{Records, Slot};
 use crate::limits::MAX_LANES;
+use crate::pool::prefetch;
 use crate::wire::{BitReader, EntityId, Malformed, PlayerId, Tick, low_mask};
 use crate::world::{Kind, Layout, PARTS};
 
@@ -27,6 +28,8 @@ impl ChunkCopy {
         layout: &Layout,
         records: &mut Records,
     ) -> Result<(), Malformed> {
+        prefetch(self.values.as_slice());
+        prefetch(self.slots.as_slice());
         let mut reader = BitReader::new(frame);
         let is_reshaped = reader.flag();
         let is_full = is_reshaped && reader.flag();
@@ -50,21 +53,32 @@ impl ChunkCopy {
         }
 
         let changed = read_subset(&mut reader, self.occupied & !fresh);
-        let mut moving = ArrayVec::<Moving, MAX_LANES>::new();
+        let (mut moving, mut seat_bits) = (ArrayVec::<Moving, MAX_LANES>::new(), 0);
         for (lane, &bits) in bits.iter().enumerate() {
             let width = read_width(&mut reader, bits);
-            moving.extend((width > 0).then_some(Moving { lane, width, mask: low_mask(bits) }));
+            moving.extend((width > 0).then_some(Moving {
+                lane,
+                offset: seat_bits,
+                width,
+                mask: low_mask(bits),
+            }));
+            seat_bits += width;
         }
-        let seat_bits: u32 = moving.iter().map(|moving| moving.width).sum();
         reader.check()?;
         if reader.bits_left() < (seat_bits * changed.count_ones()) as usize {
             return Err(Malformed);
         }
-        for seat in seats_of(changed) {
-            let values = &mut self.values[seat * bits.len()..][..bits.len()];
-            for moving in &moving {
-                values[moving.lane] = moving.resolve(values[moving.lane], reader.bits(moving.width));
+        // A lane at a time, so that its width stays in a register and no seat waits for the one before it.
+        for moving in &moving {
+            let mut reader = reader.ahead(moving.offset);
+            for seat in seats_of(changed) {
+                let value = &mut self.values[seat * bits.len() + moving.lane];
+                *value = moving.resolve(*value, reader.peek(moving.width));
+                reader = reader.ahead(seat_bits);
             }
+        }
+        for seat in seats_of(changed) {
+            let values = &self.values[seat * bits.len()..][..bits.len()];
             records.write(self.slots[seat], (part, lanes.start), values, tick);
         }
         Ok(())
@@ -120,6 +134,8 @@ impl ChunkCopy {
 /// A lane for which a frame has bits.
 struct Moving {
     lane: usize,
+    /// Where it starts among a seat's bits.
+    offset: u32,
     width: u32,
     mask: u32,
 }

@@ -17,16 +17,16 @@ const MAX_RECORDS: usize = 2 * MAX_ENTITIES;
 /// Where a record is kept.
 pub(crate) type Slot = u32;
 
+/// Where one part of an entity sits.
 #[derive(Debug, Clone, Copy, Default)]
-struct Part {
-    /// The tick of the values that it shows, while it has any.
-    tick: Option<Tick>,
+struct Seating {
     /// The seats that it has, in chunks of different ages.
     seats: u32,
     vacated: Option<Tick>,
     is_lingering: bool,
 }
 
+/// All that a change touches, and no more: a client goes through every record in sight twice a tick.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Record {
     pub(crate) id: EntityId,
@@ -37,12 +37,20 @@ pub(crate) struct Record {
     /// Whether the game has been told that it appeared.
     pub(crate) is_shown: bool,
     is_queued: bool,
-    parts: [Part; PARTS.len()],
+    /// A bit for each part that has values, and the tick of those values.
+    parts: u8,
+    ticks: [Tick; PARTS.len()],
 }
 
 impl Record {
+    #[inline]
     pub(crate) fn has_part(&self, part: usize) -> bool {
-        self.parts[part].tick.is_some()
+        self.parts >> part & 1 == 1
+    }
+
+    #[inline]
+    fn tick(&self, part: usize) -> Option<Tick> {
+        self.has_part(part).then(|| self.ticks[part])
     }
 }
 
@@ -50,6 +58,7 @@ impl Record {
 pub(crate) struct Records {
     stride: usize,
     records: Vec<Record>,
+    seatings: Vec<[Seating; PARTS.len()]>,
     lanes: Vec<u32>,
     free: Vec<Slot>,
     by_id: HashMap<EntityId, Slot>,
@@ -61,10 +70,11 @@ pub(crate) struct Records {
 
 impl Records {
     pub(super) fn new(stride: usize) -> Self {
-        let (records, lanes, free) = Default::default();
+        let (records, seatings, lanes, free) = Default::default();
         Self {
             stride,
             records,
+            seatings,
             lanes,
             free,
             by_id: HashMap::new(),
@@ -78,7 +88,7 @@ impl Records {
     pub(super) fn keep_trails(&mut self, settled: Option<Tick>) {
         let mut trails = Trails::new(self.stride, settled);
         for slot in self.slots() {
-            self.get(slot).parts[0].tick.inspect(|&tick| trails.record(slot, tick, self.lanes(slot), true));
+            self.get(slot).tick(0).inspect(|&tick| trails.record(slot, tick, self.lanes(slot), true));
         }
         self.trails = Some(Box::new(trails));
     }
@@ -121,12 +131,9 @@ impl Records {
             Some(_) => return Err(Malformed),
             None => self.insert(id, kind)?,
         };
+        self.seatings[slot as usize][part].seats += 1;
         let record = self.get_mut(slot);
-        record.parts[part].seats += 1;
-        if part == 0
-            && record.parts[0].tick.is_none_or(|shown| tick.since(shown) >= 0)
-            && record.owner != owner
-        {
+        if part == 0 && record.tick(0).is_none_or(|shown| tick.since(shown) >= 0) && record.owner != owner {
             record.owner = owner;
             self.announce(slot);
         }
@@ -134,13 +141,15 @@ impl Records {
     }
 
     fn insert(&mut self, id: EntityId, kind: Kind) -> Result<Slot, Malformed> {
-        let parts = [Part::default(); PARTS.len()];
-        let record = Record { id, kind, owner: None, changed: 0, is_shown: false, is_queued: false, parts };
+        let (parts, ticks) = Default::default();
+        let record =
+            Record { id, kind, owner: None, changed: 0, is_shown: false, is_queued: false, parts, ticks };
         let slot = match self.free.pop() {
             Some(slot) => slot,
             None if self.records.len() == MAX_RECORDS => return Err(Malformed),
             None => {
                 self.records.push(record);
+                self.seatings.push(Default::default());
                 self.lanes.resize(self.records.len() * self.stride, 0);
                 self.records.len() as Slot - 1
             }
@@ -152,7 +161,7 @@ impl Records {
     }
 
     pub(super) fn unseat(&mut self, slot: Slot, part_index: usize, tick: Tick) {
-        let part = &mut self.records[slot as usize].parts[part_index];
+        let part = &mut self.seatings[slot as usize][part_index];
         part.seats -= 1;
         part.vacated = part.vacated.filter(|later| later.since(tick) > 0).or(Some(tick));
         if part.seats == 0 && !std::mem::replace(&mut part.is_lingering, true) {
@@ -161,7 +170,7 @@ impl Records {
     }
 
     /// Shows a part's values as of `tick`, unless another chunk has given newer ones.
-    #[inline]
+    #[inline(always)]
     pub(super) fn write(
         &mut self,
         slot: Slot,
@@ -170,7 +179,7 @@ impl Records {
         tick: Tick,
     ) {
         let record = &mut self.records[slot as usize];
-        let mut changed = match record.parts[part].tick {
+        let mut changed = match record.tick(part) {
             Some(shown) if shown.since(tick) > 0 => return,
             Some(_) => 0,
             None => lane_mask(&(0..values.len())),
@@ -178,7 +187,7 @@ impl Records {
         if let (Some(trails), 0) = (&mut self.trails, part) {
             trails.record(slot, tick, values, !record.has_part(0));
         }
-        record.parts[part].tick = Some(tick);
+        (record.parts, record.ticks[part]) = (record.parts | 1 << part, tick);
         let lanes = &mut self.lanes[slot as usize * self.stride + first_lane..];
         for (i, (lane, &value)) in lanes.iter_mut().zip(values).enumerate() {
             changed |= u64::from(*lane != value) << i;
@@ -186,7 +195,9 @@ impl Records {
         }
         if changed != 0 {
             record.changed |= changed << first_lane;
-            self.announce(slot);
+            if !std::mem::replace(&mut record.is_queued, true) {
+                self.news.push_back(slot);
+            }
         }
     }
 
@@ -196,6 +207,15 @@ impl Records {
         if !std::mem::replace(&mut self.get_mut(slot).is_queued, true) {
             self.news.push_back(slot);
         }
+    }
+
+    /// Takes the next news if `is_wanted` says so, and clears its changes.
+    #[inline]
+    pub(crate) fn take_news_if(&mut self, is_wanted: impl Fn(&Record) -> bool) -> Option<Slot> {
+        let slot = self.news.pop_front_if(|slot| is_wanted(&self.records[*slot as usize]))?;
+        let record = self.get_mut(slot);
+        (record.changed, record.is_queued) = (0, false);
+        Some(slot)
     }
 
     /// The next entity in sight that has appeared or changed.
@@ -218,8 +238,8 @@ impl Records {
     ) -> Option<Record> {
         loop {
             let &(slot, index) = self.lingering.front()?;
-            let record = &mut self.records[slot as usize];
-            let (before, part) = (*record, &mut record.parts[index]);
+            let (record, seating) = (&mut self.records[slot as usize], &mut self.seatings[slot as usize]);
+            let (before, part) = (*record, &mut seating[index]);
             if part.seats == 0 && !part.vacated.is_none_or(&is_settled) {
                 return None;
             }
@@ -228,9 +248,9 @@ impl Records {
             if part.seats > 0 {
                 continue;
             }
-            *part = Part::default();
+            (*part, record.parts) = (Seating::default(), record.parts & !(1 << index));
             record.is_shown &= index != 0;
-            if record.parts.iter().all(|part| part.tick.is_none() && part.seats == 0 && !part.is_lingering) {
+            if record.parts == 0 && seating.iter().all(|part| part.seats == 0 && !part.is_lingering) {
                 self.by_id.remove(&before.id);
                 self.free.push(slot);
             } else if index != 0 {

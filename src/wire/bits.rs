@@ -82,14 +82,26 @@ impl<'a> BitReader<'a> {
     /// Reads `width` bits, for a width of 0 to 32.
     #[inline]
     pub(crate) fn bits(&mut self, width: u32) -> u32 {
+        let value = self.peek(width);
+        *self = self.ahead(width);
+        value
+    }
+
+    /// A reader that has passed over so many bits.
+    #[inline]
+    pub(crate) fn ahead(self, bits: u32) -> Self {
+        Self { position: self.position + bits as usize, ..self }
+    }
+
+    /// The next `width` bits, which stay unread.
+    #[inline]
+    pub(crate) fn peek(self, width: u32) -> u32 {
         let rest = self.bytes.get(self.position / 8..).unwrap_or_default();
         let word = match rest.first_chunk() {
             Some(word) => u64::from_le_bytes(*word),
             None => rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
         };
-        let value = (word >> (self.position % 8)) as u32 & low_mask(width);
-        self.position += width as usize;
-        value
+        (word >> (self.position % 8)) as u32 & low_mask(width)
     }
 
     #[inline]

@@ -80,7 +80,9 @@ impl Scale {
 
     #[inline]
     pub(crate) fn restore(&self, steps: u32) -> f64 {
-        (self.min + f64::from(steps) * self.step).min(self.max)
+        let value = self.min + f64::from(steps) * self.step;
+        // One instruction, where `f64::min` takes five to allow for a NaN that cannot be.
+        if value < self.max { value } else { self.max }
     }
 }
 
