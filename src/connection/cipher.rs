@@ -11,7 +11,6 @@ use super::packet::{FIRST_HANDSHAKE_SEQUENCE, PacketKey, Sealed, sequence_bytes}
 use super::replay::ReplayWindow;
 use super::token::KeyPair;
 use super::{DEFAULT_PROTOCOL_ID, KeepAlive, PacketType, Random, Rejection};
-use crate::pool::{prefetch, prefetch_ends};
 
 /// Seals what one side of a connection sends, and opens what it receives.
 ///
@@ -56,15 +55,6 @@ impl Cipher {
         let mut random = Random::new(seed);
         let keys = KeyPair { client_to_server: random.bytes(), server_to_client: random.bytes() };
         (Self::for_client(&keys, DEFAULT_PROTOCOL_ID), Self::for_server(&keys, DEFAULT_PROTOCOL_ID))
-    }
-
-    /// Starts to load what a packet needs. The middle of a key is room for other ciphers' schedules.
-    #[inline]
-    pub(crate) fn prefetch(&self) {
-        prefetch_ends(&self.send_key);
-        prefetch_ends(&self.receive_key);
-        prefetch(&self.replay);
-        prefetch(&self.next_sequence);
     }
 
     /// The sequence number that the next packet will carry, whatever its type.

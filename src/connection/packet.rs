@@ -181,27 +181,33 @@ impl<'a> Sealed<'a> {
 }
 
 /// ChaCha20-Poly1305 with a counter for its nonce.
-pub(super) struct AeadKey(LessSafeKey);
+///
+/// It keeps the bare key. ring's own type has room for AES's schedule, 544 bytes of which this cipher uses the two
+/// ends, and building one on the stack for each packet is cheaper than fetching those ends from memory.
+pub(super) struct AeadKey([u8; 32]);
 
 impl AeadKey {
     pub(super) fn new(key: &[u8; 32]) -> Self {
-        Self(LessSafeKey::new(
-            UnboundKey::new(&CHACHA20_POLY1305, key).expect("the key has the right length"),
-        ))
+        Self(*key)
+    }
+
+    #[inline]
+    fn ready(&self) -> LessSafeKey {
+        LessSafeKey::new(UnboundKey::new(&CHACHA20_POLY1305, &self.0).expect("the key has the right length"))
     }
 
     /// Encrypts all but the last [`TAG_BYTES`] of `text_and_tag`, and puts the tag there.
     #[inline]
     pub(super) fn seal(&self, counter: u64, associated: &[u8], text_and_tag: &mut [u8]) {
         let (text, tag) = text_and_tag.split_at_mut(text_and_tag.len() - TAG_BYTES);
-        let computed = self.0.seal_in_place_separate_tag(nonce(counter), Aad::from(associated), text);
+        let computed = self.ready().seal_in_place_separate_tag(nonce(counter), Aad::from(associated), text);
         tag.copy_from_slice(computed.expect("a packet is far shorter than the cipher's limit").as_ref());
     }
 
     /// Failure destroys the text.
     #[inline]
     pub(super) fn open<'a>(&self, counter: u64, associated: &[u8], sealed: &'a mut [u8]) -> Option<&'a [u8]> {
-        self.0.open_in_place(nonce(counter), Aad::from(associated), sealed).ok().map(|text| &*text)
+        self.ready().open_in_place(nonce(counter), Aad::from(associated), sealed).ok().map(|text| &*text)
     }
 }
 

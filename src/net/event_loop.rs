@@ -8,17 +8,15 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use arrayvec::ArrayVec;
 use crossbeam_queue::ArrayQueue;
 use mio::{Events, Poll, Token, Waker};
 
 use super::entropy::{os_seed, unix_seconds};
-use super::{BindError, Inbox, Socket, SocketPath, Workers};
+use super::naps::{LONGEST_NAP, Naps};
+use super::{BindError, Datagram, Inbox, Socket, SocketPath, Workers};
 use crate::connection::TokenIssuer;
-use crate::limits::SOCKET_BUFFER_BYTES;
 use crate::pool::SlotPool;
 use crate::room::App;
-use crate::server::warm::WARMED_AT_ONCE;
 use crate::server::{Config, ConfigError, Core, Now, Seat};
 
 /// Jobs from other threads that may wait for the loop.
@@ -27,15 +25,15 @@ const MAX_JOBS: usize = 4096;
 /// Jobs run between two looks at the clock and the socket.
 const JOBS_AT_ONCE: usize = 64;
 
-/// From this many datagrams in a tick, waking for each costs more than it gains.
-const BUSY_DATAGRAMS: u64 = 32;
+/// How soon a napping loop tries again to send what the kernel had no room for.
+const SEND_RETRY: Duration = Duration::from_millis(1);
 
-/// How long a busy loop leaves its socket alone. The smallest usual receive buffer, 208 KiB, holds 250 small
-/// datagrams, which 501 clients take longer than this to send.
-const BUSY_NAP: Duration = Duration::from_millis(4);
+/// A datagram is taken to have waited at most this long. More is a step of the wall clock or a stall of the
+/// server's, and its sender is not to seem silent for either.
+const LONGEST_WAIT: Duration = LONGEST_NAP.saturating_mul(2);
 
-/// The same where the host has granted a large buffer. Longer would blur the measured round trips.
-const LONG_NAP: Duration = Duration::from_millis(8);
+const SOCKET: Token = Token(0);
+const WAKER: Token = Token(1);
 
 /// Why a server cannot start or go on.
 #[derive(Debug, thiserror::Error)]
@@ -152,8 +150,8 @@ impl Server {
             .for_each(|address| address.set_port(local_addr.port()));
 
         let poll = Poll::new()?;
-        socket.register(poll.registry(), Token(0))?;
-        let waker = Waker::new(poll.registry(), Token(1))?;
+        socket.register(poll.registry(), SOCKET)?;
+        let waker = Waker::new(poll.registry(), WAKER)?;
         let core = Core::new(app, config, unix_seconds(), os_seed());
         let handle = ServerHandle {
             shared: Arc::new(Shared {
@@ -198,28 +196,32 @@ impl Server {
 
     fn serve(&mut self) -> io::Result<()> {
         let period = Duration::from_secs(1) / self.core.config.tick_rate.into();
-        let nap =
-            if self.socket.receive_buffer_bytes()? >= SOCKET_BUFFER_BYTES { LONG_NAP } else { BUSY_NAP };
+        let naps = Naps::new(period, self.socket.receive_buffer_bytes()?, self.socket.note_arrival_times());
         let mut events = Events::with_capacity(4);
-        let (mut tick_at, mut received_before, mut is_busy) = (self.elapsed(), 0, false);
+        let (mut tick_at, mut received_before, mut nap) = (self.elapsed(), 0, None);
+        let mut tick_took = Duration::ZERO;
         while !self.handle.shared.is_stopping.load(Ordering::Acquire) {
-            // Even a loop whose every tick is late reads for a while, or nobody would be heard.
-            let is_behind = self.receive(tick_at.max(self.elapsed() + period / 8))? | self.run_jobs();
+            // Even a loop whose every tick is late reads for its share of the time, or nobody would be heard.
+            let share = tick_took.clamp(period / 8, period / 2);
+            let is_behind = self.receive(tick_at.max(self.elapsed() + share))? | self.run_jobs();
             let now = self.elapsed();
             if now >= tick_at {
-                self.tick(now);
+                tick_took = self.tick(now);
                 tick_at = (tick_at + period).max(now + period / 2);
                 let received = self.core.counters.datagrams_received;
-                is_busy = received - std::mem::replace(&mut received_before, received) >= BUSY_DATAGRAMS;
+                let next = naps.after(received - std::mem::replace(&mut received_before, received));
+                match (std::mem::replace(&mut nap, next), next) {
+                    (None, Some(_)) => self.socket.deregister()?,
+                    (Some(_), None) => self.socket.register(self.poll.registry(), SOCKET)?,
+                    _ => {}
+                }
             }
             self.socket.flush();
 
-            let wait = tick_at.saturating_sub(self.elapsed());
-            if is_behind || wait.is_zero() {
-                continue;
-            } else if is_busy {
-                std::thread::sleep(wait.min(nap));
-            } else if let Err(error) = self.poll.poll(&mut events, Some(wait))
+            let nap = nap.map(|nap| if self.socket.queued() > 0 { nap.min(SEND_RETRY) } else { nap });
+            let wait = tick_at.saturating_sub(self.elapsed()).min(nap.unwrap_or(period));
+            if !(is_behind || wait.is_zero())
+                && let Err(error) = self.poll.poll(&mut events, Some(wait))
                 && error.kind() != io::ErrorKind::Interrupted
             {
                 return Err(error);
@@ -233,16 +235,14 @@ impl Server {
         let unix_seconds = unix_seconds();
         loop {
             let has_more = self.socket.receive(&mut self.inbox)?;
-            let now = Now { elapsed: self.elapsed(), unix_seconds };
-            let mut datagrams = self.inbox.datagrams();
-            while datagrams.len() > 0 {
-                let group: ArrayVec<_, WARMED_AT_ONCE> = datagrams.by_ref().take(WARMED_AT_ONCE).collect();
-                self.core.expect_from(group.iter().map(|datagram| datagram.route.peer));
-                for datagram in group {
-                    self.core.handle_datagram(now, datagram.route, datagram.bytes, &mut self.socket);
-                }
-            }
-            if !has_more || now.elapsed >= deadline {
+            let (now, mut elapsed) = (self.elapsed(), self.core.now);
+            let batch = self.inbox.datagrams().map(|Datagram { bytes, route, waited }| {
+                // The core is told when each came, so that a nap is no part of a round trip. Its time never goes back.
+                elapsed = elapsed.max(now.saturating_sub(waited.min(LONGEST_WAIT)));
+                (Now { elapsed, unix_seconds }, route, bytes)
+            });
+            self.core.handle_datagrams(batch, &mut self.socket);
+            if !has_more || now >= deadline {
                 return Ok(has_more);
             }
         }
@@ -257,13 +257,15 @@ impl Server {
         true
     }
 
-    fn tick(&mut self, now: Duration) {
+    /// Returns how long it took.
+    fn tick(&mut self, now: Duration) -> Duration {
         self.core.tick(now, &mut self.socket);
         self.socket.flush();
         let took = self.elapsed() - now;
         if let Some(on_tick) = &mut self.on_tick {
             on_tick(&mut self.core, took);
         }
+        took
     }
 }
 

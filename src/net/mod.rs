@@ -2,6 +2,7 @@
 
 pub(crate) mod entropy;
 mod event_loop;
+mod naps;
 mod socket;
 mod udp_client;
 mod workers;

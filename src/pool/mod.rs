@@ -4,11 +4,13 @@
 //! and belongs to one game.
 
 mod lists;
+mod near;
 mod object;
 mod prefetch;
 mod slot;
 
 pub(crate) use lists::Lists;
+pub(crate) use near::NearQueue;
 pub use object::{ObjectHandle, ObjectPool, ObjectPoolBuilder, ObjectPoolError, Scoped};
-pub(crate) use prefetch::{prefetch, prefetch_ends, prefetch_front};
+pub(crate) use prefetch::{prefetch, prefetch_front};
 pub use slot::{Lease, SlotHandle, SlotPool};

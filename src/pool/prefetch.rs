@@ -1,7 +1,7 @@
 //! Asks the processor to load memory that is about to be used.
 //!
 //! A server touches each client twice a tick, with the kernel's work in between, so nearly every first touch
-//! misses the caches. One at a time those misses cost more than the cipher. Asked for together, they overlap.
+//! misses the caches. One at a time those misses cost more than the cipher. Asked for early, they overlap with work.
 
 #![allow(unsafe_code)]
 
@@ -20,15 +20,6 @@ pub(crate) fn prefetch_front<T: ?Sized>(value: &T, bytes: usize) {
     let lead = start.addr() % CACHE_LINE_BYTES;
     for offset in (0..lead + size_of_val(value).min(bytes)).step_by(CACHE_LINE_BYTES) {
         load_line(start.wrapping_sub(lead).wrapping_add(offset));
-    }
-}
-
-/// Starts to load the first and the last of `value`'s lines.
-#[inline]
-pub(crate) fn prefetch_ends<T>(value: &T) {
-    let start = std::ptr::from_ref(value).cast::<i8>();
-    for offset in [0, 47, size_of::<T>().saturating_sub(32), size_of::<T>().saturating_sub(1)] {
-        load_line(start.wrapping_add(offset));
     }
 }
 

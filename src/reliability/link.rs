@@ -375,8 +375,11 @@ impl Link {
         self.loss.record(lost_packets, true);
         self.rate.lost(lost_packets);
         self.newest.settle(pool, &self.flight);
-        self.unordered.settle(pool, &self.flight);
-        self.ordered.settle(pool, &self.flight);
+        for outbox in [&mut self.unordered, &mut self.ordered] {
+            if !outbox.is_empty() {
+                outbox.settle(pool, &self.flight);
+            }
+        }
     }
 
     fn take_frame(

@@ -140,9 +140,15 @@ impl Outbox {
         self.unqueued_bytes = 0;
     }
 
+    #[inline]
     pub(super) fn follow(&mut self, pool: &mut BlockPool, log: &Log) {
         let end = log.end().position;
-        let Some(mut place) = self.place.filter(|place| place.position < end) else { return };
+        if let Some(place) = self.place.filter(|place| place.position < end) {
+            self.catch_up(pool, place, end);
+        }
+    }
+
+    fn catch_up(&mut self, pool: &mut BlockPool, mut place: Place, end: u64) {
         loop {
             let len = pool[place.block].len;
             if place.offset < len && !self.queue_rest_of_block(pool, place) {

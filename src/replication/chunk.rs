@@ -74,8 +74,15 @@ impl Steps<&[u16]> {
     }
 }
 
+/// What is kept for each seat. It lies apart, since every client reads the rest of every chunk in its sight.
 #[derive(Debug)]
-#[repr(C)]
+struct Seats {
+    entities: [u16; SEATS],
+    changed_in: [u32; SEATS],
+    seated_in: [u32; SEATS],
+}
+
+#[derive(Debug)]
 pub(super) struct Chunk {
     /// It goes on counting when the chunk is used again, so that an old ack never fits a new use.
     pub(super) version: u32,
@@ -86,9 +93,7 @@ pub(super) struct Chunk {
     pub(super) changed_round: u64,
     pub(super) occupied: u64,
     pub(super) key: Key,
-    pub(super) entities: [u16; SEATS],
-    changed_in: [u32; SEATS],
-    seated_in: [u32; SEATS],
+    seats: Box<Seats>,
 }
 
 impl Chunk {
@@ -100,16 +105,20 @@ impl Chunk {
             changed_round: 0,
             occupied: 0,
             key,
-            entities: [0; SEATS],
-            changed_in: [0; SEATS],
-            seated_in: [0; SEATS],
+            seats: Box::new(Seats { entities: [0; SEATS], changed_in: [0; SEATS], seated_in: [0; SEATS] }),
         }
+    }
+
+    /// Gives an empty chunk another use.
+    pub(super) fn reopen(&mut self, key: Key) {
+        (self.first_version, self.reshaped_in) = (self.version.wrapping_add(1), self.version);
+        (self.changed_round, self.key) = (0, key);
     }
 
     pub(super) fn seat(&mut self, seat: usize, entity: u16) {
         self.occupied |= 1 << seat;
-        self.entities[seat] = entity;
-        (self.seated_in[seat], self.changed_in[seat], self.reshaped_in) =
+        self.seats.entities[seat] = entity;
+        (self.seats.seated_in[seat], self.seats.changed_in[seat], self.reshaped_in) =
             (self.version, self.version, self.version);
     }
 
@@ -120,7 +129,7 @@ impl Chunk {
 
     #[inline]
     pub(super) fn note_change(&mut self, seat: usize) {
-        self.changed_in[seat] = self.version;
+        self.seats.changed_in[seat] = self.version;
     }
 
     #[inline]
@@ -162,15 +171,16 @@ impl Chunk {
         };
 
         let is_reshaped = versions.is_none_or(|versions| self.age(self.reshaped_in) < versions);
-        let fresh = if is_reshaped { within(&self.seated_in, self.occupied) } else { 0 };
+        let fresh = if is_reshaped { within(&self.seats.seated_in, self.occupied) } else { 0 };
         writer.flag(is_reshaped);
         if is_reshaped {
             self.encode_shape(versions.is_none(), fresh, &mut writer);
-            seats_of(fresh).for_each(|seat| encode_record(tenant(self.entities[seat]), bits, &mut writer));
+            seats_of(fresh)
+                .for_each(|seat| encode_record(tenant(self.seats.entities[seat]), bits, &mut writer));
         }
 
         if let Some(versions) = versions {
-            let changed = within(&self.changed_in, self.occupied & !fresh);
+            let changed = within(&self.seats.changed_in, self.occupied & !fresh);
             write_subset(&mut writer, changed, self.occupied & !fresh);
             let mut moving = ArrayVec::<(usize, u32), MAX_LANES>::new();
             for (lane, &bits) in bits.iter().enumerate() {
@@ -179,7 +189,7 @@ impl Chunk {
                 moving.extend((width > 0).then_some((lane, width)));
             }
             for seat in seats_of(changed) {
-                let lanes = tenant(self.entities[seat]).lanes;
+                let lanes = tenant(self.seats.entities[seat]).lanes;
                 moving.iter().for_each(|&(lane, width)| writer.bits(lanes[lane], width));
             }
         }

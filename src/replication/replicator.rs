@@ -193,7 +193,7 @@ impl Replicator {
     fn open_chunk(&mut self, key: Key) -> ChunkId {
         let id = self.free.pop().unwrap_or(self.chunks.len() as ChunkId);
         match self.chunks.get_mut(id as usize) {
-            Some(chunk) => *chunk = Chunk::new(key, chunk.version),
+            Some(chunk) => chunk.reopen(key),
             None => {
                 // Versions start just short of their wrap, so that every room of any length crosses it.
                 self.chunks.push(Chunk::new(key, u32::MAX - 100));

@@ -5,7 +5,6 @@
 //! full frame, and its priority grows without end, so starvation cannot feed on itself.
 
 use std::cmp::Reverse;
-use std::collections::VecDeque;
 
 use zerocopy::IntoBytes;
 
@@ -14,7 +13,7 @@ use super::format::{ChunkId, MAX_ENTRY_HEADER_BYTES, STATE_FRAME, StateHeader, w
 use super::frames::Span;
 use super::{Frames, Replicator, Watcher};
 use crate::limits::{MAX_CHUNKS_IN_SIGHT, MAX_PAYLOAD_BYTES, PACKET_WINDOW};
-use crate::pool::prefetch_front;
+use crate::pool::{NearQueue, prefetch};
 use crate::reliability::open_last_frame;
 use crate::wire::SliceWriter;
 
@@ -130,27 +129,26 @@ impl Plan {
     }
 }
 
+/// A client that sees up to 16 chunks, and acks within a few ticks, has all of its view in its seat.
 #[derive(Debug, Default)]
+#[repr(C)]
 pub(crate) struct View {
-    /// Ordered by chunk.
-    subscriptions: Vec<Subscription>,
+    frames: NearQueue<SentFrame, 48>,
+    packets: NearQueue<SentPacket, 6>,
     watcher: Option<Watcher>,
     scanned_round: u64,
-    packets: VecDeque<SentPacket>,
-    frames: VecDeque<SentFrame>,
     /// The number of the frame at the front of `frames`.
     first_frame: u32,
+    /// Ordered by chunk.
+    subscriptions: NearQueue<Subscription, 16>,
 }
 
 impl View {
     /// Starts afresh for another room, with memory enough that a steady tick will need no more.
     pub(crate) fn reset(&mut self) {
-        self.subscriptions.clear();
-        self.subscriptions.reserve(128);
-        self.packets.clear();
-        self.packets.reserve(64);
-        self.frames.clear();
-        self.frames.reserve(512);
+        self.subscriptions.reset(64);
+        self.packets.reset(64);
+        self.frames.reset(512);
         self.watcher = None;
     }
 
@@ -158,9 +156,18 @@ impl View {
     /// also where the next packet is noted.
     #[inline]
     pub(crate) fn prefetch(&self) {
-        prefetch_front(self.subscriptions.as_slice(), 1024);
-        prefetch_front(self.packets.as_slices().0, 128);
-        prefetch_front(self.frames.as_slices().0, 256);
+        self.frames.prefetch(12);
+        self.packets.prefetch(2);
+        prefetch(&self.watcher);
+        self.subscriptions.prefetch(10);
+    }
+
+    /// The same, for what has outgrown the seat.
+    #[inline]
+    pub(crate) fn prefetch_far(&self) {
+        self.frames.prefetch_far(20);
+        self.packets.prefetch_far(4);
+        self.subscriptions.prefetch_far(32);
     }
 
     /// Chooses this tick's frames, and encodes those that no other client has needed.
@@ -229,7 +236,7 @@ impl View {
             merged.push(Subscription { distance: distance as u8, ..subscription });
         }
         merged.extend(former.filter_map(out_of_sight));
-        self.subscriptions.clone_from(merged);
+        self.subscriptions.assign(merged);
         self.watcher = Some(watcher);
     }
 
@@ -254,14 +261,14 @@ impl View {
         self.forget_settled(sequence);
         let is_remembered = self.frames.len() < MAX_FRAMES_IN_FLIGHT;
         let (first, first_frame) = (plan.written, self.first_frame.wrapping_add(self.frames.len() as u32));
-        let mut expected = 0;
+        let (mut expected, subscriptions) = (0, &mut *self.subscriptions);
         while let Some(due) = plan.due.get(plan.written).filter(|due| due.cost_bytes() <= out.room()) {
-            let subscription = &mut self.subscriptions[due.place as usize];
+            let subscription = &mut subscriptions[due.place as usize];
             write_entry(out, expected, subscription.chunk, frames.bytes(due.span));
             expected = subscription.chunk + 1;
             (subscription.sent_round, subscription.sent_version) = (replicator.round as u32, due.version);
             if is_remembered {
-                self.frames.push_back(SentFrame {
+                self.frames.push(SentFrame {
                     chunk: subscription.chunk,
                     version: due.version,
                     place: due.place,
@@ -272,7 +279,7 @@ impl View {
         let frames = (plan.written - first) as u16;
         if is_remembered && frames > 0 {
             let round = replicator.round;
-            self.packets.push_back(SentPacket { sequence, round, first_frame, frames, is_settled: false });
+            self.packets.push(SentPacket { sequence, round, first_frame, frames, is_settled: false });
         }
 
         let is_cut_short = plan.written < plan.due.len();
@@ -293,13 +300,14 @@ impl View {
     pub(crate) fn acked(&mut self, sequence: u64) {
         let Some(packet) = self.settle(sequence) else { return };
         let start = packet.first_frame.wrapping_sub(self.first_frame) as usize;
-        for frame in self.frames.range(start..start + usize::from(packet.frames)) {
-            let place = match self.subscriptions.get(frame.place as usize) {
+        let subscriptions = &mut *self.subscriptions;
+        for frame in &self.frames[start..][..packet.frames.into()] {
+            let place = match subscriptions.get(frame.place as usize) {
                 Some(subscription) if subscription.chunk == frame.chunk => Ok(frame.place as usize),
-                _ => self.subscriptions.binary_search_by_key(&frame.chunk, |subscription| subscription.chunk),
+                _ => subscriptions.binary_search_by_key(&frame.chunk, |subscription| subscription.chunk),
             };
             if let Ok(place) = place {
-                self.subscriptions[place].acked(frame.version, packet.round);
+                subscriptions[place].acked(frame.version, packet.round);
             }
         }
     }
@@ -309,9 +317,8 @@ impl View {
         let place = self.packets.binary_search_by_key(&sequence, |packet| packet.sequence).ok()?;
         let packet = self.packets[place];
         self.packets[place].is_settled = true;
-        for earlier in self
-            .packets
-            .range_mut(..place)
+        for earlier in self.packets[..place]
+            .iter_mut()
             .take_while(|earlier| earlier.round + OVERTAKEN_ROUNDS < packet.round)
         {
             earlier.is_settled = true;
@@ -320,18 +327,14 @@ impl View {
     }
 
     fn forget_settled(&mut self, next_sequence: u64) {
-        let is_over = |packet: &mut SentPacket| {
+        let is_over = |packet: &&SentPacket| {
             packet.is_settled || next_sequence - packet.sequence > PACKET_WINDOW as u64
         };
-        while let Some(packet) = self.packets.pop_front_if(is_over) {
-            self.frames.drain(..usize::from(packet.frames));
-            self.first_frame = self.first_frame.wrapping_add(packet.frames.into());
-        }
-        if self.packets.is_empty() {
-            // Back to the start of both rings, so that a client who acks promptly stays on the same cache lines.
-            self.packets.clear();
-            self.frames.clear();
-        }
+        let (packets, frames) = (self.packets.iter().take_while(is_over))
+            .fold((0, 0), |(packets, frames), packet| (packets + 1, frames + usize::from(packet.frames)));
+        self.packets.remove_front(packets);
+        self.frames.remove_front(frames);
+        self.first_frame = self.first_frame.wrapping_add(frames as u32);
     }
 }
 

@@ -77,18 +77,25 @@ impl Players {
         &mut self.players[place]
     }
 
+    /// Until someone leaves, the ids have no gaps and need no search.
+    #[inline]
+    fn place(&self, id: PlayerId) -> Option<usize> {
+        let gapless = id.get().checked_sub(self.ids.first()?.get())? as usize;
+        if self.ids.get(gapless) == Some(&id) { Some(gapless) } else { self.ids.binary_search(&id).ok() }
+    }
+
     #[inline]
     pub(super) fn get(&self, id: PlayerId) -> Option<&Player> {
-        self.ids.binary_search(&id).ok().map(|place| &self.players[place])
+        self.place(id).map(|place| &self.players[place])
     }
 
     #[inline]
     pub(super) fn get_mut(&mut self, id: PlayerId) -> Option<&mut Player> {
-        self.ids.binary_search(&id).ok().map(|place| &mut self.players[place])
+        self.place(id).map(|place| &mut self.players[place])
     }
 
     fn remove(&mut self, id: PlayerId) -> Option<Player> {
-        let place = self.ids.binary_search(&id).ok()?;
+        let place = self.place(id)?;
         self.ids.remove(place);
         Some(self.players.remove(place))
     }

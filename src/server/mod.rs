@@ -1,16 +1,17 @@
-//! The server, without a socket or a clock: [`Core::handle_datagram`] takes what comes in, and
+//! The server, without a socket or a clock: [`Core::handle_datagrams`] takes what comes in, and
 //! [`Core::tick`] runs every room and writes what goes out.
 
 mod config;
 mod counters;
 mod dispatch;
+mod guesses;
 mod pressure;
 mod receive;
 pub(crate) mod rooms;
 mod send;
 mod session;
 pub(crate) mod transfers;
-pub(crate) mod warm;
+mod warm;
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -58,7 +59,7 @@ pub(crate) struct Core {
     /// Set to `Some` by an owner who finds the rooms that players are sent on to, and empties it each tick.
     pub(crate) transfers: Option<Vec<transfers::Transfer>>,
     /// The time of the input that is being handled.
-    now: Duration,
+    pub(crate) now: Duration,
     acceptor: Acceptor,
     random: Random,
     frames: Frames,
@@ -84,7 +85,7 @@ impl Core {
         Self {
             app,
             counters: Counters::default(),
-            sessions: Sessions::new(config.max_players, hasher.clone()),
+            sessions: Sessions::new(config.max_players, hasher.clone(), &mut random),
             rooms: Rooms::new(hasher),
             supply,
             blocks: BlockPool::new(config.buffer_bytes, config.max_players),
@@ -130,6 +131,7 @@ impl Core {
                 observe(&hosted.runner.room);
             }
             self.publish(room, out);
+            self.see_off(room);
             self.close_if_abandoned(room);
         }
     }

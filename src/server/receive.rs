@@ -4,6 +4,8 @@
 
 use std::time::Duration;
 
+use arrayvec::ArrayVec;
+
 use super::session::{Allowance, Destination};
 use super::{Core, Now, Seat, Session, Stage};
 use crate::connection::{
@@ -11,6 +13,7 @@ use crate::connection::{
 };
 use crate::limits::{
     CLIENT_BYTE_RATE, CLIENT_DATAGRAM_RATE, CLIENT_MESSAGE_RATE, HELLO_TIMEOUT, MAX_DATAGRAM_BYTES,
+    RECEIVE_BATCH_DATAGRAMS,
 };
 use crate::pool::Lease;
 use crate::reliability::{Channel, Handler, ReceiveError};
@@ -21,6 +24,22 @@ use crate::wire::{Outbox, PlayerId, Route};
 use crate::world::Schema;
 
 impl Core {
+    /// Handles at most [`RECEIVE_BATCH_DATAGRAMS`] in order, and faster than one by one.
+    #[inline]
+    pub(crate) fn handle_datagrams<'a>(
+        &mut self,
+        batch: impl Iterator<Item = (Now, Route, &'a mut [u8])>,
+        out: &mut impl Outbox,
+    ) {
+        let batch: ArrayVec<_, RECEIVE_BATCH_DATAGRAMS> = batch.collect();
+        let seats: ArrayVec<_, RECEIVE_BATCH_DATAGRAMS> =
+            batch.iter().map(|(_, route, _)| self.sessions.guesses.seat(route.peer)).collect();
+        for (place, (now, route, datagram)) in batch.into_iter().enumerate() {
+            self.sessions.warm(place, |place| seats.get(place).copied());
+            self.handle_datagram(now, route, datagram, out);
+        }
+    }
+
     /// May destroy the datagram's contents.
     #[inline]
     pub(crate) fn handle_datagram(

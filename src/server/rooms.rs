@@ -211,9 +211,7 @@ impl Core {
         }
     }
 
-    /// Ends an index's tick, whether or not it still has a room.
     pub(super) fn close_if_abandoned(&mut self, index: RoomIndex) {
-        self.see_off(index);
         let Some(hosted) = self.rooms.get_mut(index) else { return };
         if !hosted.runner.room.players().is_empty() {
             hosted.needed_until = hosted.needed_until.max(self.now.saturating_add(self.config.room_linger));

@@ -3,7 +3,6 @@
 
 use std::time::Duration;
 
-use super::warm::WARMED_AT_ONCE;
 use super::{Core, Counters, RoomIndex, Seat, Session, Stage};
 use crate::connection::PacketType;
 use crate::limits::{CLOSE_TIMEOUT, KEEP_ALIVE_INTERVAL, MAX_PAYLOAD_BYTES};
@@ -108,9 +107,7 @@ impl Core {
         let (sender, mut slowest) = (&mut sender!(self, out), None);
         let mut watchers = hosted.runner.room.watchers();
         for (place, &(player, index)) in hosted.attendees.iter().enumerate() {
-            if place % WARMED_AT_ONCE == 0 {
-                self.sessions.warm(hosted.attendees[place..].iter().map(|&(_, index)| index));
-            }
+            self.sessions.warm(place, |place| Some(hosted.attendees.get(place)?.1));
             let (Some(watcher), Some(session)) =
                 (watchers.find(|watcher| watcher.player == player), self.sessions.get_mut(index))
             else {

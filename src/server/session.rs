@@ -7,9 +7,10 @@ use std::time::Duration;
 use arrayvec::{ArrayString, ArrayVec};
 
 use super::RoomIndex;
-use crate::connection::{Cipher, ClientId, KeyedHasher, PathValidator, RoomName, canonical};
+use super::guesses::Guesses;
+use crate::connection::{Cipher, ClientId, KeyedHasher, PathValidator, Random, RoomName, canonical};
 use crate::limits::{CLIENT_DATAGRAM_RATE, MAX_DETAIL_BYTES};
-use crate::pool::{Lease, SlotHandle, SlotPool};
+use crate::pool::{Lease, SlotHandle, SlotPool, prefetch_front};
 use crate::reliability::{Link, Quota};
 use crate::replication::View;
 use crate::room::{Pace, Reason};
@@ -17,6 +18,7 @@ use crate::wire::{PlayerId, Route};
 
 /// The large parts of a session, which are built once and serve one tenant after another.
 #[derive(Debug)]
+#[repr(C)]
 pub(crate) struct Seat {
     pub(super) view: View,
     pub(crate) link: Link,
@@ -31,7 +33,9 @@ pub(crate) struct Destination {
     pub(crate) is_expected: bool,
 }
 
+/// Laid out as C would, which puts the tag and all of `Playing` at the front.
 #[derive(Debug)]
+#[repr(u8)]
 pub(crate) enum Stage {
     /// It has yet to say hello.
     Greeting {
@@ -65,14 +69,12 @@ pub(super) struct Allowance {
     pub(super) is_held_back: bool,
 }
 
-/// The fields keep their order, so that all before the cipher can be loaded as one run.
+/// The fields keep their order, so that what a player's every packet touches can be loaded as one run.
 #[derive(Debug)]
 #[repr(C)]
 pub(crate) struct Session {
     pub(crate) seat: Lease<Seat>,
-    pub(crate) client_id: ClientId,
     pub(crate) route: Route,
-    pub(crate) stage: Stage,
     pub(super) allowance: Allowance,
     pub(super) timeout: Duration,
     pub(super) heard_at: Duration,
@@ -81,13 +83,18 @@ pub(crate) struct Session {
     pub(super) is_confirmed: bool,
     /// Counts the rooms that it has entered.
     pub(super) visit: u8,
+    pub(crate) cipher: Cipher,
+    pub(crate) stage: Stage,
     /// The round of its room in which it was last sent a mark.
     pub(super) marked_round: Option<u64>,
-    pub(crate) cipher: Cipher,
+    pub(crate) client_id: ClientId,
     pub(super) path: PathValidator,
 }
 
 impl Session {
+    /// That run: up to the end of a [`Stage::Playing`].
+    pub(super) const HOT_BYTES: usize = std::mem::offset_of!(Self, stage) + 3 * size_of::<usize>();
+
     /// How far the client's sequence can have gone since it was last heard. What claims more is not worth a
     /// decryption. A budget for forgeries would be tighter, but would let a forger shut a player out.
     #[inline]
@@ -116,12 +123,13 @@ pub(crate) struct Sessions {
     pub(super) reservations: Vec<Option<Reservation>>,
     /// One past the highest index ever used, which bounds every scan.
     used: usize,
+    pub(super) guesses: Guesses,
     by_address: HashMap<SocketAddr, usize, KeyedHasher>,
     by_client: HashMap<ClientId, usize, KeyedHasher>,
 }
 
 impl Sessions {
-    pub(super) fn new(capacity: usize, hasher: KeyedHasher) -> Self {
+    pub(super) fn new(capacity: usize, hasher: KeyedHasher, random: &mut Random) -> Self {
         Self {
             seats: SlotPool::new(capacity, || Seat {
                 view: View::default(),
@@ -130,6 +138,7 @@ impl Sessions {
             sessions: (0..capacity).map(|_| None).collect(),
             reservations: (0..capacity).map(|_| None).collect(),
             used: 0,
+            guesses: Guesses::new(capacity, random),
             // At under half full, a map clears its tombstones in place and never grows.
             by_address: HashMap::with_capacity_and_hasher(2 * capacity + 2, hasher.clone()),
             by_client: HashMap::with_capacity_and_hasher(2 * capacity + 2, hasher),
@@ -155,6 +164,12 @@ impl Sessions {
         self.sessions.get_mut(index)?.as_mut()
     }
 
+    /// Starts to load a seat's session, without waiting to see whether it has one.
+    #[inline]
+    pub(super) fn prefetch(&self, index: usize) {
+        self.sessions.get(index).inspect(|&session| prefetch_front(session, Session::HOT_BYTES));
+    }
+
     /// The session, if it is still in a room.
     #[inline]
     pub(super) fn playing(&mut self, index: usize) -> Option<&mut Session> {
@@ -163,6 +178,10 @@ impl Sessions {
 
     #[inline]
     pub(super) fn at_address(&self, address: SocketAddr) -> Option<usize> {
+        let guess = self.guesses.seat(address);
+        if self.get(guess).is_some_and(|session| session.route.peer == address) {
+            return Some(guess);
+        }
         self.by_address.get(&canonical(address)).copied()
     }
 
@@ -173,6 +192,7 @@ impl Sessions {
     /// No other session has its address or its client id.
     pub(super) fn insert(&mut self, session: Session) -> usize {
         let index = session.seat.handle().index();
+        self.guesses.note(session.route.peer, index);
         self.by_address.insert(canonical(session.route.peer), index);
         self.by_client.insert(session.client_id, index);
         self.sessions[index] = Some(session);

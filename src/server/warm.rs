@@ -1,40 +1,27 @@
-//! Brings several clients' state into the cache together, before any of them is served.
+//! Brings a client's state into the cache while those ahead of it in the queue are served.
+//!
+//! The state is three pointers deep, so it is asked for in three steps, a client apart. Each step follows pointers
+//! that the one before it has loaded, and the cipher's work for the present client hides the wait.
 
-use std::net::SocketAddr;
+use super::{Seat, Sessions};
 
-use arrayvec::ArrayVec;
-
-use super::{Core, Session, Sessions};
-use crate::pool::{prefetch, prefetch_front};
-
-/// Clients that are warmed at a time: enough for the loads to overlap, and few enough for the nearest cache.
-pub(crate) const WARMED_AT_ONCE: usize = 8;
+const STEPS: usize = 3;
 
 impl Sessions {
-    /// Each pass follows pointers that the one before it has loaded.
+    /// To be called ahead of serving each `place` of a queue. `index` gives the seat at a place, or a wrong one.
     #[inline]
-    pub(super) fn warm(&self, indices: impl Iterator<Item = usize>) {
-        let sessions: ArrayVec<_, WARMED_AT_ONCE> =
-            indices.take(WARMED_AT_ONCE).filter_map(|index| self.get(index)).collect();
-        for &session in &sessions {
-            prefetch_front(session, std::mem::offset_of!(Session, cipher));
-            session.cipher.prefetch();
+    pub(super) fn warm(&self, place: usize, index: impl Fn(usize) -> Option<usize>) {
+        // The head of the queue has had nobody to hide behind.
+        let places = |lead: usize| if place == 0 { 0..lead + 1 } else { place + lead..place + lead + 1 };
+        let seats = |lead| places(lead).filter_map(|place| Some::<&Seat>(&self.get(index(place)?)?.seat));
+        places(STEPS).filter_map(&index).for_each(|index| self.prefetch(index));
+        for Seat { view, link } in seats(STEPS - 1) {
+            view.prefetch();
+            link.prefetch();
         }
-        for session in &sessions {
-            session.seat.link.prefetch();
-            prefetch(&session.seat.view);
+        for Seat { view, link } in seats(STEPS - 2) {
+            view.prefetch_far();
+            link.prefetch_flight();
         }
-        for session in &sessions {
-            session.seat.link.prefetch_flight();
-            session.seat.view.prefetch();
-        }
-    }
-}
-
-impl Core {
-    /// Prepares for datagrams from up to [`WARMED_AT_ONCE`] addresses. It changes nothing.
-    #[inline]
-    pub(crate) fn expect_from(&self, peers: impl Iterator<Item = SocketAddr>) {
-        self.sessions.warm(peers.filter_map(|peer| self.sessions.at_address(peer)));
     }
 }

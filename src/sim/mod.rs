@@ -282,8 +282,12 @@ impl Simulator {
             Some(probe) => probe(work),
             None => work(),
         };
-        self.to_server.deliver(self.now, |address, datagram| {
-            watch(&mut || core.handle_datagram(now, address.into(), datagram, tray))
+        self.to_server.deliver_batches(self.now, |batch| {
+            watch(&mut || {
+                let batch =
+                    batch.iter_mut().map(|letter| (now, letter.address.into(), &mut letter.bytes[..]));
+                core.handle_datagrams(batch, tray)
+            })
         });
         if self.now >= self.next_tick_at {
             self.next_tick_at = self.next_tick_at.max(self.now - STEP)

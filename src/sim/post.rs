@@ -5,7 +5,10 @@ use std::collections::BinaryHeap;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use crate::limits::MAX_DATAGRAM_BYTES;
+use arrayvec::ArrayVec;
+
+use crate::limits::{MAX_DATAGRAM_BYTES, RECEIVE_BATCH_DATAGRAMS};
+use crate::pool::prefetch;
 use crate::wire::{Outbox, Route};
 
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,11 +39,21 @@ impl Post {
 
     /// Hands over, in order, all that has arrived by `now`.
     pub(crate) fn deliver(&mut self, now: Duration, mut receive: impl FnMut(SocketAddr, &mut [u8])) {
-        while self.next_arrival().is_some_and(|at| at <= now)
-            && let Some(Reverse(mut letter)) = self.letters.pop()
-        {
-            receive(letter.address, &mut letter.bytes);
-            self.spare.push(letter.bytes);
+        self.deliver_batches(now, |batch| {
+            batch.iter_mut().for_each(|letter| receive(letter.address, &mut letter.bytes))
+        });
+    }
+
+    /// The same, in batches such as a socket gives.
+    pub(crate) fn deliver_batches(&mut self, now: Duration, mut receive: impl FnMut(&mut [Letter])) {
+        let is_due = |post: &Self| post.next_arrival().is_some_and(|at| at <= now);
+        while is_due(self) {
+            let due = std::iter::from_fn(|| is_due(self).then(|| self.letters.pop())?.map(|letter| letter.0));
+            let mut batch: ArrayVec<_, RECEIVE_BATCH_DATAGRAMS> = due.take(RECEIVE_BATCH_DATAGRAMS).collect();
+            // The kernel would have just written them, and so left them in the cache.
+            batch.iter().for_each(|letter| prefetch(letter.bytes.as_slice()));
+            receive(&mut batch);
+            self.spare.extend(batch.into_iter().map(|letter| letter.bytes));
         }
     }
 

@@ -17,8 +17,8 @@ use crate::limits::MAX_SEGMENTS;
 
 pub(super) struct Batched {
     bound: SocketAddr,
-    /// Whether the kernel tells which local address each datagram was sent to.
-    learns_local: bool,
+    /// Whether the kernel tells which local address each datagram was sent to, or when it came.
+    has_details: bool,
     pub(super) receives_many: bool,
     pub(super) sends_many: bool,
     pub(super) segments: bool,
@@ -30,7 +30,7 @@ impl Batched {
         let wildcard = bound.ip().to_canonical().is_unspecified();
         Self {
             bound,
-            learns_local: wildcard && sys::report_local_addresses(udp, bound).is_ok(),
+            has_details: wildcard && sys::report_local_addresses(udp, bound).is_ok(),
             receives_many: true,
             sends_many: true,
             segments: sys::knows_segmentation(udp),
@@ -40,10 +40,16 @@ impl Batched {
         }
     }
 
+    pub(super) fn note_arrival_times(&mut self, udp: &UdpSocket) -> bool {
+        let is_granted = sys::report_arrival_times(udp).is_ok();
+        self.has_details |= is_granted;
+        is_granted
+    }
+
     /// Reads one batch, and says whether more may be waiting.
     pub(super) fn receive(&mut self, udp: &UdpSocket, inbox: &mut Inbox) -> io::Result<bool> {
         if self.receives_many {
-            match sys::receive(udp, inbox, self.learns_local, sys::Messages::Many) {
+            match sys::receive(udp, inbox, self.has_details, sys::Messages::Many) {
                 Err(error) if may_be_unsupported(&error) => {
                     give_up(&mut self.receives_many, "recvmmsg", &error);
                 }
@@ -52,7 +58,7 @@ impl Batched {
             }
         }
         while !inbox.unfilled().is_empty() {
-            sys::receive(udp, inbox, self.learns_local, sys::Messages::One)?;
+            sys::receive(udp, inbox, self.has_details, sys::Messages::One)?;
         }
         Ok(true)
     }

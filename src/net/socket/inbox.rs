@@ -1,6 +1,7 @@
 //! Buffers for one batch of received datagrams.
 
 use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
 
 use arrayvec::ArrayVec;
 
@@ -17,7 +18,7 @@ pub(super) struct Buffer(pub(super) [u8; MAX_DATAGRAM_BYTES + 1]);
 /// a reply can be written while the request is borrowed.
 pub struct Inbox {
     buffers: Box<[Buffer]>,
-    arrivals: ArrayVec<(Route, usize), RECEIVE_BATCH_DATAGRAMS>,
+    arrivals: ArrayVec<(Route, usize, Duration), RECEIVE_BATCH_DATAGRAMS>,
 }
 
 /// One received datagram.
@@ -27,6 +28,8 @@ pub struct Datagram<'a> {
     pub bytes: &'a mut [u8],
     /// The route for a reply.
     pub route: Route,
+    /// How long it lay in the kernel, by the wall clock, if the socket [notes that](super::Socket::note_arrival_times).
+    pub waited: Duration,
 }
 
 impl Datagram<'_> {
@@ -47,7 +50,7 @@ impl Inbox {
     /// The datagrams, in the order in which they arrived.
     pub fn datagrams(&mut self) -> impl ExactSizeIterator<Item = Datagram<'_>> {
         let filled = self.buffers.iter_mut().zip(&self.arrivals);
-        filled.map(|(buffer, &(route, len))| Datagram { bytes: &mut buffer.0[..len], route })
+        filled.map(|(buffer, &(route, len, waited))| Datagram { bytes: &mut buffer.0[..len], route, waited })
     }
 
     pub(super) fn clear(&mut self) {
@@ -59,8 +62,8 @@ impl Inbox {
     }
 
     /// Notes what was read into the first unfilled buffer.
-    pub(super) fn fill(&mut self, mut peer: SocketAddr, local: Option<IpAddr>, len: usize) {
+    pub(super) fn fill(&mut self, mut peer: SocketAddr, local: Option<IpAddr>, len: usize, waited: Duration) {
         peer.set_ip(peer.ip().to_canonical());
-        self.arrivals.push((Route { peer, local: local.map(|ip| ip.to_canonical()) }, len));
+        self.arrivals.push((Route { peer, local: local.map(|ip| ip.to_canonical()) }, len, waited));
     }
 }

@@ -102,6 +102,22 @@ impl Socket {
         Ok(())
     }
 
+    /// Undoes [`register`](Self::register). While it is watched, every datagram that comes or goes calls the poll back,
+    /// whether or not anyone waits there.
+    pub fn deregister(&mut self) -> io::Result<()> {
+        self.awaits_writable = false;
+        self.poll.take().map_or(Ok(()), |(registry, _)| registry.deregister(&mut self.udp))
+    }
+
+    /// Asks for each datagram's [`waited`](Datagram::waited), and says whether the host gives it.
+    pub fn note_arrival_times(&mut self) -> bool {
+        match &mut self.calls {
+            #[cfg(target_os = "linux")]
+            Calls::Batched(calls) => calls.note_arrival_times(&self.udp),
+            Calls::Portable => false,
+        }
+    }
+
     /// Replaces the inbox's contents with one batch of datagrams, and says whether more may be waiting.
     ///
     /// # Errors

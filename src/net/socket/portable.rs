@@ -2,6 +2,7 @@
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::time::Duration;
 
 use mio::net::UdpSocket;
 
@@ -23,7 +24,7 @@ pub(super) fn receive(udp: &UdpSocket, inbox: &mut Inbox) -> io::Result<bool> {
             }
             result => result?,
         };
-        inbox.fill(peer, None, len);
+        inbox.fill(peer, None, len, Duration::ZERO);
     }
     Ok(true)
 }

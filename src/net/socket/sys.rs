@@ -6,10 +6,13 @@
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::os::fd::AsRawFd;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use std::{io, mem, ptr};
 
 use arrayvec::ArrayVec;
-use libc::{c_int, cmsghdr, in_addr, in_pktinfo, in6_addr, in6_pktinfo, iovec, mmsghdr, msghdr, socklen_t};
+use libc::{
+    c_int, cmsghdr, in_addr, in_pktinfo, in6_addr, in6_pktinfo, iovec, mmsghdr, msghdr, socklen_t, timespec,
+};
 use mio::net::UdpSocket;
 use socket2::{SockAddr, SockAddrStorage};
 
@@ -60,7 +63,12 @@ pub(super) fn send(udp: &UdpSocket, bound: SocketAddr, runs: &[Run<'_>], how: Me
 }
 
 /// Adds at least one datagram to an inbox that has room, or fails.
-pub(super) fn receive(udp: &UdpSocket, inbox: &mut Inbox, with_local: bool, how: Messages) -> io::Result<()> {
+pub(super) fn receive(
+    udp: &UdpSocket,
+    inbox: &mut Inbox,
+    with_details: bool,
+    how: Messages,
+) -> io::Result<()> {
     #[cfg(test)]
     fault(if how == Messages::Many { Call::ReceiveMany } else { Call::ReceiveOne })?;
 
@@ -68,7 +76,7 @@ pub(super) fn receive(udp: &UdpSocket, inbox: &mut Inbox, with_local: bool, how:
     let mut parts = ArrayVec::<_, RECEIVE_BATCH_DATAGRAMS>::new();
     for buffer in inbox.unfilled().iter_mut().take(wanted) {
         let data = iovec { iov_base: buffer.0.as_mut_ptr().cast(), iov_len: buffer.0.len() };
-        let control = Control { len: if with_local { CONTROL_BYTES } else { 0 }, ..Control::EMPTY };
+        let control = Control { len: if with_details { CONTROL_BYTES } else { 0 }, ..Control::EMPTY };
         parts.push((SockAddrStorage::zeroed(), data, control));
     }
     let mut headers = ArrayVec::<_, RECEIVE_BATCH_DATAGRAMS>::new();
@@ -88,11 +96,14 @@ pub(super) fn receive(udp: &UdpSocket, inbox: &mut Inbox, with_local: bool, how:
         1
     };
 
+    let now = with_details.then(|| SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default());
     for ((peer, _, control), header) in parts.drain(..received).zip(&headers) {
         // SAFETY: the kernel wrote an address of this length.
         let peer = unsafe { SockAddr::new(peer, header.msg_hdr.msg_namelen) };
         let peer = peer.as_socket().unwrap_or((Ipv4Addr::UNSPECIFIED, 0).into());
-        inbox.fill(peer, control.local_address(), header.msg_len as usize);
+        let Details { local, arrived } = control.details(header.msg_hdr.msg_controllen as _);
+        let waited = now.zip(arrived).map_or(Duration::ZERO, |(now, arrived)| now.saturating_sub(arrived));
+        inbox.fill(peer, local, header.msg_len as usize, waited);
     }
     Ok(())
 }
@@ -122,9 +133,17 @@ const fn space<T>() -> usize {
     size_of::<cmsghdr>() + size_of::<T>().next_multiple_of(size_of::<usize>())
 }
 
-const CONTROL_BYTES: usize = space::<in6_pktinfo>() + space::<u16>();
+const CONTROL_BYTES: usize = space::<in6_pktinfo>() + space::<timespec>();
 
-/// The control messages of one datagram: a local address, a segment size, both or neither.
+/// What the kernel says of a datagram that it has received.
+#[derive(Default)]
+struct Details {
+    local: Option<IpAddr>,
+    /// Since the Unix epoch.
+    arrived: Option<Duration>,
+}
+
+/// The control messages of one datagram: at most a local address, and a segment size or a time of arrival.
 #[repr(C, align(8))]
 struct Control {
     bytes: [u8; CONTROL_BYTES],
@@ -172,23 +191,43 @@ impl Control {
         self.len += space::<T>();
     }
 
-    /// Reads the one control message that the socket asks for. A buffer left zeroed has none.
-    fn local_address(&self) -> Option<IpAddr> {
-        let header = self.bytes.as_ptr().cast::<cmsghdr>();
-        // SAFETY: the buffer is aligned, initialised, and long enough for a header and either structure, all
-        // of which are plain integers.
-        unsafe {
-            match ((*header).cmsg_level, (*header).cmsg_type) {
+    /// Reads the messages that the kernel has put into the first `len` bytes.
+    fn details(&self, len: usize) -> Details {
+        let (mut details, mut rest) = (Details::default(), self.bytes.get(..len).unwrap_or_default());
+        while let Some(header) = read::<cmsghdr>(rest) {
+            let len: usize = header.cmsg_len as _;
+            let Some(body) = rest.get(size_of::<cmsghdr>()..len) else { break };
+            match (header.cmsg_level, header.cmsg_type) {
                 (libc::IPPROTO_IP, libc::IP_PKTINFO) => {
-                    Some(header.add(1).cast::<in_pktinfo>().read().ipi_spec_dst.s_addr.to_ne_bytes().into())
+                    details.local =
+                        read::<in_pktinfo>(body).map(|info| info.ipi_spec_dst.s_addr.to_ne_bytes().into());
                 }
                 (libc::IPPROTO_IPV6, libc::IPV6_PKTINFO) => {
-                    Some(header.add(1).cast::<in6_pktinfo>().read().ipi6_addr.s6_addr.into())
+                    details.local = read::<in6_pktinfo>(body).map(|info| info.ipi6_addr.s6_addr.into());
                 }
-                _ => None,
+                (libc::SOL_SOCKET, libc::SO_TIMESTAMPNS) => {
+                    details.arrived = read::<timespec>(body).and_then(|time| {
+                        Some(Duration::new(time.tv_sec.try_into().ok()?, time.tv_nsec.try_into().ok()?))
+                    });
+                }
+                _ => {}
             }
+            rest = rest.get(len.next_multiple_of(size_of::<usize>())..).unwrap_or_default();
         }
+        details
     }
+}
+
+/// A C structure of plain integers, for which any bytes are a value.
+trait Plain: Copy {}
+impl Plain for cmsghdr {}
+impl Plain for in_pktinfo {}
+impl Plain for in6_pktinfo {}
+impl Plain for timespec {}
+
+fn read<T: Plain>(bytes: &[u8]) -> Option<T> {
+    // SAFETY: the slice is long enough, and any bytes make a `T`.
+    bytes.get(..size_of::<T>()).map(|bytes| unsafe { bytes.as_ptr().cast::<T>().read_unaligned() })
 }
 
 /// Has each datagram come with the address that it was sent to. IPv6's option covers IPv4 peers too.
@@ -197,6 +236,11 @@ pub(super) fn report_local_addresses(udp: &UdpSocket, bound: SocketAddr) -> io::
         SocketAddr::V4(_) => set_option(udp, libc::IPPROTO_IP, libc::IP_PKTINFO, 1),
         SocketAddr::V6(_) => set_option(udp, libc::IPPROTO_IPV6, libc::IPV6_RECVPKTINFO, 1),
     }
+}
+
+/// Has each datagram come with the time at which the host got it.
+pub(super) fn report_arrival_times(udp: &UdpSocket) -> io::Result<()> {
+    set_option(udp, libc::SOL_SOCKET, libc::SO_TIMESTAMPNS, 1)
 }
 
 /// Must be asked first: a kernel before 4.18 ignores the control message and sends one huge datagram.

@@ -106,6 +106,31 @@ impl Server {
     }
 }
 
+#[test]
+fn a_datagram_says_how_long_it_waited_and_still_where_it_was_sent() {
+    const PAUSE: Duration = Duration::from_millis(30);
+    fn check(bound: &str) {
+        let (mut server, mut inbox) = (Server::new(bound, SocketPath::Fastest), Inbox::default());
+        assert!(server.socket.note_arrival_times());
+        let client = Peer::bind("127.0.0.1:0").unwrap();
+        // The kernel starts to stamp a moment after it is first asked to.
+        let is_stamped = (0..300).any(|_| {
+            let sent = std::time::Instant::now();
+            client.send_to(b"now", ("127.0.0.1", server.socket.local_addr().port())).unwrap();
+            server.wait();
+            std::thread::sleep(PAUSE);
+            server.socket.receive(&mut inbox).unwrap();
+            let Datagram { waited, route, .. } = inbox.datagrams().next().unwrap();
+            assert_eq!(route.local, (bound != "127.0.0.1:0").then_some([127, 0, 0, 1].into()));
+            (PAUSE..=sent.elapsed()).contains(&waited)
+        });
+        assert!(is_stamped, "on {bound}");
+    }
+    check("127.0.0.1:0");
+    check("0.0.0.0:0");
+    in_namespace(&[], || check("[::]:0"));
+}
+
 fn payload(number: usize, len: usize) -> Vec<u8> {
     (0..len).map(|at| ((number * 7 + at) % 251) as u8).collect()
 }
