@@ -36,7 +36,7 @@ impl Frames {
     pub(crate) fn begin(&mut self, replicator: &Replicator) {
         self.turn += 1;
         self.bytes.clear();
-        self.by_chunk.resize(self.by_chunk.len().max(replicator.chunks.capacity()), Encoded::default());
+        self.by_chunk.resize(self.by_chunk.len().max(replicator.chunks.len()), Encoded::default());
     }
 
     /// The frame, encoded now if this is the first client to need it.

@@ -191,20 +191,25 @@ impl Replicator {
     }
 
     fn open_chunk(&mut self, key: Key) -> ChunkId {
-        let id = self.free.pop().unwrap_or(self.chunks.len() as ChunkId);
-        match self.chunks.get_mut(id as usize) {
-            Some(chunk) => chunk.reopen(key),
-            None => {
-                // Versions start just short of their wrap, so that every room of any length crosses it.
-                self.chunks.push(Chunk::new(key, u32::MAX - 100));
-                self.steps.resize(self.steps_of(id).end, 0);
-                self.free.reserve(self.chunks.capacity());
-                self.shrunk.reserve(self.chunks.capacity() - self.shrunk.len());
-            }
+        if self.free.is_empty() {
+            self.double_chunks(key);
         }
+        let id = self.free.pop().expect("some were just made");
+        self.chunks[id as usize].reopen(key);
         self.lists.insert(key.list as usize, id as usize);
         self.note_listing(key.list as usize);
         id
+    }
+
+    /// Makes them ahead of need, so that a room which grows a little allocates nothing.
+    fn double_chunks(&mut self, any_key: Key) {
+        let ids = self.chunks.len()..(2 * self.chunks.len()).max(4);
+        // Versions start just short of their wrap, so that every room of any length crosses it.
+        self.chunks.resize_with(ids.end, || Chunk::new(any_key, u32::MAX - 100));
+        self.steps.resize(ids.end * HISTORY * self.layout.stride, 0);
+        self.free.reserve(ids.end);
+        self.shrunk.reserve(ids.end - self.shrunk.len());
+        self.free.extend(ids.rev().map(|id| id as ChunkId));
     }
 
     fn note_listing(&mut self, list: usize) {

@@ -85,7 +85,7 @@ impl Core {
         Self {
             app,
             counters: Counters::default(),
-            sessions: Sessions::new(config.max_players, hasher.clone(), &mut random),
+            sessions: Sessions::new(config.max_players, hasher.clone()),
             rooms: Rooms::new(hasher),
             supply,
             blocks: BlockPool::new(config.buffer_bytes, config.max_players),

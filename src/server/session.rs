@@ -1,6 +1,7 @@
 //! Connections, each in a seat from the lock-free pool, and the seats that are held for tokens.
 
 use std::collections::HashMap;
+use std::hash::BuildHasher;
 use std::net::SocketAddr;
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use arrayvec::{ArrayString, ArrayVec};
 
 use super::RoomIndex;
 use super::guesses::Guesses;
-use crate::connection::{Cipher, ClientId, KeyedHasher, PathValidator, Random, RoomName, canonical};
+use crate::connection::{Cipher, ClientId, KeyedHasher, PathValidator, RoomName, canonical};
 use crate::limits::{CLIENT_DATAGRAM_RATE, MAX_DETAIL_BYTES};
 use crate::pool::{Lease, SlotHandle, SlotPool, prefetch_front};
 use crate::reliability::{Link, Quota};
@@ -129,7 +130,7 @@ pub(crate) struct Sessions {
 }
 
 impl Sessions {
-    pub(super) fn new(capacity: usize, hasher: KeyedHasher, random: &mut Random) -> Self {
+    pub(super) fn new(capacity: usize, hasher: KeyedHasher) -> Self {
         Self {
             seats: SlotPool::new(capacity, || Seat {
                 view: View::default(),
@@ -138,7 +139,7 @@ impl Sessions {
             sessions: (0..capacity).map(|_| None).collect(),
             reservations: (0..capacity).map(|_| None).collect(),
             used: 0,
-            guesses: Guesses::new(capacity, random),
+            guesses: Guesses::new(capacity, hasher.hash_one(capacity)),
             // At under half full, a map clears its tombstones in place and never grows.
             by_address: HashMap::with_capacity_and_hasher(2 * capacity + 2, hasher.clone()),
             by_client: HashMap::with_capacity_and_hasher(2 * capacity + 2, hasher),
