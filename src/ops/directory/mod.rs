@@ -9,6 +9,7 @@ mod tenure;
 mod url;
 
 use std::collections::{HashMap, HashSet};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -71,13 +72,15 @@ pub(super) struct Directory {
     lost: Mutex<HashSet<String>>,
     awaited: Mutex<HashMap<u64, oneshot::Sender<Result<String, Failure>>>>,
     has_news: Notify,
+    /// Once it has left, not even a report that was under way may take its leases again.
+    has_left: AtomicBool,
 }
 
 impl Directory {
     pub(super) fn new(url: &DirectoryUrl, game: &'static str, workers: Arc<[Arc<WorkQueue>]>) -> Self {
         let tenure = Mutex::new(Tenure::new(workers));
-        let (store, lost, awaited, has_news) = Default::default();
-        Self { url: url.clone(), game, id: random_id(), store, tenure, lost, awaited, has_news }
+        let (store, lost, awaited, has_news, has_left) = Default::default();
+        Self { url: url.clone(), game, id: random_id(), store, tenure, lost, awaited, has_news, has_left }
     }
 
     /// Enrols the server, and keeps it enrolled for as long as the runtime lasts.
@@ -116,6 +119,7 @@ impl Directory {
             sleep(LEAVE_POLL).await;
             saved.extend(lock(&self.tenure).update([]));
         }
+        self.has_left.store(true, Ordering::Relaxed);
         let Some((store, _)) = lock(&self.store).take() else { return };
         let _ = store.leave(&saved).await;
     }
@@ -205,10 +209,7 @@ impl Directory {
             loop {
                 let _ = timeout(DIRECTORY_RENEWAL, self.has_news.notified()).await;
                 lock(&self.awaited).retain(|_, answer| !answer.is_closed());
-                // Once it has left, it must not take its leases again.
-                if self.is_up()
-                    && let Err(error) = self.report(lobby, &store).await
-                {
+                if let Err(error) = self.report(lobby, &store).await {
                     return error;
                 }
             }
@@ -252,6 +253,9 @@ impl Directory {
             vacancies: if is_open && !is_full { Vacancy::among(&rooms) } else { Vec::new() },
             rooms: lock(&self.tenure).rooms(),
         };
+        if self.has_left.load(Ordering::Relaxed) {
+            return Ok(());
+        }
         let (lost, mut known) = (store.renew(report).await?, lock(&self.lost));
         for room in lost.difference(&known) {
             tracing::warn!(?room, "another server owns a room that is open here; its new players go there");

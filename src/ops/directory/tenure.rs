@@ -8,6 +8,8 @@ use std::sync::{Arc, Weak};
 use crate::room::WorkQueue;
 
 enum Stage {
+    /// The next list of open rooms may have been made before it opened, and so proves nothing.
+    JustOpened,
     Open,
     /// It has closed, and no worker has been asked about it yet.
     Closed,
@@ -31,13 +33,18 @@ impl Tenure {
 
     /// A room may close again before the next update, and have jobs all the same.
     pub(super) fn opened(&mut self, room: String) {
-        self.rooms.insert(room, Stage::Open);
+        self.rooms.insert(room, Stage::JustOpened);
     }
 
     /// Takes all the rooms that are open now, and returns those that it has just finished with.
     pub(super) fn update(&mut self, open: impl IntoIterator<Item = String>) -> Vec<String> {
-        let were_open = self.rooms.values_mut().filter(|stage| matches!(stage, Stage::Open));
-        were_open.for_each(|stage| *stage = Stage::Closed);
+        for stage in self.rooms.values_mut() {
+            match stage {
+                Stage::JustOpened => *stage = Stage::Open,
+                Stage::Open => *stage = Stage::Closed,
+                Stage::Closed | Stage::Saving(_) => {}
+            }
+        }
         self.rooms.extend(open.into_iter().map(|room| (room, Stage::Open)));
 
         let mut closed = self.rooms.values_mut().filter(|stage| matches!(stage, Stage::Closed)).peekable();
@@ -49,5 +56,18 @@ impl Tenure {
         drop(mark);
         let is_saved = |stage: &Stage| matches!(stage, Stage::Saving(mark) if mark.strong_count() == 0);
         self.rooms.extract_if(|_, stage| is_saved(stage)).map(|(room, _)| room).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_from_before_a_room_opened_does_not_end_its_lease() {
+        let mut tenure = Tenure::new([].into());
+        tenure.opened("new".into());
+        assert_eq!((tenure.update([]), tenure.rooms()), (vec![], vec!["new".into()]));
+        assert_eq!((tenure.update([]), tenure.rooms()), (vec!["new".into()], vec![]));
     }
 }
