@@ -49,7 +49,8 @@ pub enum Event {
         /// What.
         fields: Fields,
     },
-    /// An entity has been despawned, or has gone out of sight.
+    /// An entity has been despawned, or has gone out of sight. It follows the ordered messages that were sent
+    /// before that, unless they are more than a second late.
     Disappeared {
         /// Which.
         entity: EntityId,

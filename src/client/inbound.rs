@@ -6,7 +6,7 @@ use super::scene::{Queued, Scene, Visit};
 use super::{Event, Mail, Question};
 use crate::connection::{ConnectToken, RoomName};
 use crate::reliability::{Channel, Handler, ReceiveError};
-use crate::replication::{STATE_FRAME, StateHeader};
+use crate::replication::{FENCE_FRAME, STATE_FRAME, StateHeader};
 use crate::room::protocol::{Arrival, CLOSE_FRAME, Item, ToClient, read_close};
 use crate::room::{Calls, Disconnect, Peer, Refusal};
 use crate::wire::{Cursor, Malformed};
@@ -26,6 +26,8 @@ pub(super) struct Inbound<'a> {
     pub(super) calls: &'a mut Calls,
     /// The visit that the ordered channel has reached.
     pub(super) visit: &'a mut Option<Visit>,
+    /// The fence in this packet, which comes before its state.
+    pub(super) fence: Option<u16>,
     pub(super) upshot: Upshot,
 }
 
@@ -128,13 +130,14 @@ impl Handler for Inbound<'_> {
                 let mut body = Cursor::new(body);
                 let header: &StateHeader = body.view()?;
                 if self.meet(header.visit) == self.scene.visit {
-                    self.scene.mirror.apply(header, body)?;
+                    self.scene.mirror.apply(header, self.fence, body)?;
                     if header.is_last() {
                         self.upshot.ends_tick = true;
                         self.scene.clock.observe(header.tick(), self.now);
                     }
                 }
             }
+            FENCE_FRAME => self.fence = Some(Cursor::new(body).u16()?),
             CLOSE_FRAME => {
                 let (reason, detail) = read_close(body)?;
                 self.upshot.close = Some(Disconnect { reason, detail: detail.into() });

@@ -234,6 +234,7 @@ impl Client {
             scene: &mut self.scene,
             calls: &mut self.calls,
             visit,
+            fence: None,
             upshot: Upshot::default(),
         };
         let result = match payload {
@@ -243,6 +244,7 @@ impl Client {
             None => link.redeliver(&mut self.blocks, &mut inbound),
         };
         let Upshot { ends_tick, redirect, close } = inbound.upshot;
+        self.scene.mirror.pass_fences(link.ordered_next());
         transport.acks_at_once |= ends_tick;
         if self.leaving.is_some_and(|visit| visit != self.scene.visit || redirect.is_some()) {
             // The leave crossed a transfer, and the next room never hears of it.

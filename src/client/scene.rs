@@ -2,7 +2,8 @@
 //!
 //! State and messages travel apart. Ordered messages wait for the state of the tick that they were sent in, so
 //! what they name is there to look up. Of what is ready, entities that appeared or changed come first, then
-//! messages, then entities that are gone.
+//! messages, then entities that are gone. The mirror gives none as gone until the ordered messages from before
+//! its going have come, and by then no mark holds those back.
 //!
 //! A *loose* message, one from another channel, is told between its own visit's roster and the client's leaving.
 
@@ -211,6 +212,10 @@ impl Scene {
             }
         }
         self.take_loose().or_else(|| {
+            // What had to be refused may have been acked, and so have no fence.
+            if !has_ended && self.can_take_refused() {
+                return None;
+            }
             let gone = self.mirror.take_departure(self.live()?.ticks_per_second)?;
             Some(self.departure(&gone))
         })

@@ -43,6 +43,10 @@ impl Inbox {
         self.next = number;
     }
 
+    pub(super) fn next(&self) -> u16 {
+        self.next
+    }
+
     fn is_taken(&self, number: u16) -> bool {
         self.taken[usize::from(number) % SEGMENT_WINDOW / 64] >> (number % 64) & 1 == 1
     }

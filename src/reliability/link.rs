@@ -204,6 +204,19 @@ impl Link {
             && self.ordered.is_empty()
     }
 
+    /// Where the peer's [`ordered_next`](Self::ordered_next) will stand when it has all that is queued on the
+    /// ordered channel. `None` if it has acked all that.
+    #[inline]
+    pub(crate) fn ordered_end(&self) -> Option<u16> {
+        self.ordered.end()
+    }
+
+    /// The number of the first ordered segment that has yet to be consumed.
+    #[inline]
+    pub(crate) fn ordered_next(&self) -> u16 {
+        self.ordered_in.next()
+    }
+
     pub(crate) fn owes_ack(&self) -> bool {
         self.received.due_us().is_some()
     }

@@ -14,6 +14,9 @@ use crate::limits::{BLOCK_BYTES, SEGMENT_WINDOW};
 /// for each change between the two, and fill the window with crumbs.
 const COPY_UP_TO_BYTES: usize = 256;
 
+/// The most unsent segments that [`Outbox::end`] counts, so that the number still compares as a later one.
+const MAX_COUNTED_SEGMENTS: usize = 1 << 14;
+
 /// Segments that were never sent. On its own, this is the unreliable channel.
 #[derive(Debug, Default)]
 pub(super) struct Queue(List);
@@ -100,6 +103,15 @@ impl Outbox {
 
     pub(super) fn has_frames(&self) -> bool {
         self.lost_segments > 0 || (!self.unsent.is_empty() && (self.window.len as usize) < SEGMENT_WINDOW)
+    }
+
+    /// The number after that of the last segment queued, unless all have been acked.
+    #[inline]
+    pub(super) fn end(&self) -> Option<u16> {
+        (self.segments() | self.unqueued_bytes != 0).then(|| {
+            let unsent = if self.unqueued_bytes > 0 { usize::MAX } else { self.unsent.blocks() };
+            self.next_number.wrapping_add(unsent.min(MAX_COUNTED_SEGMENTS) as u16)
+        })
     }
 
     pub(super) fn own_blocks(&self) -> usize {

@@ -152,6 +152,9 @@ pub(super) fn read_width(reader: &mut BitReader, bits: u32) -> u32 {
 }
 
 /// The seats that a chunk may use so that any frame of it fits a datagram. `bits` are its lanes' widths.
+///
+/// That leaves room for a fence too. Eight bytes are counted for the changed seats, but only a seat with no
+/// record takes a bit there, and it saves far more.
 pub(super) fn seats_that_fit(bits: &[u32]) -> usize {
     let header_bits = 2 + 8 + 2 + (7 + SEATS) + 2 * (1 + SEATS) + 7 * bits.len();
     let record_bits = 16 + 2 * 8 * varint_len(u32::MAX) + bits.iter().sum::<u32>() as usize;

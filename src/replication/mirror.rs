@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::decode::ChunkCopy;
+use super::fence::Fenced;
 use super::format::{StateHeader, read_entry};
 use super::records::{Record, Records};
 use crate::limits::MAX_CHUNKS_IN_SIGHT;
@@ -39,8 +40,10 @@ pub(crate) struct Mirror {
     newest: Option<Tick>,
     settled: Option<Tick>,
     /// The newest tick that came whole before anything of a later one. Only then does an entity that sits in
-    /// no chunk prove to be gone: a later frame may have skipped its short stay in one.
+    /// no chunk prove to be gone: a later frame may have skipped its short stay in one. A tick with a fence
+    /// counts once the ordered channel has passed that.
     exact: Option<Tick>,
+    fenced: Fenced,
 }
 
 impl Mirror {
@@ -55,6 +58,7 @@ impl Mirror {
             newest: None,
             settled: None,
             exact: None,
+            fenced: Fenced::default(),
         }
     }
 
@@ -81,15 +85,21 @@ impl Mirror {
         has_reached((self.settled, self.newest), tick, patience)
     }
 
-    /// Applies the entries of a state frame. After an error the mirror is of no further use.
-    pub(crate) fn apply(&mut self, header: &StateHeader, mut entries: Cursor<'_>) -> Result<(), Malformed> {
+    /// Applies the entries of a state frame, which came behind `fence`. After an error the mirror is of no
+    /// further use.
+    pub(crate) fn apply(
+        &mut self,
+        header: &StateHeader,
+        fence: Option<u16>,
+        mut entries: Cursor<'_>,
+    ) -> Result<(), Malformed> {
         let (tick, mut expected) = (header.tick(), 0);
         while !entries.is_empty() {
             let (chunk, frame) = read_entry(&mut entries, expected)?;
             self.apply_frame(chunk as usize, frame, tick)?;
             expected = chunk + 1;
         }
-        self.gather(header);
+        self.gather(header, fence);
         Ok(())
     }
 
@@ -122,7 +132,7 @@ impl Mirror {
         self.copies[usize::from(copy)].apply(frame, tick, &self.layout, &mut self.records)
     }
 
-    fn gather(&mut self, header: &StateHeader) {
+    fn gather(&mut self, header: &StateHeader, fence: Option<u16>) {
         let tick = header.tick();
         let is_newer = |than: Option<Tick>| than.is_none_or(|than| tick.since(than) > 0);
         if is_newer(self.newest) {
@@ -138,9 +148,19 @@ impl Mirror {
         }
         if pieces.whole == Some(pieces.seen) && is_newer(self.settled) {
             self.settled = Some(tick);
-            self.exact = self.newest.filter(|&newest| newest == tick).or(self.exact);
+            match fence {
+                _ if self.newest != Some(tick) => {}
+                Some(fence) => self.fenced.hold(tick, fence),
+                None => (self.exact, self.fenced) = (Some(tick), Fenced::default()),
+            }
             self.records.trails.iter_mut().for_each(|trails| trails.settled = Some(tick));
         }
+    }
+
+    /// Notes that the ordered channel has consumed the segments before `next`.
+    #[inline]
+    pub(crate) fn pass_fences(&mut self, next: u16) {
+        self.exact = self.fenced.release(next).or(self.exact);
     }
 
     /// The next entity that was shown to the game and is now known to be out of sight or despawned.

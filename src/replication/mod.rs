@@ -10,6 +10,7 @@
 
 mod chunk;
 mod decode;
+mod fence;
 mod format;
 mod frames;
 mod mirror;
@@ -21,6 +22,7 @@ mod view;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use fence::FENCE_FRAME;
 pub(crate) use format::{STATE_FRAME, StateHeader};
 pub(crate) use frames::Frames;
 pub(crate) use mirror::Mirror;

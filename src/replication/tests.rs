@@ -62,7 +62,7 @@ impl Bench {
     fn deliver(&mut self, packets: &[(u64, Vec<u8>)], is_acked: bool) {
         for (sequence, bytes) in packets {
             let mut body = Cursor::new(bytes);
-            self.mirror.apply(body.view().unwrap(), body).unwrap();
+            self.mirror.apply(body.view().unwrap(), None, body).unwrap();
             if is_acked {
                 self.view.acked(*sequence);
             }

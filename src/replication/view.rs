@@ -9,6 +9,7 @@ use std::cmp::Reverse;
 use zerocopy::IntoBytes;
 
 use super::chunk::Window;
+use super::fence::{FENCE_BYTES, write_fence};
 use super::format::{ChunkId, MAX_ENTRY_HEADER_BYTES, STATE_FRAME, StateHeader, write_entry};
 use super::frames::Span;
 use super::{Frames, Replicator, Watcher};
@@ -113,6 +114,22 @@ impl Plan {
     /// Whether the tick's last piece has been written.
     pub(crate) fn is_done(&self) -> bool {
         self.is_done
+    }
+
+    /// Whether there is another piece, and `room_bytes` are enough to start it.
+    #[inline]
+    fn fits(&self, room_bytes: usize) -> bool {
+        let next_bytes = self.due.get(self.written).map_or(0, Due::cost_bytes);
+        !self.is_done && room_bytes >= 1 + size_of::<StateHeader>() + next_bytes
+    }
+
+    /// Writes a fence if the next piece will fit behind it, and returns whether it did.
+    pub(crate) fn write_fence(&self, fence: u16, out: &mut SliceWriter) -> bool {
+        let fits = self.fits(out.room().saturating_sub(FENCE_BYTES));
+        if fits {
+            write_fence(fence, out);
+        }
+        fits
     }
 
     /// Keeps the most urgent frames, up to the first that passes the budget.
@@ -250,8 +267,7 @@ impl View {
         (visit, sequence): (u8, u64),
         out: &mut SliceWriter,
     ) -> bool {
-        let next_bytes = plan.due.get(plan.written).map_or(0, Due::cost_bytes);
-        if plan.is_done || out.room() < 1 + size_of::<StateHeader>() + next_bytes {
+        if !plan.fits(out.room()) {
             return false;
         }
         open_last_frame(out, STATE_FRAME);

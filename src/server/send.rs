@@ -163,10 +163,11 @@ impl Session {
         {
             return;
         }
-        let visit = self.visit;
+        let (visit, fence) = (self.visit, link.ordered_end());
         while !plan.is_done() || budget > 0 && self.seat.link.has_frames() {
             self.send_payload(sender, &mut budget, |view, sequence, out| {
-                view.write(replicator, frames, plan, (visit, sequence), out)
+                fence.is_none_or(|fence| plan.write_fence(fence, out))
+                    && view.write(replicator, frames, plan, (visit, sequence), out)
             });
         }
     }

@@ -2,6 +2,7 @@
 
 mod budgets;
 mod calls;
+mod despawns;
 mod effects;
 mod entities;
 mod ground;

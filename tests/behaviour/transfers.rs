@@ -100,6 +100,21 @@ fn a_player_who_does_not_ack_the_last_room_is_dropped_and_enters_no_other() {
     assert!(sim.room("next").is_none());
 }
 
+#[test]
+fn a_player_who_keeps_acking_but_needs_over_a_minute_for_the_last_room_is_dropped_then() {
+    let mut sim = Simulator::new(app(), 1);
+    let [ada] = gather(&mut sim);
+    let player = sim.player(ada);
+    sim.set_link(ada, Conditions::default().bandwidth(8_000, ms(500)));
+    lobby(&mut sim).send(player, &Unordered { number: 1, padding: &vec![0; 1 << 20] }).unwrap();
+    send_on(&mut sim, player);
+    sim.run(59 * SECOND);
+    assert!(sim.client(ada).ending().is_none());
+    sim.run(4 * SECOND);
+    assert_eq!(sim.client(ada).ending().map(|ending| ending.reason), Some(Reason::TooSlow));
+    assert!(sim.room("next").is_none());
+}
+
 /// A message whose value is so many bytes, on the channel of `M`.
 struct Filler<M>(usize, std::marker::PhantomData<M>);
 

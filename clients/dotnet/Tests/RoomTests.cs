@@ -84,6 +84,37 @@ namespace Roomcast.Tests
             Same(new[] { "appeared 5v1", "told of 5v1", "gone 5v1" }, stage.Log);
         }
 
+        public static void An_entity_goes_after_a_message_that_was_lost_even_while_later_ones_are_awaited()
+        {
+            Stage stage = WithBarrel();
+            stage.Server.Down.Loss = 1;
+            stage.Say("02 08000000", "04 02 0500 01");
+            stage.Run(milliseconds: 10);
+            (stage.Server.Down.Loss, stage.Fence) = (0, 2);
+            stage.SendBarrels(8);
+            stage.Fence = 3;
+            stage.SendBarrels(9);
+            stage.Run(milliseconds: 1000);
+            Same(new[] { "appeared 5v1", "told of 5v1", "gone 5v1" }, stage.Log);
+        }
+
+        public static void A_fence_holds_an_entity_until_it_is_passed_or_lifted_or_a_second_is_over()
+        {
+            foreach (var (tick, fence) in new (uint, ushort?)[] { (10, 1), (10, ushort.MaxValue), (10, null), (38, 2) })
+            {
+                Stage stage = WithBarrel();
+                stage.Fence = 2;
+                stage.SendBarrels(8);
+                stage.SendBarrels(tick - 1);
+                stage.Run(milliseconds: 10);
+                Same(new[] { "appeared 5v1" }, stage.Log);
+                stage.Fence = fence;
+                stage.SendBarrels(tick);
+                stage.Run(milliseconds: 10);
+                Same(new[] { "appeared 5v1", "gone 5v1" }, stage.Log);
+            }
+        }
+
         public static void A_redirect_leaves_one_server_and_joins_the_next()
         {
             Stage stage = new Stage().Joined();
@@ -130,7 +161,7 @@ namespace Roomcast.Tests
         {
             string keys = string.Concat(Enumerable.Range(0, Limits.NewestKeys + 1).Select(key => $"02 05 {key:x2} 0000 0163"));
             string[] payloads = { "06", "02 00", "0c 0000 00 00", "00 01 05 00", "00 01", "00 81 05 00", "00 82 00 00", "00 83 00",
-                "00 86 0200 05 00", "00 84 0000 00", "00 81 00", "00 81 01 01", "00" + keys };
+                "00 86 0200 05 00", "00 84 0000 00", "00 81 00", "00 81 01 01", "00 92 00", "00" + keys };
             foreach (string payload in payloads)
             {
                 Stage stage = new Stage().Joined();
@@ -143,7 +174,7 @@ namespace Roomcast.Tests
         public static void Frames_and_messages_of_a_later_version_are_skipped()
         {
             Stage stage = new Stage().Joined();
-            stage.Server.Send(PacketType.Payload, Hex("01 09 01 00 12 02 0102 81 03 01 63 01"));
+            stage.Server.Send(PacketType.Payload, Hex("01 09 01 00 7f 02 0102 81 03 01 63 01"));
             stage.Say("63 01", "07 02 01 00 00 ff");
             stage.Run(milliseconds: 20);
             Same(new[] { "entered 2" }, stage.Log);
@@ -180,6 +211,16 @@ namespace Roomcast.Tests
                 Equal(0, stage.Client.Entities.Count);
             }
             That(broken is > 100 and < 1500, $"some runs to break the protocol and some not, and {broken} did");
+        }
+
+        /// <summary>At tick 7, with one ordered segment consumed.</summary>
+        private static Stage WithBarrel()
+        {
+            Stage stage = new Stage().Joined();
+            stage.Client.On<S_Dropped>(message => stage.Log.Add($"told of {stage.Client.Find(message.Barrel)?.Id}"));
+            stage.SendBarrels(7, (First, 0));
+            stage.Run(milliseconds: 10);
+            return stage;
         }
     }
 }

@@ -333,7 +333,7 @@ mod tests {
     #[test]
     fn frames_and_messages_of_a_later_version_are_skipped() {
         let mut pair = in_a_room();
-        pair.server.frame(pair.now, 18, &[1, 2]);
+        pair.server.frame(pair.now, 127, &[1, 2]);
         pair.say(Channel::Ordered, &[99, 1]);
         pair.say(Channel::Unordered, &[1, 99, 1]);
         pair.say(Channel::Unordered, &[1, 4, 10]);

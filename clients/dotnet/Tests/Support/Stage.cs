@@ -31,6 +31,9 @@ namespace Roomcast.Tests
 
         public long NowUs => _nowUs;
 
+        /// <summary>The fence that goes before each piece of state.</summary>
+        public ushort? Fence { get; set; }
+
         public RoomClient Client { get; }
 
         public List<string> Log { get; } = new();
@@ -67,8 +70,14 @@ namespace Roomcast.Tests
         /// <summary>A whole tick of visit 1.</summary>
         public void SendState(uint tick, ReadOnlySpan<byte> entries)
         {
-            var payload = new ByteWriter(new byte[8 + entries.Length]);
-            payload.Bytes(new byte[] { 0x01, 0x90, 0x40, 0x01 });
+            var payload = new ByteWriter(new byte[12 + entries.Length]);
+            payload.Byte(0x01);
+            if (Fence is ushort fence)
+            {
+                payload.Bytes(new byte[] { 0x12, 0x02 });
+                payload.UInt16(fence);
+            }
+            payload.Bytes(new byte[] { 0x90, 0x40, 0x01 });
             payload.UInt32(tick);
             payload.Bytes(entries);
             Server.Send(PacketType.Payload, payload.Written);

@@ -39,6 +39,9 @@ namespace Roomcast.Reliability
         /// <summary>Every reliable message has been acked.</summary>
         public bool IsDrained => _unorderedOut.IsEmpty && _orderedOut.IsEmpty;
 
+        /// <summary>The number of the first ordered segment that has yet to be consumed.</summary>
+        public ushort OrderedNext => _orderedIn.Next;
+
         /// <summary>Queues a message. The key matters on the newest-only channel alone.</summary>
         public SendResult Send(Channel channel, uint key, ReadOnlySpan<byte> message)
         {

@@ -21,6 +21,9 @@ namespace Roomcast.Reliability
         /// <summary>The peer sent a malformed segment or a message past the limit, and the channel cannot go on.</summary>
         public bool IsBroken { get; private set; }
 
+        /// <summary>The number of the first segment that has yet to be consumed.</summary>
+        public ushort Next => _next;
+
         public bool Receive(SegmentKind kind, ReadOnlySpan<byte> frame, ILinkSink sink)
         {
             var reader = new ByteReader(frame);

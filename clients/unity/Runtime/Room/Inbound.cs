@@ -29,6 +29,9 @@ namespace Roomcast.Room
         /// <summary>When the packet that is being read arrived.</summary>
         public long NowUs { get; set; }
 
+        /// <summary>The fence in the packet that is being read, which comes before its state.</summary>
+        public ushort? Fence { get; set; }
+
         public ConnectToken? Redirect { get; set; }
 
         /// <summary>The server's reason for ending, or the client's if the server broke the protocol.</summary>
@@ -81,9 +84,17 @@ namespace Roomcast.Room
             if (type == Protocol.StateFrame)
             {
                 (byte flags, byte visit, var tick) = (reader.Byte(), reader.Byte(), new Tick(reader.UInt32()));
-                if (reader.Failed || (Meet(visit) == Visit && !Mirror.Apply(tick, flags, ref reader, NowUs)))
+                if (reader.Failed || (Meet(visit) == Visit && !Mirror.Apply(tick, flags, Fence, ref reader, NowUs)))
                 {
                     Close = new Disconnect(DisconnectReason.ProtocolError, "malformed state");
+                }
+            }
+            else if (type == Protocol.FenceFrame)
+            {
+                Fence = reader.UInt16();
+                if (reader.Failed)
+                {
+                    Close = new Disconnect(DisconnectReason.ProtocolError, "a malformed fence");
                 }
             }
             else if (type == Protocol.CloseFrame)

@@ -40,7 +40,7 @@ namespace Roomcast.Room
     internal static class Protocol
     {
         public const uint Version = 1;
-        public const int StateFrame = 16, CloseFrame = 17;
+        public const int StateFrame = 16, CloseFrame = 17, FenceFrame = 18;
         public const uint MoveKey = 0, InputKey = 1, FirstMessageKey = 16;
         public const ushort FirstReservedId = 0xff00;
 

@@ -64,8 +64,9 @@ namespace Roomcast
         {
             lock (Gate)
             {
-                Inbound.NowUs = nowUs;
+                (Inbound.NowUs, Inbound.Fence) = (nowUs, null);
                 _transport.Receive(nowUs, datagram, length, Inbound);
+                Inbound.Mirror.Progress.PassFences(_transport.Link.OrderedNext);
                 if (Inbound.Close is Disconnect close)
                 {
                     Close(close.Reason, close.Detail);

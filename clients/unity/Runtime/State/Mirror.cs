@@ -26,7 +26,7 @@ namespace Roomcast.State
         public Clock Clock { get; } = new();
 
         /// <summary>Applies a state frame's entries. After a failure the mirror is of no further use.</summary>
-        public bool Apply(Tick tick, int flags, ref ByteReader entries, long nowUs)
+        public bool Apply(Tick tick, int flags, ushort? fence, ref ByteReader entries, long nowUs)
         {
             for (uint id = 0; entries.Left > 0; id++)
             {
@@ -42,7 +42,7 @@ namespace Roomcast.State
                     return false;
                 }
             }
-            Progress.Add(tick, flags);
+            Progress.Add(tick, flags, fence);
             if (TickProgress.IsLast(flags))
             {
                 Clock.Observe(tick, nowUs);

@@ -9,8 +9,12 @@ namespace Roomcast.State
         // Half a second of reordering.
         private readonly (Tick Tick, ulong Seen, ulong Whole)[] _gathering = new (Tick, ulong, ulong)[16];
 
-        // The newest tick that came whole before anything of a later one.
+        // The newest tick that came whole before anything of a later one, and whose fence has been passed.
         private Tick? _exact;
+
+        // Such ticks that still wait for the ordered channel. The oldest is kept so that a channel which never quite
+        // catches up still lets ticks through, and the newest so that one which does lets them all.
+        private (Tick Tick, ushort Fence)? _oldestFenced, _newestFenced;
 
         /// <summary>The newest tick of which anything has come.</summary>
         public Tick? Newest { get; private set; }
@@ -27,11 +31,12 @@ namespace Roomcast.State
 
         /// <summary>
         /// Whether an entity that has had no seat since <paramref name="tick"/> is gone. A tick that was overtaken
-        /// proves nothing: the later frame may have skipped the entity's short stay in a chunk.
+        /// proves nothing: the later frame may have skipped the entity's short stay in a chunk. Nor does one whose
+        /// ordered messages are still on their way, since they may name the entity.
         /// </summary>
         public bool ProvesGone(Tick tick) => _exact?.Since(tick) >= 0 || Newest?.Since(tick) >= PatienceTicks;
 
-        public void Add(Tick tick, int flags)
+        public void Add(Tick tick, int flags, ushort? fence)
         {
             Newest = Newest?.Since(tick) > 0 ? Newest : tick;
             ref var pieces = ref _gathering[tick.Number % _gathering.Length];
@@ -44,7 +49,28 @@ namespace Roomcast.State
             if (pieces.Seen == pieces.Whole && !(Settled?.Since(tick) > 0))
             {
                 Settled = tick;
-                _exact = Newest == tick ? tick : _exact;
+                if (Newest == tick && fence is ushort number)
+                {
+                    _newestFenced = (tick, number);
+                    _oldestFenced ??= _newestFenced;
+                }
+                else if (Newest == tick)
+                {
+                    (_exact, _oldestFenced, _newestFenced) = (tick, null, null);
+                }
+            }
+        }
+
+        /// <summary>Notes that the ordered channel has consumed the segments before <paramref name="next"/>.</summary>
+        public void PassFences(ushort next)
+        {
+            if (_newestFenced is var (newest, last) && (short)(next - last) >= 0)
+            {
+                (_exact, _oldestFenced, _newestFenced) = (newest, null, null);
+            }
+            else if (_oldestFenced is var (oldest, first) && (short)(next - first) >= 0)
+            {
+                (_exact, _oldestFenced) = (oldest, _newestFenced);
             }
         }
     }
