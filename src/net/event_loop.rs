@@ -12,7 +12,7 @@ use crossbeam_queue::ArrayQueue;
 use mio::{Events, Poll, Token, Waker};
 
 use super::entropy::{os_seed, unix_seconds};
-use super::naps::{LONGEST_NAP, Naps};
+use super::naps::{LONGEST_NAP, Naps, SHORT_NAP};
 use super::{BindError, Datagram, Inbox, Socket, SocketPath, Workers};
 use crate::connection::TokenIssuer;
 use crate::pool::SlotPool;
@@ -196,7 +196,8 @@ impl Server {
 
     fn serve(&mut self) -> io::Result<()> {
         let period = Duration::from_secs(1) / self.core.config.tick_rate.into();
-        let naps = Naps::new(period, self.socket.receive_buffer_bytes()?, self.socket.note_arrival_times());
+        let mut naps =
+            Naps::new(period, self.socket.receive_buffer_bytes()?, self.socket.note_arrival_times());
         let mut events = Events::with_capacity(4);
         let (mut tick_at, mut received_before, mut nap) = (self.elapsed(), 0, None);
         let mut tick_took = Duration::ZERO;
@@ -209,25 +210,32 @@ impl Server {
                 tick_took = self.tick(now);
                 tick_at = (tick_at + period).max(now + period / 2);
                 let received = self.core.counters.datagrams_received;
-                let next = naps.after(received - std::mem::replace(&mut received_before, received));
-                match (std::mem::replace(&mut nap, next), next) {
-                    (None, Some(_)) => self.socket.deregister()?,
-                    (Some(_), None) => self.socket.register(self.poll.registry(), SOCKET)?,
-                    _ => {}
+                nap = naps.after(received - std::mem::replace(&mut received_before, received));
+                if !self.socket.set_watched(nap.is_none()) {
+                    nap = nap.or(Some(SHORT_NAP));
                 }
             }
             self.socket.flush();
-
-            let nap = nap.map(|nap| if self.socket.queued() > 0 { nap.min(SEND_RETRY) } else { nap });
-            let wait = tick_at.saturating_sub(self.elapsed()).min(nap.unwrap_or(period));
-            if !(is_behind || wait.is_zero())
-                && let Err(error) = self.poll.poll(&mut events, Some(wait))
-                && error.kind() != io::ErrorKind::Interrupted
-            {
-                return Err(error);
+            if !is_behind {
+                self.rest(tick_at, nap, &mut events)?;
             }
         }
         Ok(())
+    }
+
+    /// Waits for the tick, a job, and the end of the `nap` or else a datagram.
+    fn rest(&mut self, tick_at: Duration, nap: Option<Duration>, events: &mut Events) -> io::Result<()> {
+        let nap = nap.map(|nap| if self.socket.queued() > 0 { nap.min(SEND_RETRY) } else { nap });
+        let wait = tick_at.saturating_sub(self.elapsed()).min(nap.unwrap_or(Duration::MAX));
+        // A poll counts whole milliseconds, and on Windows sixteens of them. A job can wait so short a nap out.
+        if nap.is_some() && wait <= SHORT_NAP {
+            std::thread::sleep(wait);
+            return Ok(());
+        }
+        match self.poll.poll(events, Some(wait)) {
+            Err(error) if error.kind() != io::ErrorKind::Interrupted => Err(error),
+            _ => Ok(()),
+        }
     }
 
     /// Reads until the socket is empty or `deadline` has passed, and says whether more may be waiting.

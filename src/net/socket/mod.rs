@@ -67,6 +67,7 @@ pub struct Socket {
     queue: SendQueue,
     commits_since_flush: usize,
     poll: Option<(Registry, Token)>,
+    is_watched: bool,
     awaits_writable: bool,
     stats: SocketStats,
 }
@@ -89,6 +90,7 @@ impl Socket {
             queue: SendQueue::new(),
             commits_since_flush: 0,
             poll: None,
+            is_watched: false,
             awaits_writable: false,
             stats: SocketStats::default(),
         })
@@ -98,15 +100,25 @@ impl Socket {
     /// can go on. Events are edge-triggered: another is promised only after a `receive` has returned false.
     pub fn register(&mut self, registry: &Registry, token: Token) -> io::Result<()> {
         registry.register(&mut self.udp, token, Interest::READABLE)?;
-        self.poll = Some((registry.try_clone()?, token));
+        (self.poll, self.is_watched) = (Some((registry.try_clone()?, token)), true);
         Ok(())
     }
 
-    /// Undoes [`register`](Self::register). While it is watched, every datagram that comes or goes calls the poll back,
-    /// whether or not anyone waits there.
-    pub fn deregister(&mut self) -> io::Result<()> {
-        self.awaits_writable = false;
-        self.poll.take().map_or(Ok(()), |(registry, _)| registry.deregister(&mut self.udp))
+    /// Stops the poll's watch, or resumes it. While a socket is watched, every datagram that comes or goes calls the
+    /// poll back, whether or not anyone waits there. Returns whether it is watched now: the kernel may refuse.
+    pub fn set_watched(&mut self, wanted: bool) -> bool {
+        if let Some((registry, token)) = &self.poll
+            && wanted != self.is_watched
+        {
+            let changed = match wanted {
+                true => registry.register(&mut self.udp, *token, Interest::READABLE),
+                false => registry.deregister(&mut self.udp),
+            };
+            if changed.is_ok() {
+                (self.is_watched, self.awaits_writable) = (wanted, false);
+            }
+        }
+        self.is_watched
     }
 
     /// Asks for each datagram's [`waited`](Datagram::waited), and says whether the host gives it.
@@ -185,6 +197,7 @@ impl Socket {
     /// A standing interest in writing would wake the loop whenever a sent datagram left the kernel.
     fn watch_writable(&mut self, wanted: bool) {
         if let Some((registry, token)) = &self.poll
+            && self.is_watched
             && wanted != self.awaits_writable
         {
             let interest = if wanted { Interest::READABLE | Interest::WRITABLE } else { Interest::READABLE };

@@ -131,6 +131,18 @@ fn a_datagram_says_how_long_it_waited_and_still_where_it_was_sent() {
     in_namespace(&[], || check("[::]:0"));
 }
 
+#[test]
+fn an_unwatched_socket_wakes_nobody_until_it_is_watched_again() {
+    let (mut server, mut events) = (Server::loopback(SocketPath::Fastest), Events::with_capacity(1));
+    assert!(!server.socket.set_watched(false));
+    peer("127.0.0.1").0.send_to(b"early", server.socket.local_addr()).unwrap();
+    server.poll.poll(&mut events, Some(Duration::from_millis(20))).unwrap();
+    assert!(events.is_empty());
+    assert!(server.socket.set_watched(true));
+    server.wait();
+    assert_eq!(server.receive(1)[0].0, b"early");
+}
+
 fn payload(number: usize, len: usize) -> Vec<u8> {
     (0..len).map(|at| ((number * 7 + at) % 251) as u8).collect()
 }
