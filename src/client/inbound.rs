@@ -28,6 +28,8 @@ pub(super) struct Inbound<'a> {
     pub(super) visit: &'a mut Option<Visit>,
     /// The fence in this packet, which comes before its state.
     pub(super) fence: Option<u16>,
+    /// The link is about to go. What it holds has been acked, and is taken whether or not there is room.
+    pub(super) is_parting: bool,
     pub(super) upshot: Upshot,
 }
 
@@ -109,7 +111,7 @@ impl Inbound<'_> {
 
 impl Handler for Inbound<'_> {
     fn message(&mut self, channel: Channel, _: u32, bytes: &[u8]) -> Result<(), ReceiveError> {
-        if !self.scene.has_room(channel) {
+        if !(self.is_parting || self.scene.has_room(channel)) {
             self.scene.has_refused = true;
             return Err(ReceiveError::Refused);
         }

@@ -235,6 +235,7 @@ impl Client {
             calls: &mut self.calls,
             visit,
             fence: None,
+            is_parting: false,
             upshot: Upshot::default(),
         };
         let result = match payload {
@@ -268,11 +269,19 @@ impl Client {
     }
 
     fn part(&mut self, farewells: u8) {
-        self.calls.cut_off(None);
         if let Phase::Connected(mut transport) = std::mem::replace(&mut self.phase, Phase::Ended) {
-            transport.link.reset(&mut self.blocks);
+            let Transport { link, visit, .. } = &mut *transport;
+            if std::mem::take(&mut self.scene.has_refused) {
+                let (now, scene, calls, upshot) =
+                    (self.now, &mut self.scene, &mut self.calls, Upshot::default());
+                let mut inbound = Inbound { now, scene, calls, visit, fence: None, is_parting: true, upshot };
+                // Whatever is wrong with it, the connection is over.
+                let _ = link.redeliver(&mut self.blocks, &mut inbound);
+            }
+            link.reset(&mut self.blocks);
             self.parting = (farewells > 0).then_some((transport, farewells));
         }
+        self.calls.cut_off(None);
     }
 
     fn poll_farewell(&mut self, buffer: &mut [u8]) -> Option<(SocketAddr, usize)> {

@@ -164,9 +164,11 @@ impl Link {
         self.ordered.move_to(pool, Some(log.end()));
     }
 
-    /// What has been queued is still sent.
-    pub(crate) fn stop_following(&mut self, pool: &mut BlockPool) {
+    /// What has been queued is still sent. Says whether that is all that it has followed: buffers may have run out.
+    pub(crate) fn stop_following(&mut self, pool: &mut BlockPool) -> bool {
+        let is_whole = self.ordered.has_queued_its_log();
         self.ordered.move_to(pool, None);
+        is_whole
     }
 
     /// Queues on the ordered channel what its log has gained. Does nothing on a link that follows none.

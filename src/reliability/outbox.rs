@@ -126,13 +126,17 @@ impl Outbox {
         self.shared_bytes + self.unqueued_bytes
     }
 
+    pub(super) fn has_queued_its_log(&self) -> bool {
+        self.unqueued_bytes == 0
+    }
+
     pub(super) fn push(
         &mut self,
         pool: &mut BlockPool,
         message: &[u8],
         quota_bytes: usize,
     ) -> Result<(), SendError> {
-        if self.unqueued_bytes > 0 {
+        if !self.has_queued_its_log() {
             // It would overtake part of the log.
             return Err(SendError::OutOfBuffers);
         }

@@ -104,7 +104,11 @@ impl Core {
                 let session = self.detach(room, *player)?;
                 let user_data = outputs.bytes[user_data.clone()].try_into().ok()?;
                 let to = Destination { room: RoomName::new(text(next)).ok()?, user_data, is_expected: false };
-                self.depart(room, session, to);
+                if self.sessions.get_mut(session)?.seat.link.stop_following(&mut self.blocks) {
+                    self.depart(room, session, to);
+                } else {
+                    self.drop_as_too_slow(session);
+                }
             }
         }
         Some(())
@@ -131,12 +135,11 @@ impl Core {
     }
 
     /// Takes a player's session out of its room, with all that the room has said so far still to be sent.
+    /// It is then to be closed or sent on, either of which ends its following of the room's log.
     fn detach(&mut self, room: RoomIndex, player: PlayerId) -> Option<usize> {
         let hosted = self.rooms.get_mut(room)?;
         let index = hosted.remove_attendee(player)?;
-        let link = &mut self.sessions.get_mut(index)?.seat.link;
-        link.follow(&mut self.blocks, &hosted.log);
-        link.stop_following(&mut self.blocks);
+        self.sessions.get_mut(index)?.seat.link.follow(&mut self.blocks, &hosted.log);
         Some(index)
     }
 

@@ -331,6 +331,15 @@ mod tests {
     }
 
     #[test]
+    fn a_message_that_was_acked_and_waits_for_room_outlives_the_connection() {
+        let mut pair = in_a_room();
+        let message = [&[1, 4, 20][..], &vec![0; (1 << 20) - 3]].concat();
+        (0..7).for_each(|_| pair.say(Channel::Unordered, &message));
+        pair.client.disconnect();
+        assert_eq!(pair.story()[..8], ["20", "20", "20", "20", "20", "20", "20", "left"]);
+    }
+
+    #[test]
     fn frames_and_messages_of_a_later_version_are_skipped() {
         let mut pair = in_a_room();
         pair.server.frame(pair.now, 127, &[1, 2]);

@@ -26,7 +26,7 @@ fn broadcasts_and_private_messages_keep_their_order() {
             pair.tick();
         }
         log.close(&mut pair.server.pool);
-        pair.server.link.stop_following(&mut pair.server.pool);
+        assert!(pair.server.link.stop_following(&mut pair.server.pool));
         pair.finish();
         pair.client.seen.expect(Channel::Ordered, &sent);
         assert!(pair.server.pool.is_unused());
@@ -73,6 +73,16 @@ fn a_link_that_trails_the_log_by_more_than_its_quota_is_behind() {
     }
     log.close(&mut end.pool);
     end.expect_everything_returned();
+}
+
+#[test]
+fn a_link_that_leaves_a_log_says_if_buffers_were_lacking_for_some_of_it() {
+    let pool = &mut BlockPool::new(8 * BLOCK_BYTES, 0);
+    let (mut log, mut links) = (Log::new(pool).unwrap(), [(); 2].map(|()| Link::new(Quota::default())));
+    links.iter_mut().for_each(|link| link.start_following(pool, &log));
+    log.append(pool, &[0; 6 * BLOCK_BYTES]).unwrap();
+    links.iter_mut().for_each(|link| link.follow(pool, &log));
+    assert_eq!(links.map(|mut link| link.stop_following(pool)), [true, false]);
 }
 
 #[test]
