@@ -1,6 +1,3 @@
 #![no_main]
 
-#[global_allocator]
-static HEAP: cap::Cap<std::alloc::System> = cap::Cap::new(std::alloc::System, 256 << 20);
-
-libfuzzer_sys::fuzz_target!(|input: &[u8]| roomcast::internals::fuzz::schema(input));
+roomcast_fuzz::target!(schema, heap_mib: 256);
