@@ -28,10 +28,12 @@ impl<T, const NEAR: usize> Default for NearQueue<T, NEAR> {
 }
 
 impl<T: Copy, const NEAR: usize> NearQueue<T, NEAR> {
-    /// Empties it, and sees to it that so many items will need no allocation.
+    /// Empties it, and sees to it that so many items will need no allocation. What it has taken beyond that goes back.
     pub(crate) fn reset(&mut self, items: usize) {
         self.clear();
-        self.far.reserve(2 * items);
+        if self.far.capacity() != 2 * items {
+            self.far = Vec::with_capacity(2 * items);
+        }
     }
 
     fn clear(&mut self) {
@@ -118,6 +120,16 @@ mod tests {
 
     use super::*;
     use crate::room::Rng;
+
+    #[test]
+    fn a_reset_gives_back_what_one_long_run_took() {
+        let mut queue = NearQueue::<u32, 4>::default();
+        let held = allocation_counter::measure(|| {
+            (0..10_000).for_each(|item| queue.push(item));
+            queue.reset(24);
+        });
+        assert_eq!(held.bytes_current, 2 * 24 * 4);
+    }
 
     #[test]
     fn it_holds_what_a_deque_would_and_allocates_nothing_within_its_reserve() {

@@ -161,7 +161,8 @@ pub(crate) struct View {
 }
 
 impl View {
-    /// Starts afresh for another room, with memory enough that a steady tick will need no more.
+    /// Starts afresh for another room, with memory enough that a steady tick will need no more. A client that stops
+    /// acking takes many times that, which its seat must not keep.
     pub(crate) fn reset(&mut self) {
         self.subscriptions.reset(64);
         self.packets.reset(64);
