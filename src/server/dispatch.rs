@@ -5,6 +5,7 @@ use arrayvec::ArrayString;
 use super::session::Destination;
 use super::{Core, Hosted, RoomIndex, Session, Stage};
 use crate::connection::RoomName;
+use crate::limits::TRANSFER_TIMEOUT;
 use crate::reliability::{BlockPool, Channel, SendError};
 use crate::room::protocol::{ToClient, shorten};
 use crate::room::{Input, Output, Outputs, Reason};
@@ -104,8 +105,9 @@ impl Core {
                 let session = self.detach(room, *player)?;
                 let user_data = outputs.bytes[user_data.clone()].try_into().ok()?;
                 let to = Destination { room: RoomName::new(text(next)).ok()?, user_data, is_expected: false };
-                if self.sessions.get_mut(session)?.seat.link.stop_following(&mut self.blocks) {
-                    self.depart(room, session, to);
+                let Session { seat, stage, .. } = self.sessions.get_mut(session)?;
+                if seat.link.stop_following(&mut self.blocks) {
+                    *stage = Stage::Departing { to, deadline: self.now + TRANSFER_TIMEOUT };
                 } else {
                     self.drop_as_too_slow(session);
                 }

@@ -131,7 +131,6 @@ impl Core {
                 observe(&hosted.runner.room);
             }
             self.publish(room, out);
-            self.see_off(room);
             self.close_if_abandoned(room);
         }
     }

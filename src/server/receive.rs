@@ -207,7 +207,9 @@ impl Core {
                     .map_or(Addressee::Nobody, |hosted| Addressee::Room(&mut hosted.runner, player)),
             ),
             Stage::Greeting { .. } => (None, Addressee::Door(&self.app.schema)),
-            Stage::Entering { .. } | Stage::Closing { .. } => (None, Addressee::Nobody),
+            Stage::Departing { .. } | Stage::Entering { .. } | Stage::Closing { .. } => {
+                (None, Addressee::Nobody)
+            }
         };
         let Seat { link, view } = &mut *session.seat;
         session.allowance.is_held_back = false;

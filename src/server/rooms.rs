@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use super::session::{Destination, Reservation};
-use super::transfers::Departure;
 use super::{Core, Seat, Stage};
 use crate::connection::{ClientId, KeyedHasher, RoomName};
 use crate::pool::Lease;
@@ -79,13 +78,11 @@ impl Hosted {
 pub(crate) struct Rooms {
     rooms: Vec<Option<Box<Hosted>>>,
     by_name: HashMap<RoomName, RoomIndex, KeyedHasher>,
-    /// By the index of the room that sent them on, which they may outlast.
-    pub(super) departures: Vec<Vec<Departure>>,
 }
 
 impl Rooms {
     pub(super) fn new(hasher: KeyedHasher) -> Self {
-        Self { rooms: Vec::new(), by_name: HashMap::with_hasher(hasher), departures: Vec::new() }
+        Self { rooms: Vec::new(), by_name: HashMap::with_hasher(hasher) }
     }
 
     /// No index from here up is in use.
@@ -113,7 +110,6 @@ impl Rooms {
     fn insert(&mut self, hosted: Hosted) -> RoomIndex {
         let index = self.rooms.iter().position(Option::is_none).unwrap_or_else(|| {
             self.rooms.push(None);
-            self.departures.push(Vec::new());
             self.rooms.len() - 1
         });
         self.by_name.insert(hosted.name, index);

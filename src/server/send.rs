@@ -75,6 +75,10 @@ impl Core {
             Stage::Closing { reason, since, .. } if now >= since + CLOSE_TIMEOUT => {
                 drop(self.cut(index, reason, out))
             }
+            Stage::Departing { .. } => {
+                session.send_messages(&mut sender!(self, out));
+                self.see_off(index);
+            }
             Stage::Entering { held_until: None, .. } => self.begin_transfer(index),
             Stage::Entering { held_until: Some(deadline), .. } if now >= deadline => {
                 self.close(index, Reason::TimedOut, "the next room was not found")

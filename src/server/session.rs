@@ -43,7 +43,12 @@ pub(crate) enum Stage {
         to: Destination,
         deadline: Duration,
     },
-    /// It has been sent on, and enters at the next tick unless it is held until its room is found.
+    /// It has been sent on, and has yet to ack its last room's messages.
+    Departing {
+        to: Destination,
+        deadline: Duration,
+    },
+    /// It has acked them, and enters at the next tick unless it is held until its room is found.
     Entering {
         to: Destination,
         held_until: Option<Duration>,

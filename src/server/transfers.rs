@@ -3,22 +3,13 @@
 //!
 //! Either way a player first acks all that the last room sent it, so a transfer loses no reliable message.
 
-use std::time::Duration;
-
 use super::session::Destination;
-use super::{Core, RoomIndex, Stage};
+use super::{Core, Stage};
 use crate::connection::{ClientId, ConnectToken};
-use crate::limits::{HELLO_TIMEOUT, TRANSFER_TIMEOUT};
+use crate::limits::HELLO_TIMEOUT;
 use crate::pool::SlotHandle;
 use crate::room::Reason;
 use crate::room::protocol::{Rest, ToClient};
-
-/// A client that has been sent on, and has yet to ack its last room's messages.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Departure {
-    seat: SlotHandle,
-    deadline: Duration,
-}
 
 /// A client that waits for [`Core::conclude_transfer`].
 #[derive(Debug, Clone)]
@@ -37,36 +28,15 @@ pub(crate) enum Whereabouts {
 }
 
 impl Core {
-    /// Holds a session that has just been taken out of `room`, until [`see_off`](Self::see_off) lets it go.
-    pub(super) fn depart(&mut self, room: RoomIndex, index: usize, to: Destination) {
+    /// Lets a departing session go on once it has acked everything, and drops one that will not.
+    pub(super) fn see_off(&mut self, index: usize) {
         let Some(session) = self.sessions.get_mut(index) else { return };
-        session.stage = Stage::Entering { to, held_until: Some(Duration::MAX) };
-        let departure = Departure { seat: session.seat.handle(), deadline: self.now + TRANSFER_TIMEOUT };
-        self.rooms.departures[room].push(departure);
-    }
-
-    /// Lets go those of a room's departures that have acked everything, and drops those that will not.
-    pub(super) fn see_off(&mut self, room: RoomIndex) {
-        let mut departures = std::mem::take(&mut self.rooms.departures[room]);
-        departures.retain(|&departure| self.still_waits(departure));
-        self.rooms.departures[room] = departures;
-    }
-
-    fn still_waits(&mut self, Departure { seat, deadline }: Departure) -> bool {
-        let Some(session) =
-            self.sessions.get_mut(seat.index()).filter(|session| session.seat.handle() == seat)
-        else {
-            return false;
-        };
-        let Stage::Entering { held_until, .. } = &mut session.stage else { return false };
+        let Stage::Departing { to, deadline } = &session.stage else { return };
         if session.seat.link.is_flushed() {
-            *held_until = None;
-        } else if self.now >= deadline || session.seat.link.behind().is_some() {
-            self.drop_as_too_slow(seat.index());
-        } else {
-            return true;
+            session.stage = Stage::Entering { to: to.clone(), held_until: None };
+        } else if self.now >= *deadline || session.seat.link.behind().is_some() {
+            self.drop_as_too_slow(index);
         }
-        false
     }
 
     /// Enters the room if it is here or can be nowhere else, and otherwise lists the transfer.
