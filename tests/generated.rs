@@ -12,6 +12,7 @@ const GENERATED: &[(&str, &str)] = &[
     ("schemas/mine.xml", "crates/tools/src/games/mine/protocol.rs"),
     ("examples/asteroids/asteroids.xml", "examples/asteroids/protocol.rs"),
     ("examples/feel/feel.xml", "examples/feel/protocol.rs"),
+    ("schemas/sandbox.xml", "tests/behaviour/sandbox.rs"),
     ("tests/behaviour/proving.xml", "tests/behaviour/proving.rs"),
 ];
 

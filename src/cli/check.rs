@@ -19,7 +19,8 @@ pub(super) struct Check {
 impl CliCommand for Check {
     fn run(self, cli: &Cli, matches: &ArgMatches) -> Result<(), Exit> {
         let mut settings = config_file::merge(self.settings, matches, &self.file)?;
-        settings.game = Some(cli.find(settings.game.as_deref())?.name().into());
+        let game = cli.choose(&settings)?;
+        settings.game = settings.schema.is_none().then(|| game.name().into());
         settings.options()?;
         exit::print(toml::to_string(&settings.without_passwords()).map_err(Exit::failure)?.trim_end())
     }

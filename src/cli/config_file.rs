@@ -14,7 +14,7 @@ use super::settings::Settings;
 use super::{Exit, files};
 
 /// The settings that are paths. A relative path starts from the file's folder, and not from the working directory.
-const PATHS: &[&str] = &["key_file", "secret_file", "record"];
+const PATHS: &[&str] = &["key_file", "secret_file", "record", "schema"];
 
 /// The settings whose values are case-insensitive keywords.
 const KEYWORDS: &[&str] = &["log_level", "log_format"];

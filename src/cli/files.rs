@@ -1,10 +1,12 @@
-//! Reads the small files that an operator writes: the config, the key and the secret. No error shows their contents.
+//! Reads the small files that an operator writes: the config, the key, the secret and the schema. No error shows the
+//! contents of a key or a secret.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use encoding_rs::UTF_8;
+use roomcast_schema::Definition;
 use roomcast_wire::limits::MAX_SETTINGS_FILE_BYTES;
 
 use super::Exit;
@@ -46,4 +48,14 @@ pub(super) fn text(what: &str, path: &Path) -> Result<String, Exit> {
 
 fn unusable(what: &str, path: &Path, cause: impl std::fmt::Display) -> Exit {
     Exit::usage(format!("cannot use the {what} file {}: {cause}", path.display()))
+}
+
+/// Reads a schema, and prints its warnings.
+pub(super) fn schema(path: &Path) -> Result<Definition, Exit> {
+    let definition = Definition::load(path).map_err(Exit::usage)?;
+    for warning in definition.warnings() {
+        // The command continues even if standard error is closed.
+        let _ = writeln!(io::stderr(), "warning: {warning}");
+    }
+    Ok(definition)
 }

@@ -1,12 +1,11 @@
 //! The `generate` command.
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::{ArgMatches, Args};
-use roomcast_schema::{Definition, Error, Outputs};
+use roomcast_schema::{Error, Outputs};
 
-use super::{Cli, CliCommand, Exit, exit};
+use super::{Cli, CliCommand, Exit, exit, files};
 
 /// Generate Rust and C# from a schema; without --rust or --csharp, only validate the schema
 #[derive(Debug, Args)]
@@ -29,11 +28,7 @@ pub(super) struct Generate {
 
 impl CliCommand for Generate {
     fn run(self, _: &Cli, _: &ArgMatches) -> Result<(), Exit> {
-        let definition = Definition::load(&self.schema).map_err(Exit::usage)?;
-        for warning in definition.warnings() {
-            // The code is written even if standard error is closed.
-            let _ = writeln!(io::stderr(), "warning: {warning}");
-        }
+        let definition = files::schema(&self.schema)?;
         let mut outputs = Outputs::new();
         if let Some(file) = self.rust {
             outputs = outputs.rust(file);

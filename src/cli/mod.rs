@@ -9,6 +9,7 @@
 //! ```
 
 mod check;
+mod codeless;
 mod config_file;
 mod exit;
 mod fetch;
@@ -30,6 +31,7 @@ use clap::{ArgMatches, Args, Command};
 
 use self::exit::Exit;
 pub use self::fetch::{FetchError, fetch_token, fetch_token_with_secret};
+use self::settings::Settings;
 use crate::{App, Schema};
 
 /// The subcommands of every game's binary.
@@ -119,6 +121,15 @@ impl Cli {
         self.games.iter().map(RegisteredGame::name).collect::<Vec<_>>().join(", ")
     }
 
+    /// Returns the game that the settings name.
+    fn choose(&self, settings: &Settings) -> Result<RegisteredGame, Exit> {
+        match (&settings.game, &settings.schema) {
+            (Some(_), Some(_)) => Err(Exit::usage("both a game and a schema are set; remove one of the two")),
+            (None, Some(file)) => codeless::app(file).map(RegisteredGame::Ready),
+            (name, None) => self.find(name.as_deref()).cloned(),
+        }
+    }
+
     /// Returns the game with this name, or the first game if `name` is `None`.
     fn find(&self, name: Option<&str>) -> Result<&RegisteredGame, Exit> {
         let Some(name) = name else { return Ok(&self.games[0]) };
@@ -128,7 +139,7 @@ impl Cli {
 }
 
 /// A game that `--game` can choose.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 enum RegisteredGame {
     Ready(App),
     /// A game that is slow to build, and so is built only by a command that runs it.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{ArgMatches, Args};
 
-use super::{Cli, CliCommand, Exit, RegisteredGame, exit, files};
+use super::{Cli, CliCommand, Exit, RegisteredGame, codeless, exit, files};
 use crate::ops::map::PlaybackServer;
 use crate::ops::record::ReplayReport;
 use crate::ops::{is_loopback, record};
@@ -15,6 +15,9 @@ use crate::ops::{is_loopback, record};
 pub struct ReplayArgs {
     /// A .rcrec file that `serve --record` wrote
     file: PathBuf,
+    /// The XML schema, for a recording of `serve --schema` [default: none]
+    #[arg(long, value_name = "FILE")]
+    schema: Option<PathBuf>,
     /// Exit 1 if a tick's state differs from the recorded one, and 2 if the file is damaged [default: off]
     #[arg(long)]
     verify: bool,
@@ -36,7 +39,10 @@ impl CliCommand for ReplayArgs {
             return Err(Exit::usage(format!("other machines can reach HTTP on {http}; add --secret-file")));
         }
         let bad_file = |error| Exit::usage(format!("{}: {error}", self.file.display()));
-        let apps: Vec<_> = cli.games.iter().map(RegisteredGame::app).collect();
+        let apps = match &self.schema {
+            Some(file) => vec![codeless::app(file)?],
+            None => cli.games.iter().map(RegisteredGame::app).collect(),
+        };
         let open = || record::Replay::open(&self.file, &apps);
         let mut verification = Ok(());
         if self.verify || self.json || self.http.is_none() {

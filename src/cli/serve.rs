@@ -25,7 +25,7 @@ impl CliCommand for Serve {
             Some(file) => config_file::merge(self.settings, matches, file)?,
             None => self.settings,
         };
-        let game = cli.find(settings.game.as_deref())?;
+        let game = cli.choose(&settings)?;
         let options = Options { agones_port: settings.agones_port()?, ..settings.options()? };
         let _logs = logs::start(settings.log_level, settings.log_format);
         let service = Service::start(game.app(), options)?;

@@ -26,6 +26,9 @@ pub(super) struct Settings {
     /// The game to run
     #[arg(long, env = "ROOMCAST_GAME", value_name = "NAME")]
     pub(super) game: Option<String>,
+    /// Serve this XML schema with no game code, in place of a game [default: none]
+    #[arg(long, env = "ROOMCAST_SCHEMA", value_name = "FILE")]
+    pub(super) schema: Option<PathBuf>,
     /// The UDP address to bind; port 0 picks a free one
     #[arg(long, env = "ROOMCAST_LISTEN", value_name = "ADDR", default_value_t = Config::default().listen)]
     listen: SocketAddr,

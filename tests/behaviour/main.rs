@@ -1,6 +1,7 @@
 //! Tests the behaviour that a game can rely on, with a real server and real clients on the simulator.
 
 mod arrivals;
+mod authority;
 mod budgets;
 mod calls;
 mod despawns;
@@ -16,7 +17,10 @@ mod model;
 mod motions;
 mod players;
 mod proving;
+mod relays;
 mod room;
+mod run_time_schema;
+mod sandbox;
 mod saves;
 mod sectors;
 mod support;

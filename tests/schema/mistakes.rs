@@ -37,7 +37,7 @@ fn all_mistakes_are_reported_in_one_run_with_line_and_column() {
 #[test]
 fn a_word_that_is_no_near_miss_gets_the_list_of_what_is_allowed() {
     for (text, expected) in [
-        ("<packet name='A' side='client'/>", "`side`; use `name`, `channel` or `to`"),
+        ("<packet name='A' side='client'/>", "`side`; use `name`, `channel`, `to` or `relay`"),
         ("<packet name='A'><string name='a' desc='b'/></packet>", "`desc`; use `name`, `optional` or `max`"),
         ("<PDL><dataPacket name='A'/></PDL>", "tag `dataPacket`; use `packet`, `call`, `entity`, `struct`"),
         ("<packet name='A'><Spot name='a'/></packet>", "type `Spot`; use `int`, `uint`"),
@@ -192,4 +192,25 @@ fn a_damaged_schema_never_panics_the_reader_or_the_generators() {
         }
     }
     assert!((1..1000).contains(&accepted), "{accepted}");
+}
+
+#[test]
+fn a_rule_for_clients_that_cannot_work_is_refused() {
+    for (text, expected) in [
+        ("<packet name='S_A' relay='room'/>", "no client can send this packet"),
+        ("<packet name='A' relay='all'/>", "use `room`, `others`, `player` or `none`"),
+        ("<packet name='A' relay='player'><int name='to'/></packet>", "its first field must be a <player>"),
+        ("<packet name='A' relay='player'><player optional='1'/></packet>", "that is not optional"),
+        ("<packet name='A'><int name='a' write='owner'/></packet>", "unknown attribute of <int>, `write`"),
+        ("<entity name='Player' spawn='client'/>", "remove `spawn`"),
+        ("<entity name='Player'><vector name='position' write='owner'/></entity>", "with a move"),
+        ("<entity name='A' max-per-player='3'/>", "add spawn=\"client\""),
+        ("<entity name='A' spawn='client' max-per-room='0'/>", "from 1 to 65536"),
+        ("<effect name='a'/><effect name='a'/>", "the name `a` is repeated"),
+        ("<effect name='a' count='9' ceiling='8'/>", "from 9 to 65536"),
+        (&format!("<effect name='{}'/>", "가".repeat(43)), "at most 128 bytes"),
+        ("<room/><room/>", "a schema has one <room>"),
+    ] {
+        assert_refused(text, expected);
+    }
 }

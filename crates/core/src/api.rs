@@ -1,6 +1,7 @@
 //! The stable API of this crate. The `roomcast` crate re-exports all of it at its root.
 
 pub use glam::{self, Quat, Vec3};
+pub use roomcast_wire::table::FieldUpdate;
 pub use roomcast_wire::{
     Audience, Channel, EntityId, InvalidValue, Label, List, Malformed, Motion, PlayerId, Spin, Tick,
 };
@@ -33,13 +34,16 @@ pub use crate::world::{
 /// The serialisation of messages. Generated code uses this module.
 pub mod codec {
     pub use roomcast_wire::{
-        Decode, Encode, InvalidValue, Items, Malformed, Reader, Scale, Writer, decode, encode,
+        Decode, Encode, Encoded, InvalidValue, Items, Malformed, Reader, Scale, Writer, decode, encode,
     };
 }
 
-/// The types that describe the entities of a [`Schema`]. Generated code uses this module.
+/// The types that describe a [`Schema`]. Generated code uses this module, and so does a game whose schema is loaded
+/// at run time.
 pub mod table {
-    pub use roomcast_wire::{Enumeration, FieldType, FieldValue, Scale};
-
-    pub use crate::world::{FieldDef, KindDef};
+    pub use roomcast_wire::table::{
+        CallType, EffectDef, FieldDef, KindDef, MessageType, OwnerLeaves, Ownership, RelayDef, RelayTo,
+        Validator,
+    };
+    pub use roomcast_wire::{AnyValue, Enumeration, FieldType, FieldValue, Scale};
 }

@@ -25,10 +25,6 @@ struct CSharpGenerator<'a> {
 }
 
 pub(crate) fn generate(model: &Model, source: &str, namespace: &str) -> String {
-    // Every C# keyword is in lower-case ASCII, and the prefix `@` does not change the meaning of any other
-    // name.
-    let escape = |part: &str| if part.contains(char::is_uppercase) || !part.is_ascii() { "" } else { "@" };
-    let namespace: Vec<_> = namespace.split('.').map(|part| format!("{}{part}", escape(part))).collect();
     let mut generator = CSharpGenerator { model, names: TypeNames::new(model), code: Code::default() };
     generator.code.add(format!(
         "{HEADER_PREFIX}{source}. Edit the schema, not this file.
@@ -41,7 +37,7 @@ pub(crate) fn generate(model: &Model, source: &str, namespace: &str) -> String {
 
         namespace {}
         {{",
-        namespace.join(".")
+        escape_namespace(namespace)
     ));
     generator.schema();
     for index in 0..model.entities.len() {
@@ -58,7 +54,14 @@ pub(crate) fn generate(model: &Model, source: &str, namespace: &str) -> String {
     generator.code.finish()
 }
 
-fn literal(text: &str) -> String {
+pub(crate) fn escape_namespace(namespace: &str) -> String {
+    // Every C# keyword is in lower-case ASCII, and the prefix `@` does not change the meaning of any other
+    // name.
+    let escape = |part: &str| if part.contains(char::is_uppercase) || !part.is_ascii() { "" } else { "@" };
+    namespace.split('.').map(|part| format!("{}{part}", escape(part))).collect::<Vec<_>>().join(".")
+}
+
+pub(crate) fn literal(text: &str) -> String {
     let escape = |unit: u16| match char::from_u32(unit.into()) {
         Some(plain) if plain.is_alphanumeric() || " _-.".contains(plain) => plain.into(),
         _ => format!("\\u{unit:04x}"),
@@ -140,9 +143,9 @@ impl CSharpGenerator<'_> {
     }
 
     fn entity(&mut self, index: usize) {
-        let Entity { name: kind, fields, audience, everywhere } = &self.model.entities[index];
+        let Entity { name: kind, fields, audience, everywhere, .. } = &self.model.entities[index];
         let name = &self.names.entities[index];
-        let definition = |Field { name, ty, audience }: &Field| {
+        let definition = |Field { name, ty, audience, .. }: &Field| {
             let seen_by = match audience {
                 Audience::Everyone => String::new(),
                 _ => format!(", Rc::Audience.{audience:?}"),
@@ -209,7 +212,7 @@ impl CSharpGenerator<'_> {
             let (min, max) = declared.range();
             let mut write_check = String::new();
             let mut read_check = String::new();
-            if max - min >= declared.values.len() as i64 {
+            if declared.has_gaps() {
                 let cases: Vec<_> =
                     declared.values.iter().map(|(_, number)| format!("case {number}:")).collect();
                 let cases: Vec<_> = cases.chunks(8).map(|line| line.join(" ")).collect();
@@ -262,7 +265,7 @@ impl CSharpGenerator<'_> {
     /// Returns a record's interfaces, and the properties that those interfaces require.
     fn role(&self, role: Role) -> (String, String) {
         match role {
-            Role::Message { id, to, channel } => (
+            Role::Message { id, to, channel, .. } => (
                 interfaces("IMessage", to, ""),
                 format!(
                     "ushort Rc::IMessage.Id => {id};\nRc::Channel Rc::IMessage.Channel => Rc::Channel.{channel:?};"

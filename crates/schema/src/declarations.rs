@@ -59,6 +59,7 @@ impl<'a> SchemaReader<'a> {
     /// Returns the remaining declarations.
     fn declare(&mut self, root: &'a Element) -> Vec<(String, &'a Element)> {
         let mut taken = HashSet::new();
+        let mut effect_names = HashSet::new();
         let mut declared = Vec::new();
         for element in &root.children {
             if !DECLARATIONS.contains(&&*element.tag) {
@@ -66,7 +67,13 @@ impl<'a> SchemaReader<'a> {
                 self.report_unknown_children(element);
                 continue;
             }
-            let name = self.checker.name(element, &mut taken).unwrap_or_default();
+            if element.tag == "room" {
+                self.room(element);
+                continue;
+            }
+            // An effect's name does not become a type, so a type may have the same name.
+            let scope = if element.tag == "effect" { &mut effect_names } else { &mut taken };
+            let name = self.checker.name(element, scope).unwrap_or_default();
             match &*element.tag {
                 "enum" => {
                     let index = self.enumeration(&name, element);
@@ -83,6 +90,7 @@ impl<'a> SchemaReader<'a> {
                     let (finest, coarsest) = ROTATION_PRECISIONS;
                     self.rotations.insert(name, self.checker.real(element, "precision", finest, coarsest));
                 }
+                "effect" => self.effect(name, element),
                 "struct" => {
                     self.structs.insert(name.clone(), Some(StructState::Unread(element)));
                     declared.push((name, element));
@@ -145,7 +153,7 @@ impl<'a> SchemaReader<'a> {
     }
 
     fn packet(&mut self, id: u16, name: &str, element: &'a Element) {
-        self.checker.allow_attributes(element, &["name", "channel", "to"]);
+        self.checker.allow_attributes(element, &["name", "channel", "to", "relay"]);
         let to = self.direction(name, element).unwrap_or(Direction::Either);
         let channel = self.checker.choice(element, "channel", &CHANNELS).unwrap_or(Channel::Ordered);
         for (count, opposite) in self.newest.iter_mut().zip([Direction::Client, Direction::Server]) {
@@ -157,7 +165,8 @@ impl<'a> SchemaReader<'a> {
                 }
             }
         }
-        self.record(name, Role::Message { id, to, channel }, element, element.children.iter());
+        let relay = self.relay(element, to);
+        self.record(name, Role::Message { id, to, channel, relay }, element, element.children.iter());
     }
 
     fn call(&mut self, id: u16, name: &str, element: &'a Element) {

@@ -6,9 +6,10 @@ use std::collections::HashSet;
 use roomcast_wire::limits::{MAX_COMPONENTS, MAX_KINDS};
 use roomcast_wire::{Audience, FieldType, Scale, VELOCITY_STEPS_PER_POSITION_STEP};
 
+use crate::authority::AUTHORITY_ATTRIBUTES;
 use crate::fields::{Container, has_steps};
 use crate::keywords::AUDIENCES;
-use crate::model::{Entity, Field, Steps, Type};
+use crate::model::{Authority, Entity, Field, Steps, Type};
 use crate::reader::SchemaReader;
 use crate::xml::Element;
 
@@ -18,8 +19,13 @@ const DEFAULT_AXES: [Steps; 3] = [Steps { min: -500.0, max: 500.0, precision: 0.
 /// The default precision of a rotation, which is about a tenth of a degree.
 const DEFAULT_ROTATION_PRECISION: f64 = 0.001;
 
-fn position(axes: [Steps; 3]) -> Field {
-    Field { name: "position".into(), ty: Type::Vector(Some(axes)), audience: Audience::Everyone }
+fn position(axes: [Steps; 3], is_written_by_owner: bool) -> Field {
+    Field {
+        name: "position".into(),
+        ty: Type::Vector(Some(axes)),
+        audience: Audience::Everyone,
+        is_written_by_owner,
+    }
 }
 
 /// Returns the number of components that a field of this type uses.
@@ -44,9 +50,10 @@ impl SchemaReader<'_> {
             Some(index) => declared[..=index].rotate_right(1),
             None => self.model.entities.push(Entity {
                 name: "Player".into(),
-                fields: vec![position(DEFAULT_AXES)],
+                fields: vec![position(DEFAULT_AXES, false)],
                 audience: Audience::Everyone,
                 everywhere: false,
+                authority: Authority::default(),
             }),
         }
         for (name, element) in declared {
@@ -60,7 +67,11 @@ impl SchemaReader<'_> {
     }
 
     fn entity(&mut self, name: &str, element: &Element) -> Entity {
-        self.checker.allow_attributes(element, &["name", "audience", "everywhere"]);
+        let attributes = [&["name", "audience", "everywhere", "write"][..], &AUTHORITY_ATTRIBUTES].concat();
+        self.checker.allow_attributes(element, &attributes);
+        let is_player = self.model.entities.is_empty();
+        let owner_writes_all = self.is_written_by_owner(element).unwrap_or(false);
+        let owner_writes_position = owner_writes_all && !is_player;
         let mut taken = HashSet::new();
         let mut declared_position = None;
         let mut fields = Vec::new();
@@ -70,14 +81,32 @@ impl SchemaReader<'_> {
             }
             let name = self.checker.name(child, &mut taken).unwrap_or_default();
             let audience = self.audience(child);
+            let write = self.is_written_by_owner(child);
             if name.eq_ignore_ascii_case("position") && declared_position.is_none() {
-                declared_position =
-                    self.position_type(child, audience).map(|ty| Field { name, ty, audience });
+                if is_player && write == Some(true) {
+                    self.checker
+                        .report(child.at, "a player changes its position with a move; remove `write`");
+                }
+                let is_written_by_owner = write.unwrap_or(owner_writes_position);
+                declared_position = self.position_type(child, audience).map(|ty| Field {
+                    name,
+                    ty,
+                    audience,
+                    is_written_by_owner,
+                });
             } else if let Some(ty) = self.field_type(child) {
-                fields.push(Field { name, ty, audience });
+                fields.push(Field {
+                    name,
+                    ty,
+                    audience,
+                    is_written_by_owner: write.unwrap_or(owner_writes_all),
+                });
             }
         }
-        fields.insert(0, declared_position.unwrap_or_else(|| position(self.player_axes())));
+        fields.insert(
+            0,
+            declared_position.unwrap_or_else(|| position(self.player_axes(), owner_writes_position)),
+        );
 
         let components: usize = fields.iter().map(|field| components(&field.ty)).sum();
         if components > MAX_COMPONENTS {
@@ -86,7 +115,13 @@ impl SchemaReader<'_> {
         }
         let audience = self.audience(element);
         let everywhere = self.checker.flag(element, "everywhere");
-        Entity { name: name.into(), fields, audience, everywhere }
+        Entity {
+            name: name.into(),
+            fields,
+            audience,
+            everywhere,
+            authority: self.authority(element, is_player),
+        }
     }
 
     fn audience(&mut self, element: &Element) -> Audience {

@@ -51,7 +51,9 @@ fn attributes_of(tag: &str, container: Container) -> Vec<&'static str> {
         _ if Int::from_tag(tag).is_some() => &["min", "max"],
         _ => &[],
     };
-    [&["name", if container == Container::Entity { "audience" } else { "optional" }], own].concat()
+    let shared: &[&str] =
+        if container == Container::Entity { &["name", "audience", "write"] } else { &["name", "optional"] };
+    [shared, own].concat()
 }
 
 pub(crate) fn has_steps(element: &Element) -> bool {
@@ -91,7 +93,7 @@ impl<'a> SchemaReader<'a> {
                 _ => self.checker.name(element, &mut taken).unwrap_or_default(),
             };
             if let Some(ty) = self.message_type(&item_name(owner, &name), element) {
-                fields.push(Field { name, ty, audience: Audience::Everyone });
+                fields.push(Field { name, ty, audience: Audience::Everyone, is_written_by_owner: false });
             }
         }
         fields

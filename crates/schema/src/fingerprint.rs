@@ -4,6 +4,9 @@
 //! The hash covers layouts, ids, directions, channels and audiences. It also covers the names of items that
 //! the wire format identifies only by position, because swapping two `int` fields does not change the layout.
 //!
+//! It does not cover the rules that only the server applies, such as relays, ownership and effect pools. So a team can
+//! change those without a new client.
+//!
 //! A change to what is hashed would make every existing client incompatible with its server, so a test checks
 //! the exact value.
 

@@ -18,8 +18,10 @@
 //! ```
 
 mod attributes;
+mod authority;
 mod code;
 mod csharp;
+mod csharp_server;
 mod declarations;
 mod entities;
 mod error;
@@ -30,13 +32,17 @@ mod model;
 mod names;
 mod output;
 mod reader;
+mod room;
+mod runtime;
 mod rust;
 mod text;
+mod validate;
 mod xml;
 
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use roomcast_wire::limits::MAX_SCHEMA_BYTES;
 
@@ -47,9 +53,11 @@ pub use crate::output::{Change, Outputs};
 /// A schema that has been read and has no mistakes.
 #[derive(Debug)]
 pub struct Definition {
-    model: Model,
+    model: Arc<Model>,
     /// The name of the schema file, with the characters that are unsafe in a comment replaced.
     source: String,
+    /// The file's contents, which the code of a C# server holds.
+    bytes: Vec<u8>,
     warnings: Vec<Mistake>,
 }
 
@@ -82,7 +90,12 @@ impl Definition {
             .map_err(|faults| Error::Mistakes(error::locate(path, &text, faults)))?;
         let file_name = path.file_name().unwrap_or_default().to_string_lossy();
         let source = file_name.replace(|c: char| !c.is_alphanumeric() && !".-".contains(c), "_");
-        Ok(Self { model, source, warnings: error::locate(path, &text, warnings) })
+        Ok(Self {
+            model: model.into(),
+            source,
+            bytes: bytes.into(),
+            warnings: error::locate(path, &text, warnings),
+        })
     }
 
     /// Returns the warnings: things that are valid but probably not intended. An example is a range that

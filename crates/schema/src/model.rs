@@ -1,6 +1,7 @@
 //! The validated form of a schema. It is the only input of the generators and of the fingerprint.
 
-use roomcast_wire::{Audience, Channel};
+use roomcast_wire::table::{OwnerLeaves, Ownership, RelayTo, SpawnQuota};
+use roomcast_wire::{Audience, Channel, Scale};
 
 #[derive(Debug, Default)]
 pub(crate) struct Model {
@@ -11,6 +12,47 @@ pub(crate) struct Model {
     pub(crate) records: Vec<Record>,
     /// The kinds of entity. The players' kind is first.
     pub(crate) entities: Vec<Entity>,
+    pub(crate) effects: Vec<Effect>,
+    pub(crate) room: Option<RoomSettings>,
+}
+
+/// An effect pool.
+#[derive(Debug)]
+pub(crate) struct Effect {
+    pub(crate) name: String,
+    pub(crate) count: usize,
+    pub(crate) ceiling: usize,
+    pub(crate) lifetime_ms: u64,
+}
+
+/// The settings that each room opens with.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct RoomSettings {
+    pub(crate) max_players: Option<usize>,
+    pub(crate) grace_seconds: Option<u64>,
+}
+
+/// Whether the server relays a packet.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Relay {
+    /// The schema does not say. Only a server with no game code relays the packet.
+    Unspecified,
+    Never,
+    To(RelayTo),
+}
+
+/// What clients may do with the entities of one kind.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Authority {
+    pub(crate) client_spawns: Option<SpawnQuota>,
+    pub(crate) ownership: Ownership,
+    pub(crate) owner_leaves: OwnerLeaves,
+}
+
+impl Default for Authority {
+    fn default() -> Self {
+        Self { client_spawns: None, ownership: Ownership::Fixed, owner_leaves: OwnerLeaves::Despawn }
+    }
 }
 
 #[derive(Debug)]
@@ -21,6 +63,11 @@ pub(crate) struct Enum {
 }
 
 impl Enum {
+    pub(crate) fn has_gaps(&self) -> bool {
+        let (min, max) = self.range();
+        max - min >= self.values.len() as i64
+    }
+
     pub(crate) fn range(&self) -> (i64, i64) {
         let numbers = self.values.iter().map(|&(_, number)| i64::from(number));
         (numbers.clone().min().unwrap_or(0), numbers.max().unwrap_or(0))
@@ -47,6 +94,7 @@ pub(crate) enum Role {
         id: u16,
         to: Direction,
         channel: Channel,
+        relay: Relay,
     },
     Call {
         id: u16,
@@ -79,6 +127,8 @@ pub(crate) struct Field {
     pub(crate) ty: Type,
     /// Who receives the field. It is always `Everyone` for a field that is not in an entity.
     pub(crate) audience: Audience,
+    /// Whether the client that owns the entity may set the field.
+    pub(crate) is_written_by_owner: bool,
 }
 
 #[derive(Debug)]
@@ -88,6 +138,7 @@ pub(crate) struct Entity {
     pub(crate) fields: Vec<Field>,
     pub(crate) audience: Audience,
     pub(crate) everywhere: bool,
+    pub(crate) authority: Authority,
 }
 
 /// The type of a field. In an entity, every number except a `ulong` has a range, and every rotation has a
@@ -120,6 +171,12 @@ pub(crate) struct Steps {
     pub(crate) precision: f64,
 }
 
+impl Steps {
+    pub(crate) fn scale(self) -> Scale {
+        Scale::new(self.min, self.max, self.precision)
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Int {
     /// The name of the type, which is the same in a schema and in C#.
@@ -142,6 +199,14 @@ impl Int {
 }
 
 impl Model {
+    /// Returns the only numbers that a client may set, for a field of an enum whose numbers have gaps.
+    pub(crate) fn writable_numbers(&self, field: &Field) -> Option<Vec<i64>> {
+        let Type::Enum(index) = field.ty else { return None };
+        let declared = &self.enums[index];
+        let numbers = || declared.values.iter().map(|&(_, number)| number.into()).collect();
+        (field.is_written_by_owner && declared.has_gaps()).then(numbers)
+    }
+
     pub(crate) fn extent(&self, ty: &Type) -> Extent {
         match ty {
             Type::Record(index) => {

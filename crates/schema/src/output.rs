@@ -6,7 +6,7 @@
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
-use crate::{Definition, Error, csharp, names, rust};
+use crate::{Definition, Error, csharp, csharp_server, names, rust};
 
 const CSHARP_SUFFIX: &str = ".g.cs";
 
@@ -15,6 +15,7 @@ const CSHARP_SUFFIX: &str = ".g.cs";
 pub struct Outputs {
     rust: Option<PathBuf>,
     csharp: Option<PathBuf>,
+    csharp_server: Option<PathBuf>,
     namespace: Option<String>,
 }
 
@@ -33,6 +34,12 @@ impl Outputs {
     /// `<namespace>.g.cs` in that folder.
     pub fn csharp(self, file_or_folder: impl Into<PathBuf>) -> Self {
         Self { csharp: Some(file_or_folder.into()), ..self }
+    }
+
+    /// Writes the base class of a game whose server is in C# to this file. The class needs the code of
+    /// [`csharp`](Self::csharp) too.
+    pub fn csharp_server(self, file: impl Into<PathBuf>) -> Self {
+        Self { csharp_server: Some(file.into()), ..self }
     }
 
     /// Sets the C# namespace. By default, the namespace is derived from the schema's name.
@@ -118,6 +125,10 @@ impl Definition {
                 changes.extend(obsolete_files(path, &file, text.lines().next().unwrap_or_default())?);
                 changes.extend(compare(&file, text, csharp::HEADER_PREFIX)?);
             }
+        }
+        if let Some(path) = &outputs.csharp_server {
+            let namespace = names::namespace(outputs.namespace.as_deref(), self.name())?;
+            changes.extend(compare(path, csharp_server::generate(self, &namespace), csharp::HEADER_PREFIX)?);
         }
         Ok(changes)
     }

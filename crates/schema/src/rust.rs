@@ -4,10 +4,11 @@
 //! and attributes, which a file that is used with `include!` cannot otherwise have.
 
 use roomcast_wire::Audience;
+use roomcast_wire::table::{OwnerLeaves, Ownership};
 
 use crate::code::{Code, summary};
 use crate::fingerprint;
-use crate::model::{Entity, Field, Int, Model, Role, Steps, Type};
+use crate::model::{Authority, Effect, Entity, Field, Int, Model, Record, Relay, Role, Steps, Type};
 use crate::names::{Scope, TypeNames, pascal, screaming_snake, snake};
 
 /// The start of a generated file's first line. It identifies the files that may be overwritten.
@@ -112,6 +113,16 @@ fn seen_by(audience: Audience) -> String {
     }
 }
 
+fn authority_calls(Authority { client_spawns, ownership, owner_leaves }: Authority) -> String {
+    let calls = [
+        client_spawns.map(|quota| format!(".spawned_by_clients({}, {})", quota.per_player, quota.per_room)),
+        (ownership != Ownership::Fixed).then(|| format!(".ownership(table::Ownership::{ownership:?})")),
+        (owner_leaves != OwnerLeaves::Despawn)
+            .then(|| format!(".owner_leaves(table::OwnerLeaves::{owner_leaves:?})")),
+    ];
+    calls.into_iter().flatten().collect()
+}
+
 fn field_names(fields: &[Field]) -> Vec<String> {
     let mut scope = Scope::new(["self", "super", "crate"]);
     let raw =
@@ -132,20 +143,48 @@ impl RustGenerator<'_> {
             "/// What the server and its clients agree on.
             pub const SCHEMA: rc::Schema = rc::Schema::new({name:?}, {fingerprint:#018x}, &["
         ));
-        for Entity { name, fields, audience, everywhere } in &self.model.entities {
+        for Entity { name, fields, audience, everywhere, authority } in &self.model.entities {
             self.code.add(format!("table::KindDef::new({name:?}, &["));
-            for Field { name, ty, audience } in fields {
+            for field in fields {
+                let Field { name, ty, audience, is_written_by_owner } = field;
                 let ty = self.field_type(ty);
                 let seen_by = seen_by(*audience);
-                self.code.add(format!("table::FieldDef::new({name:?}, table::FieldType::{ty}){seen_by},"));
+                let write = if *is_written_by_owner { ".written_by_owner()" } else { "" };
+                let numbers =
+                    self.model.writable_numbers(field).map(|numbers| format!(".one_of(&{numbers:?})"));
+                let numbers = numbers.unwrap_or_default();
+                self.code.add(format!(
+                    "table::FieldDef::new({name:?}, table::FieldType::{ty}){seen_by}{write}{numbers},"
+                ));
             }
-            self.code.add(format!(
-                "]){}{},",
-                seen_by(*audience),
-                if *everywhere { ".everywhere()" } else { "" }
-            ));
+            let everywhere = if *everywhere { ".everywhere()" } else { "" };
+            self.code.add(format!("]){}{everywhere}{},", seen_by(*audience), authority_calls(*authority)));
         }
-        self.code.add("]);");
+        self.code.add(format!("]){};", self.schema_calls()));
+    }
+
+    /// Returns the method calls that give the schema its relays, effect pools and room settings.
+    fn schema_calls(&self) -> String {
+        let relay = |(record, name): (&Record, &String)| {
+            let Role::Message { id, channel, relay: Relay::To(to), .. } = record.role else { return None };
+            Some(format!(
+                "table::RelayDef::new({id}, rc::Channel::{channel:?}, table::RelayTo::{to:?}, \
+                 &|bytes| codec::decode::<{name}>(bytes).is_ok()),\n"
+            ))
+        };
+        let effect = |Effect { name, count, ceiling, lifetime_ms }: &Effect| {
+            format!("table::EffectDef::new({name:?}, {count}, {ceiling}, {lifetime_ms}),\n")
+        };
+        let list =
+            |method: &str, items: String| (!items.is_empty()).then(|| format!(".{method}(&[\n{items}])"));
+        let room = self.model.room.unwrap_or_default();
+        let calls = [
+            list("relays", self.model.records.iter().zip(&self.names.records).filter_map(relay).collect()),
+            list("effects", self.model.effects.iter().map(effect).collect()),
+            room.max_players.map(|max| format!(".max_players({max})")),
+            room.grace_seconds.map(|seconds| format!(".grace_seconds({seconds})")),
+        ];
+        calls.into_iter().flatten().collect()
     }
 
     fn field_type(&self, ty: &Type) -> String {

@@ -33,8 +33,17 @@ pub fn encode<T: Encode + ?Sized>(value: &T, out: &mut Vec<u8>) -> Result<(), In
 
 /// Reads one value from `bytes`. Fails if a whole byte is left over.
 pub fn decode<'a, T: Decode<'a>>(bytes: &'a [u8]) -> Result<T, Malformed> {
+    decode_with(bytes, T::decode)
+}
+
+/// Like [`decode`], but `read` reads the value.
+#[inline]
+pub fn decode_with<'a, T>(
+    bytes: &'a [u8],
+    read: impl FnOnce(&mut Reader<'a>) -> Result<T, Malformed>,
+) -> Result<T, Malformed> {
     let mut reader = Reader(BitReader::new(bytes));
-    let value = T::decode(&mut reader)?;
+    let value = read(&mut reader)?;
     if reader.0.bits_left() < 8 { Ok(value) } else { Err(Malformed) }
 }
 
@@ -295,5 +304,23 @@ impl<'a, T: Decode<'a>> Decode<'a> for Option<T> {
     #[inline]
     fn decode(reader: &mut Reader<'a>) -> Result<Self, Malformed> {
         reader.optional(T::decode)
+    }
+}
+
+/// The bytes of a whole message, call or result that is already encoded. Writing it copies the bytes, and reading it
+/// takes all of them. `B` is a `&[u8]` or a `Vec<u8>`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Encoded<B>(pub B);
+
+impl<B: AsRef<[u8]>> Encode for Encoded<B> {
+    fn encode(&self, writer: &mut Writer<'_>) -> Result<(), InvalidValue> {
+        writer.0.align().extend_from_slice(self.0.as_ref());
+        Ok(())
+    }
+}
+
+impl<'a, B: From<&'a [u8]>> Decode<'a> for Encoded<B> {
+    fn decode(reader: &mut Reader<'a>) -> Result<Self, Malformed> {
+        reader.0.bytes(reader.bits_left() / 8).map(|bytes| Self(bytes.into()))
     }
 }

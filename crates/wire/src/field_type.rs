@@ -168,7 +168,8 @@ impl FieldType {
     pub const fn fits(&self, shape: Shape) -> bool {
         match (&self.0, shape) {
             (Repr::Int { min, max }, Shape::Int(low, high)) => low <= *min && *max <= high,
-            (Repr::Long, Shape::Long)
+            (_, Shape::Any)
+            | (Repr::Long, Shape::Long)
             | (Repr::Float(_), Shape::Float)
             | (Repr::Vector(_), Shape::Vector)
             | (Repr::Rotation(_), Shape::Rotation)
@@ -185,6 +186,7 @@ impl FieldType {
 /// Describes the field types whose values a Rust type can hold.
 #[derive(Debug, Clone, Copy)]
 pub enum Shape {
+    Any,
     Int(i64, i64),
     Long,
     Float,

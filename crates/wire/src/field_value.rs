@@ -3,7 +3,7 @@
 use glam::{Quat, Vec3};
 
 use crate::field_type::Shape;
-use crate::{EntityId, FieldType, InvalidValue, Label, Motion, PlayerId, Repr, Spin, TickTime};
+use crate::{AnyValue, EntityId, FieldType, InvalidValue, Label, Motion, PlayerId, Repr, Spin, TickTime};
 
 /// A Rust type that a replicated field can hold. The library implements this trait. For a game's own enum,
 /// implement [`Enumeration`] instead.
@@ -17,6 +17,12 @@ pub trait FieldValue: Copy {
 
     #[doc(hidden)]
     fn load(ty: &FieldType, components: &[u32], at: TickTime) -> Option<Self>;
+
+    #[doc(hidden)]
+    fn into_any(self) -> AnyValue;
+
+    #[doc(hidden)]
+    fn from_any(value: AnyValue) -> Option<Self>;
 
     /// Returns the entity's position, for a value that is the entity's first field.
     #[doc(hidden)]
@@ -49,15 +55,23 @@ impl<T: Enumeration> FieldValue for T {
     fn load(ty: &FieldType, components: &[u32], at: TickTime) -> Option<Self> {
         i64::load(ty, components, at).and_then(T::from_number)
     }
+
+    fn into_any(self) -> AnyValue {
+        self.number().into_any()
+    }
+
+    fn from_any(value: AnyValue) -> Option<Self> {
+        i64::from_any(value).and_then(T::from_number)
+    }
 }
 
 /// Implements [`FieldValue`] for the field types that match a pattern. For any other field type, `store` fails and
 /// `load` returns `None`. That can only happen with a `Field` from another schema.
 macro_rules! field_value {
-    ($type:ty, $shape:expr, $repr:pat, |$value:ident, $components:ident, $at:ident| $store:expr, $load:expr
+    ($type:ty, $variant:ident $(($($range:expr),+))?, $repr:pat, |$value:ident, $components:ident, $at:ident| $store:expr, $load:expr
      $(, $position:expr)? $(; $is_ignored:expr)?) => {
         impl FieldValue for $type {
-            const SHAPE: Shape = $shape;
+            const SHAPE: Shape = Shape::$variant$(($($range),+))?;
 
             #[inline]
             #[allow(unused_variables)]
@@ -73,6 +87,15 @@ macro_rules! field_value {
             fn load(ty: &FieldType, $components: &[u32], $at: TickTime) -> Option<Self> {
                 let $repr = &ty.0 else { return None };
                 Some($load)
+            }
+
+            fn into_any(self) -> AnyValue {
+                AnyValue::$variant(self.into())
+            }
+
+            fn from_any(value: AnyValue) -> Option<Self> {
+                let AnyValue::$variant(value) = value else { return None };
+                value.try_into().ok()
             }
 
             $(fn as_position(self) -> Option<Vec3> {
@@ -93,7 +116,7 @@ macro_rules! integers {
     ($($type:ty)*) => {$(
         field_value!(
             $type,
-            Shape::Int(<$type>::MIN as i64, <$type>::MAX as i64),
+            Int(<$type>::MIN as i64, <$type>::MAX as i64),
             Repr::Int { min, max },
             |value, components, at| {
                 let value = Some(i64::from(value)).filter(|value| (min..=max).contains(&value));
@@ -107,28 +130,28 @@ macro_rules! integers {
 integers!(u8 i8 u16 i16 u32 i32 i64);
 field_value!(
     bool,
-    Shape::Int(0, 1),
+    Int(0, 1),
     Repr::Int { min: 0, max: 1 },
     |value, components, at| components[0] = value.into(),
     components[0] != 0
 );
 field_value!(
     u64,
-    Shape::Long,
+    Long,
     Repr::Long,
     |value, components, at| components.copy_from_slice(&[value as u32, (value >> 32) as u32]),
     u64::from(components[1]) << 32 | u64::from(components[0])
 );
 field_value!(
     f32,
-    Shape::Float,
+    Float,
     Repr::Float(scale),
     |value, components, at| components[0] = scale.quantise(value)?,
     scale.restore(components[0]) as f32
 );
 field_value!(
     Vec3,
-    Shape::Vector,
+    Vector,
     Repr::Vector([x, y, z]),
     |value, components, at| components.copy_from_slice(&[
         x.quantise(value.x)?,
@@ -144,21 +167,21 @@ field_value!(
 );
 field_value!(
     Quat,
-    Shape::Rotation,
+    Rotation,
     Repr::Rotation(scale),
     |value, components, at| components.copy_from_slice(&scale.quantise(value)?),
     scale.restore(components).as_quat()
 );
 field_value!(
     Option<PlayerId>,
-    Shape::Player,
+    Player,
     Repr::Player,
     |value, components, at| components[0] = value.map_or(0, PlayerId::get),
     PlayerId::new(components[0])
 );
 field_value!(
     Option<EntityId>,
-    Shape::Entity,
+    Entity,
     Repr::Entity,
     |value, components, at| components
         .copy_from_slice(&value.map_or([0, 0], |id| [u32::from(id.index) + 1, id.generation])),
@@ -166,7 +189,7 @@ field_value!(
 );
 field_value!(
     Motion,
-    Shape::Motion,
+    Motion,
     Repr::Motion(scale),
     |value, components, at| scale.store(value, components, at)?,
     scale.load(components, at),
@@ -175,7 +198,7 @@ field_value!(
 );
 field_value!(
     Spin,
-    Shape::Spin,
+    Spin,
     Repr::Spin(scale),
     |value, components, at| scale.store(value, components, at)?,
     scale.load(components, at);
@@ -183,7 +206,7 @@ field_value!(
 );
 field_value!(
     Label,
-    Shape::Text,
+    Text,
     Repr::Text { max_bytes },
     |value, components, at| value.pack(*max_bytes, components)?,
     Label::unpack(*max_bytes, components)?

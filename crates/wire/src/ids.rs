@@ -6,6 +6,7 @@ use std::num::NonZeroU32;
 
 /// The id of a player in a room. A room never gives the same id to two players.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[repr(transparent)]
 pub struct PlayerId(NonZeroU32);
 
 impl PlayerId {

@@ -1,8 +1,9 @@
-//! The encoding primitives that the rest of roomcast uses: limits, byte and bit codecs, quantisation, ids and field
-//! types.
+//! The encoding primitives that the rest of roomcast uses: limits, byte and bit codecs, quantisation, ids, field
+//! types and the table of a schema.
 //!
 //! This crate is internal. Games use the `roomcast` crate, which re-exports the stable part of it.
 
+mod any_value;
 mod bits;
 mod bytes;
 mod codec;
@@ -17,10 +18,12 @@ pub mod limits;
 mod list;
 mod motion;
 mod quantise;
+pub mod table;
 
+pub use any_value::AnyValue;
 pub use bits::{BitReader, BitWriter, bit_length, low_mask};
 pub use bytes::{Cursor, SliceWriter, varint_len};
-pub use codec::{Decode, Encode, Reader, Writer, decode, encode};
+pub use codec::{Decode, Encode, Encoded, Reader, Writer, decode, decode_with, encode};
 pub use datagram::{DatagramSink, Route};
 pub use delivery::{Audience, Channel};
 pub use error::{InvalidValue, Malformed};

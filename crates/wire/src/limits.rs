@@ -296,6 +296,46 @@ pub const MAX_SPAWNS_PER_TICK: usize = 128;
 /// an infinite loop, and closes the room.
 pub const MAX_CHAINED_EVENTS: usize = 65_536;
 
+// Client authority
+
+/// The rate limit on the messages that a room relays for one player, which allows several per frame. Messages above
+/// it are refused as too frequent.
+pub const RELAY_RATE: Rate = Rate { per_second: 200, burst: 400 };
+
+/// The rate limit on the bytes of the messages that a room relays for one player. The burst is also the size of the
+/// largest message that is relayed.
+pub const RELAY_BYTE_RATE: Rate = Rate { per_second: 64_000, burst: 256_000 };
+
+/// The rate limit on the bytes that one room relays, where a message counts once for each recipient. It keeps a large
+/// room from stalling a tick. Messages above it are refused as exhausted.
+pub const ROOM_RELAY_BYTE_RATE: Rate = Rate { per_second: 16_000_000, burst: 4_000_000 };
+
+/// The bytes that are added to a relayed message's size for the room's limit, because each copy also has a fixed cost.
+pub const RELAY_OVERHEAD_BYTES: usize = 32;
+
+/// The rate limit on the fields that one player sets, which allows 60 in each tick at 30 Hz. Updates above it are
+/// refused as too frequent.
+pub const SET_RATE: Rate = Rate { per_second: 1800, burst: 3600 };
+
+/// The default for the most entities of one kind that one player has spawned and that still exist.
+pub const DEFAULT_SPAWNS_PER_PLAYER: u32 = 100;
+
+/// The default for the most entities of one kind that a room's players have spawned and that still exist.
+pub const DEFAULT_SPAWNS_PER_ROOM: u32 = 10_000;
+
+/// The default grace period of a game that has no code. It is long enough for a phone to change networks, or for its
+/// user to answer a message.
+pub const DEFAULT_CODELESS_GRACE_PERIOD: Duration = Duration::from_secs(30);
+
+// Servers in C#
+
+/// The most workers of a game in C#, including the one for jobs that name no worker. Each is a thread.
+pub const MAX_CSHARP_WORKERS: usize = 8;
+
+/// The most weapons that one room of a game in C# uses. A game needs one for each type of attack. The limit stops a
+/// game that creates a weapon for each hit, which would have no cooldown.
+pub const MAX_CSHARP_WEAPONS: usize = 4096;
+
 // Servers
 
 /// The most players on one event loop, whatever the configuration says. Each player is an entity, and half of a

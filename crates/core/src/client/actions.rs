@@ -4,12 +4,14 @@
 use std::time::Duration;
 
 use glam::Vec3;
-use roomcast_wire::{Channel, Encode, InvalidValue, encode};
+use roomcast_wire::table::{Field, FieldUpdate, Kind};
+use roomcast_wire::{Channel, Encode, EntityId, FieldValue, InvalidValue, PlayerId, encode};
 
 use super::{Client, Phase};
 use crate::protocol::{
-    Call, CompleteEffect, EffectId, INPUT_KEY, InputEntry, Item, MOVE_KEY, Message, MessageError, Peer,
-    Pending, PlayEffect, Refusal, RenderTime, Responder, Rest, ToServer, Trailing, message_key,
+    Call, CompleteEffect, DespawnEntity, EffectId, INPUT_KEY, InputEntry, Item, MOVE_KEY, Message,
+    MessageError, Peer, Pending, PlayEffect, Refusal, RenderTime, Responder, Rest, SetOwner, SpawnEntity,
+    ToServer, Trailing, message_key,
 };
 
 impl Client {
@@ -109,6 +111,38 @@ impl Client {
     /// Ends one of this player's effects early, and returns it to its pool.
     pub fn complete_effect(&mut self, effect: EffectId) -> Pending<()> {
         self.call(&CompleteEffect(effect))
+    }
+
+    /// Asks the room to spawn an entity that this player owns, with first values for some of its fields. The schema
+    /// must let clients spawn the kind, and let the owner write the fields.
+    pub fn spawn(&mut self, kind: Kind, position: Vec3, fields: &[FieldUpdate]) -> Pending<EntityId> {
+        self.call(&SpawnEntity { kind, position, fields: fields.into() })
+    }
+
+    /// Asks the room to set a field of an entity that this player owns, which may be its [avatar](Self::avatar). The
+    /// schema must let the owner write the field.
+    ///
+    /// The request is sent on the ordered channel. This client sees the new value when the others do. If the room
+    /// refuses it, the client raises [`SetRefused`](super::Event::SetRefused).
+    pub fn set<T: FieldValue>(
+        &mut self,
+        entity: EntityId,
+        field: Field<T>,
+        value: T,
+    ) -> Result<(), MessageError> {
+        let head = ToServer::Set { entity, update: Rest::default() };
+        self.enqueue(Channel::Ordered, 0, head, &field.with(value)).map(drop)
+    }
+
+    /// Asks the room to despawn an entity that this player owns. The schema must let clients spawn its kind.
+    pub fn despawn(&mut self, entity: EntityId) -> Pending<()> {
+        self.call(&DespawnEntity(entity))
+    }
+
+    /// Asks the room to change an entity's owner, as the schema allows. Name this player to take the entity, another
+    /// player to hand it over, or nobody to release it.
+    pub fn set_owner(&mut self, entity: EntityId, owner: Option<PlayerId>) -> Pending<()> {
+        self.call(&SetOwner { entity, owner })
     }
 
     /// Leaves the room, after the ordered messages that were sent so far have been delivered. The connection

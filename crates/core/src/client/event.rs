@@ -91,6 +91,14 @@ pub enum Event {
     },
     /// A message from the room's game.
     Message(Mail),
+    /// A message from a player, which the room has relayed as the schema says.
+    Relayed {
+        /// The player who sent it. Unless the message is on the ordered channel, it may arrive before that player's
+        /// `Entered` or after its `Left`.
+        from: PlayerId,
+        /// The message.
+        message: Mail,
+    },
     /// A call (RPC) from the room's game. Reply with [`answer`](super::Client::answer) or
     /// [`refuse`](super::Client::refuse).
     Call(Question),
@@ -98,6 +106,13 @@ pub enum Event {
     MessageRefused {
         /// The [`Message::ID`] of the message's type.
         id: u16,
+        /// The reason for the refusal.
+        refusal: Refusal,
+    },
+    /// The room refused to [set](super::Client::set) a field. The field keeps its value.
+    SetRefused {
+        /// The entity whose field was not set.
+        entity: EntityId,
         /// The reason for the refusal.
         refusal: Refusal,
     },

@@ -112,6 +112,12 @@ impl PacketHandler<'_> {
             ToClient::MessageRefused { id, refusal } => {
                 Event::MessageRefused { id, refusal: refusal.unwrap_or(Refusal::Unknown) }
             }
+            ToClient::Relayed { from, id, body } => {
+                Event::Relayed { from, message: Mail { id, body: body.0.into() } }
+            }
+            ToClient::SetRefused { entity, refusal } => {
+                Event::SetRefused { entity, refusal: refusal.unwrap_or(Refusal::Unknown) }
+            }
             ToClient::MoveRefused { refusal } => Event::MoveRefused(refusal.unwrap_or(Refusal::Unknown)),
             ToClient::LoadSector { sector } => Event::SectorLoaded(sector),
             ToClient::UnloadSector { sector } => Event::SectorUnloaded(sector),
@@ -125,7 +131,10 @@ impl PacketHandler<'_> {
         let epoch = self.expand_epoch(epoch);
         let message = match ToClient::read(bytes)? {
             Some(message @ ToClient::Applied { .. }) if epoch == self.room_view.epoch => message,
-            Some(message @ (ToClient::Message { .. } | ToClient::MoveRefused { .. })) => message,
+            Some(
+                message
+                @ (ToClient::Message { .. } | ToClient::Relayed { .. } | ToClient::MoveRefused { .. }),
+            ) => message,
             _ => return Ok(()),
         };
         if let Some(OrderedMessage::Event(event)) = self.handle_message(message)? {

@@ -44,8 +44,17 @@ impl<'a> Request<'a> {
         if self.id != C::ID {
             return Ok(None);
         }
-        let responder = Responder { peer: self.peer, number: self.number, output: PhantomData };
-        Ok(Some((decode(self.body)?, responder)))
+        Ok(Some((decode(self.body)?, self.responder())))
+    }
+
+    /// Returns the encoded arguments, for a game whose schema is loaded at run time.
+    pub fn bytes(&self) -> &'a [u8] {
+        self.body
+    }
+
+    /// Returns a responder for a result of any type, for a game whose schema is loaded at run time.
+    pub fn responder<T>(&self) -> Responder<T> {
+        Responder { peer: self.peer, number: self.number, output: PhantomData }
     }
 }
 
@@ -60,6 +69,20 @@ pub struct Responder<T> {
     pub(crate) peer: Peer,
     pub(crate) number: u32,
     output: PhantomData<fn(T)>,
+}
+
+impl<T> Responder<T> {
+    /// Returns the connection generation and the call's number, for a game in another language.
+    #[doc(hidden)]
+    pub fn into_bits(self) -> u64 {
+        u64::from(self.peer.generation) << 32 | u64::from(self.number)
+    }
+
+    #[doc(hidden)]
+    pub fn from_bits(caller: PlayerId, bits: u64) -> Self {
+        let peer = Peer { player: Some(caller), generation: (bits >> 32) as u32 };
+        Self { peer, number: bits as u32, output: PhantomData }
+    }
 }
 
 #[derive(Debug, Default)]

@@ -8,7 +8,7 @@ use super::Call;
 
 /// Identifies one instance of an effect. No two instances in a room have the same id.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct EffectId(pub(crate) EntityId);
+pub struct EffectId(#[doc(hidden)] pub EntityId);
 
 impl Encode for EffectId {
     fn encode(&self, writer: &mut Writer<'_>) -> Result<(), InvalidValue> {

@@ -100,6 +100,14 @@ item!(u32, |value, out| write_varint(value, out), |cursor| cursor.varint()?);
 item!(u64, |value, out| out.extend(value.to_le_bytes()), |cursor| cursor.u64()?);
 item!(Tick, |tick, out| out.extend(tick.0.to_le_bytes()), |cursor| Tick(cursor.u32()?));
 item!(PlayerId, |id, out| id.get().write(out), |cursor| PlayerId::new(cursor.varint()?).ok_or(Malformed)?);
+item!(
+    EntityId,
+    |id, out| {
+        id.index.write(out);
+        id.generation.write(out);
+    },
+    |cursor| EntityId { index: Item::read(cursor)?, generation: Item::read(cursor)? }
+);
 item!(Rest<'a>, |rest, out| out.extend_from_slice(rest.0), |cursor| Rest(cursor.rest()));
 item!(Option<Refusal>, |refusal, out| refusal.map_or(0, Refusal::code).write(out), |cursor| {
     Refusal::from_code(cursor.varint()?)
@@ -137,8 +145,7 @@ item!(
     Arrival,
     |arrival, out| {
         arrival.player.write(out);
-        arrival.avatar.index.write(out);
-        arrival.avatar.generation.write(out);
+        arrival.avatar.write(out);
         out.push(arrival.position.is_some().into());
         if let Some(position) = arrival.position {
             position.write(out);
@@ -146,7 +153,7 @@ item!(
     },
     |cursor| {
         let player = Item::read(cursor)?;
-        let avatar = EntityId { index: Item::read(cursor)?, generation: Item::read(cursor)? };
+        let avatar = Item::read(cursor)?;
         let has_position = cursor.u8()? != 0;
         let position = if has_position { Some(Vec3::read(cursor)?) } else { None };
         Arrival { player, avatar, position: position.filter(|position| position.is_finite()) }
@@ -304,6 +311,13 @@ messages! {
             /// The other message, starting at its type byte.
             message: Rest<'a>,
         }
+        /// Sets a field of an entity that the client's player owns.
+        9 Set {
+            /// The entity.
+            entity: EntityId,
+            /// The encoded field and its new value.
+            update: Rest<'a>,
+        }
     }
 }
 
@@ -416,6 +430,22 @@ messages! {
             number: u32,
             /// The new position.
             position: Vec3,
+        }
+        /// One of the game's messages, from another client.
+        17 Relayed {
+            /// The player who sent the message.
+            from: PlayerId,
+            /// The id of the message type.
+            id: u16,
+            /// The encoded message.
+            body: Rest<'a>,
+        }
+        /// The room refused a [`ToServer::Set`].
+        18 SetRefused {
+            /// The entity.
+            entity: EntityId,
+            /// The reason.
+            refusal: Option<Refusal>,
         }
     }
 }

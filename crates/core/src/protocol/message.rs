@@ -43,6 +43,11 @@ impl<'a> Incoming<'a> {
         self.id
     }
 
+    /// Returns the encoded message, for a game whose schema is loaded at run time.
+    pub fn bytes(&self) -> &'a [u8] {
+        self.body
+    }
+
     /// Decodes the message. Returns `Ok(None)` if it is not an `M`.
     pub fn read<M: Message + Decode<'a>>(&self) -> Result<Option<M>, Malformed> {
         (self.id == M::ID).then(|| decode(self.body)).transpose()
@@ -93,14 +98,16 @@ impl Refusal {
     const FIRST_GAME_CODE: u32 = 64;
 
     /// Returns the refusal's code on the wire. The code 0 means that nothing was refused.
-    pub(crate) fn code(self) -> u32 {
+    #[doc(hidden)]
+    pub fn code(self) -> u32 {
         match self {
             Self::Game(code) => Self::FIRST_GAME_CODE + u32::from(code),
             listed => Self::LISTED.iter().position(|&other| other == listed).unwrap_or(0) as u32 + 1,
         }
     }
 
-    pub(crate) fn from_code(code: u32) -> Option<Self> {
+    #[doc(hidden)]
+    pub fn from_code(code: u32) -> Option<Self> {
         let listed = Self::LISTED.get(code.checked_sub(1)? as usize).copied();
         let game = code.checked_sub(Self::FIRST_GAME_CODE).and_then(|code| code.try_into().ok());
         Some(listed.or(game.map(Self::Game)).unwrap_or(Self::Unknown))

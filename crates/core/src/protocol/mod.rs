@@ -6,6 +6,7 @@ mod effects;
 mod format;
 mod initial_counters;
 mod message;
+mod ownership;
 mod reason;
 
 pub(crate) use calls::{IncomingCall, PendingCalls};
@@ -15,4 +16,5 @@ pub(crate) use effects::{CompleteEffect, PlayEffect};
 pub use format::*;
 pub use initial_counters::InitialCounters;
 pub use message::{Call, CallError, Incoming, Message, MessageError, Refusal};
+pub(crate) use ownership::{DespawnEntity, SetOwner, SpawnEntity};
 pub use reason::{Disconnect, Reason};

@@ -1,5 +1,6 @@
 //! The room's side of calls (RPCs): calling a client, and answering a client's call.
 
+use roomcast_wire::table::CallType;
 use roomcast_wire::{Channel, Encode, PlayerId, encode};
 
 use super::Room;
@@ -9,11 +10,17 @@ impl Room {
     /// Starts a call (RPC) to a player's client. Keep the returned [`Pending`], and check it for the result in a
     /// later [tick](super::Game::tick).
     pub fn call<C: Call>(&mut self, player: PlayerId, call: &C) -> Pending<C::Output> {
-        let deadline = self.time().saturating_add(C::TIMEOUT);
+        self.call_by_id(player, CallType { id: C::ID, timeout: C::TIMEOUT }, call)
+    }
+
+    /// Like [`call`](Self::call), for a type that is known only at run time. The arguments and the result `T` must
+    /// encode as that type's do. Both may be [`Encoded`](crate::codec::Encoded) bytes.
+    pub fn call_by_id<T>(&mut self, player: PlayerId, ty: CallType, call: &impl Encode) -> Pending<T> {
+        let deadline = self.time().saturating_add(ty.timeout);
         self.calls.start(deadline, |number| {
             let peer =
                 self.players.get(player).and_then(|player| player.peer()).ok_or(CallError::Disconnected)?;
-            let head = ToClient::Call { number, id: C::ID, body: Rest::default() };
+            let head = ToClient::Call { number, id: ty.id, body: Rest::default() };
             let message = self.outputs.store_value(Channel::Ordered, head, call)?;
             self.outputs.send_ordered(Some(player), message);
             Ok(peer)

@@ -28,9 +28,17 @@ impl Room {
     /// Despawns an entity. If it is a spawner's monster, its slot returns to the pool of monsters.
     pub fn despawn(&mut self, entity: EntityId) -> Result<(), WorldError> {
         self.check_kind("despawn", self.world.entity(entity)?.kind)?;
-        self.spawners.release(entity);
-        self.world.despawn(entity);
+        self.remove_entity(entity);
         Ok(())
+    }
+
+    /// Despawns an entity, and frees its place in a pool or a quota. It does nothing if the entity does not exist.
+    pub(super) fn remove_entity(&mut self, entity: EntityId) {
+        if let Some(kind) = self.kind(entity) {
+            self.client_spawns.remove(entity, kind);
+            self.spawners.release(entity);
+            self.world.despawn(entity);
+        }
     }
 
     /// Returns an entity's kind, or `None` if the entity does not exist.
@@ -92,7 +100,8 @@ impl Room {
         self.world.entity(entity).ok()?.owner
     }
 
-    /// Sets or clears an entity's owner. The entity is despawned when its owner leaves.
+    /// Sets or clears an entity's owner. The entity is despawned when its owner leaves, unless the schema says
+    /// otherwise.
     pub fn set_owner(&mut self, entity: EntityId, owner: Option<PlayerId>) -> Result<(), WorldError> {
         self.check_kind("set_owner", self.world.entity(entity)?.kind)?;
         if let Some(owner) = owner {

@@ -79,7 +79,8 @@ impl Room {
         self.log_fault(method, subject, error);
     }
 
-    pub(super) fn log_fault(&mut self, method: &'static str, subject: &dyn Display, error: &dyn Display) {
+    #[doc(hidden)]
+    pub fn log_fault(&mut self, method: &str, subject: &dyn Display, error: &dyn Display) {
         let now = self.time();
         if self.faults.logged.allows(now, FAULT_LOG_RATE, 1) {
             tracing::error!(room = ?self.name(), method, %subject, %error, "the game made a mistake");

@@ -3,6 +3,7 @@
 use std::any::Any;
 
 use glam::Vec3;
+use roomcast_wire::table::FieldUpdate;
 use roomcast_wire::{EntityId, PlayerId};
 
 use super::Room;
@@ -27,8 +28,8 @@ pub trait Game: Any {
         Ok(())
     }
 
-    /// Called when a player leaves. Afterwards, the room despawns the player's entity and the entities that the
-    /// player still owns.
+    /// Called when a player leaves. Afterwards, the room despawns the player's entity. It also despawns the entities
+    /// that the player still owns, unless the schema says otherwise.
     ///
     /// It runs once for each player whose `join` succeeded, even after another hook has panicked. The client's next
     /// `join`, on any server, waits for the [jobs](Room::start_job) that this room has started by the end of this
@@ -88,7 +89,49 @@ pub trait Game: Any {
         Ok(())
     }
 
-    /// Called with a message from a player. If you return an error, the sender receives it.
+    /// Called before the room relays a player's message, whose type has a `relay` in the schema. Return an error to
+    /// refuse it.
+    fn allow_relay(&mut self, room: &mut Room, from: PlayerId, message: Incoming<'_>) -> Result<(), Refusal> {
+        Ok(())
+    }
+
+    /// Called when a player spawns an entity, as the schema allows. Return an error to refuse it.
+    ///
+    /// The entity already exists, with its owner and its first values. No client has been told about it yet.
+    fn allow_spawn(&mut self, room: &mut Room, player: PlayerId, entity: EntityId) -> Result<(), Refusal> {
+        Ok(())
+    }
+
+    /// Called before a player sets a field of its own entity to a valid value, as the schema allows. Return an error to
+    /// refuse it. It is also called for each first value of an entity that a player spawns.
+    fn allow_set(
+        &mut self,
+        room: &mut Room,
+        player: PlayerId,
+        entity: EntityId,
+        update: FieldUpdate,
+    ) -> Result<(), Refusal> {
+        Ok(())
+    }
+
+    /// Called before a player despawns its own entity, as the schema allows. Return an error to refuse it.
+    fn allow_despawn(&mut self, room: &mut Room, player: PlayerId, entity: EntityId) -> Result<(), Refusal> {
+        Ok(())
+    }
+
+    /// Called before a player takes, hands over or releases an entity, as the schema allows. `owner` is the new owner.
+    /// Return an error to refuse the change.
+    fn allow_owner(
+        &mut self,
+        room: &mut Room,
+        player: PlayerId,
+        entity: EntityId,
+        owner: Option<PlayerId>,
+    ) -> Result<(), Refusal> {
+        Ok(())
+    }
+
+    /// Called with a message from a player, unless the schema relays its type. If you return an error, the sender receives it.
     fn message(&mut self, room: &mut Room, from: PlayerId, message: Incoming<'_>) -> Result<(), Refusal> {
         Err(Refusal::Unknown)
     }

@@ -4,6 +4,7 @@
 //! its random numbers come from its seed. Its only outputs are its world and a list of `Output`s.
 
 mod app;
+mod authority;
 mod calls;
 mod digest;
 mod entities;
@@ -21,13 +22,13 @@ mod panics;
 mod players;
 mod pools;
 mod receive;
+mod relay;
 mod runner;
 mod sectors;
 mod teleports;
 mod tick;
 mod worker;
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use roomcast_wire::{Tick, TickTime};
@@ -58,8 +59,9 @@ pub use self::runner::Runner;
 pub use self::worker::{WorkError, WorkQueue, WorkerThread};
 use crate::netcode::RoomName;
 use crate::protocol::PendingCalls;
+use crate::rate_limiter::RateLimiter;
 use crate::rng::Rng;
-use crate::world::{Grid, Layout, Rules, World};
+use crate::world::{Grid, Rules, Schema, World};
 
 /// The initial state of a room. The setup and the room's events determine everything that happens in the room.
 #[derive(Debug, Clone, Copy)]
@@ -105,20 +107,23 @@ pub struct Room {
     timers: timers::Timers,
     bus: bus::Bus,
     faults: faults::Faults,
+    schema: Schema,
+    client_spawns: authority::ClientSpawns,
+    relayed_bytes: RateLimiter,
 }
 
 impl Room {
-    fn new(setup: RoomSetup, layout: Arc<Layout>, pools: RoomPools) -> Self {
+    fn new(setup: RoomSetup, app: &App, pools: RoomPools) -> Self {
         let now =
             TickTime { tick: setup.first_tick, fraction: 0.0, ticks_per_second: setup.ticks_per_second };
-        Self {
+        let mut room = Self {
             setup,
             ticks: 0,
             is_opening: true,
             wants_to_close: false,
             is_closed: false,
             rng: Rng::new(setup.seed),
-            world: World::new(layout, Grid::WHOLE, now, setup.rules),
+            world: World::new(app.layout.clone(), Grid::WHOLE, now, setup.rules),
             outputs: Outputs::default(),
             pools,
             jobs: jobs::Jobs::default(),
@@ -132,7 +137,20 @@ impl Room {
             timers: timers::Timers::default(),
             bus: bus::Bus::default(),
             faults: faults::Faults::default(),
+            schema: app.schema,
+            client_spawns: authority::ClientSpawns::default(),
+            relayed_bytes: RateLimiter::default(),
+        };
+        room.set_grace_period(app.schema.grace_period);
+        if let Some(max) = app.schema.max_players {
+            room.set_max_players(max);
         }
+        for effect in app.schema.effects {
+            let pool =
+                EffectPool::new(effect.name, effect.count).ceiling(effect.ceiling).lifetime(effect.lifetime);
+            room.add_effect_pool(pool).expect("the schema has checked its pools");
+        }
+        room
     }
 
     /// Returns the name by which players join the room.

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use glam::Vec3;
 use roomcast_wire::limits::{MAX_OUTPUT_BYTES, MAX_OUTPUTS};
+use roomcast_wire::table::MessageType;
 use roomcast_wire::{Channel, Encode, PlayerId, encode};
 
 use super::Room;
@@ -124,19 +125,36 @@ impl Room {
     /// # Errors
     /// If the message cannot be encoded, is too large for its channel, or the room has too much unsent output.
     pub fn send<'a, M: Message>(&mut self, to: impl Into<To<'a>>, message: &M) -> Result<(), MessageError> {
-        let head = ToClient::Message { id: M::ID, body: Rest::default() };
-        let bytes = self.outputs.store_value(M::CHANNEL, head, message);
-        let bytes = bytes.map_err(|error| self.fault("send", std::any::type_name::<M>(), error))?;
+        let sent = self.try_send(to.into(), MessageType { id: M::ID, channel: M::CHANNEL }, message);
+        sent.map_err(|error| self.fault("send", std::any::type_name::<M>(), error))
+    }
+
+    /// Like [`send`](Self::send), for a type that is known only at run time. `body` must encode as that type does. It
+    /// may be [`Encoded`](crate::codec::Encoded) bytes.
+    pub fn send_by_id<'a>(
+        &mut self,
+        to: impl Into<To<'a>>,
+        ty: MessageType,
+        body: &impl Encode,
+    ) -> Result<(), MessageError> {
+        let sent = self.try_send(to.into(), ty, body);
+        sent.map_err(|error| self.fault("send", format_args!("message {}", ty.id), error))
+    }
+
+    fn try_send(&mut self, to: To<'_>, ty: MessageType, body: &impl Encode) -> Result<(), MessageError> {
+        let head = ToClient::Message { id: ty.id, body: Rest::default() };
+        let message = self.outputs.store_value(ty.channel, head, body)?;
+        self.queue_message(to, ty.channel, message_key(ty.id), message);
+        Ok(())
+    }
+
+    /// Queues a stored message for each of its recipients.
+    pub(super) fn queue_message(&mut self, to: To<'_>, channel: Channel, key: u32, message: Bytes) {
         let Self { outputs, players, world, .. } = self;
         let mut send = |to: Option<PlayerId>| {
-            outputs.list.push(Output::Send {
-                to,
-                channel: M::CHANNEL,
-                key: message_key(M::ID),
-                message: bytes.clone(),
-            });
+            outputs.list.push(Output::Send { to, channel, key, message: message.clone() })
         };
-        match to.into() {
+        match to {
             To::Everyone => send(None),
             To::Player(player) => send(Some(player)),
             To::Group(group) => {
@@ -162,6 +180,5 @@ impl Room {
                 }
             }
         }
-        Ok(())
     }
 }

@@ -7,6 +7,7 @@ use glam::Vec3;
 use roomcast_wire::limits::{MAX_GRACE_PERIOD, MAX_TOKEN_GAME_BYTES};
 use roomcast_wire::{Audience, EntityId, InvalidValue, PlayerId};
 
+use super::authority::AuthorityLimiters;
 use super::inputs::PredictionState;
 use super::movement::SpeedLimiter;
 use super::output::Bytes;
@@ -37,6 +38,7 @@ pub(super) struct Player {
     pub(super) speed_limiter: SpeedLimiter,
     pub(super) teleports: Teleports,
     pub(super) prediction: Option<Box<PredictionState>>,
+    authority: Option<Box<AuthorityLimiters>>,
     pub(super) calls: RateLimiter,
     pub(super) effect_requests: RateLimiter,
     pub(super) live_effects: usize,
@@ -52,6 +54,11 @@ impl Player {
     /// inputs or lag compensation.
     pub(super) fn prediction(&mut self) -> &mut PredictionState {
         self.prediction.get_or_insert_default()
+    }
+
+    /// Returns the limits on relays and on fields. They too are allocated on first use.
+    pub(super) fn authority(&mut self) -> &mut AuthorityLimiters {
+        self.authority.get_or_insert_default()
     }
 }
 
@@ -252,6 +259,7 @@ impl Room {
         if let Some(joined) = self.players.get_mut(player) {
             joined.needs_leave_hook = true;
         }
+        self.assign_orphans(player);
         // The roster contains the position that the `join` hook chose, so it is written after the hook. It must be
         // sent before the hook's messages, so the outputs are then rotated.
         let hook_outputs = self.outputs.list.len() - first_output;
@@ -283,6 +291,7 @@ impl Room {
             speed_limiter: SpeedLimiter::default(),
             teleports: Teleports::default(),
             prediction: None,
+            authority: None,
             calls: RateLimiter::default(),
             effect_requests: RateLimiter::default(),
             live_effects: 0,
@@ -404,7 +413,7 @@ impl Room {
         }
     }
 
-    /// Removes a player and despawns its entities. Returns the cell for which its sectors were computed.
+    /// Removes a player, and despawns or passes on its entities. Returns the cell for which its sectors were computed.
     fn remove(&mut self, id: PlayerId) -> Option<Cell> {
         let player = self.players.remove(id)?;
         self.calls.cancel(Some(Peer { player: Some(id), generation: player.generation }));
@@ -412,10 +421,10 @@ impl Room {
         // A player's effects continue until their lifetime ends.
         let owned = self.world.owned_by(id).filter(|entity| entity.kind != effect);
         self.players.owned_entities.extend(owned.map(|entity| entity.id));
-        for owned in self.players.owned_entities.drain(..) {
-            self.spawners.release(owned);
-            self.world.despawn(owned);
+        for index in 0..self.players.owned_entities.len() {
+            self.handle_owner_left(self.players.owned_entities[index]);
         }
+        self.players.owned_entities.clear();
         player.centre
     }
 }

@@ -4,7 +4,9 @@ use roomcast_wire::limits::{CALL_RATE, FIRST_RESERVED_ID};
 use roomcast_wire::{Channel, PlayerId};
 
 use super::{Game, Output, Room};
-use crate::protocol::{Incoming, MOVE_KEY, Reason, Refusal, Request, ToClient, ToServer};
+use crate::protocol::{
+    Call, CompleteEffect, Incoming, MOVE_KEY, PlayEffect, Reason, Refusal, Request, ToClient, ToServer,
+};
 
 impl Room {
     #[inline]
@@ -30,7 +32,11 @@ impl Room {
             }
             Ok(Some(ToServer::Message { id, body })) => {
                 let message = Incoming { id, body: body.0 };
-                if let Err(refusal) = self.run_hook("message", |room| game.message(room, from, message)) {
+                let handled = match self.schema.relay(id) {
+                    Some(relay) => self.relay(game, from, relay, message),
+                    None => self.run_hook("message", |room| game.message(room, from, message)),
+                };
+                if let Err(refusal) = handled {
                     self.outputs
                         .send_control(Some(from), ToClient::MessageRefused { id, refusal: Some(refusal) });
                 }
@@ -39,7 +45,8 @@ impl Room {
                 let request = Request { peer, number, id, body: body.0 };
                 let handled = match id {
                     _ if !player.calls.allows(now, CALL_RATE, 1) => Err(Refusal::TooFrequent),
-                    FIRST_RESERVED_ID.. => self.effect_call(game, from, request),
+                    PlayEffect::ID | CompleteEffect::ID => self.effect_call(game, from, request),
+                    id if id >= FIRST_RESERVED_ID => self.entity_call(game, from, request),
                     _ => self.run_hook("call", |room| game.call(room, from, request)),
                 };
                 if let Err(refusal) = handled {
@@ -49,6 +56,7 @@ impl Room {
             Ok(Some(ToServer::Answer { number, refusal, body })) => {
                 self.calls.answer(peer, number, refusal, body.0)
             }
+            Ok(Some(ToServer::Set { entity, update })) => self.receive_set(game, from, entity, update.0),
             Ok(Some(ToServer::Leave {})) => self.disconnect(from, Reason::Left, ""),
             Ok(Some(ToServer::Hello { .. } | ToServer::Seen { .. }) | None) => {}
             Err(_) => self.disconnect(from, Reason::ProtocolError, "a message was cut short"),

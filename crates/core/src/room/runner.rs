@@ -4,7 +4,6 @@
 //! In a recorded room, each event is written to the journal after it has run, even if it caused a panic.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
 use std::time::Duration;
 
 use roomcast_wire::limits::MAX_JOB_RESULTS_PER_TICK;
@@ -38,7 +37,7 @@ impl Runner {
     }
 
     fn open_with(app: &App, setup: RoomSetup, pools: RoomPools) -> Result<Self, Panicked> {
-        let mut room = Room::new(setup, Arc::clone(&app.layout), pools);
+        let mut room = Room::new(setup, app, pools);
         let opened = catch_panic(|| (app.open)(&mut room));
         room.is_opening = false;
         room.pools.record(JournalEntry::Opened);

@@ -2,11 +2,13 @@
 //! run the same code as in production, including encryption. The same seed gives the same run.
 
 mod delay_queue;
+mod external;
 mod link;
 mod probes;
 mod sink;
 mod traffic;
 
+use std::collections::VecDeque;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
@@ -36,7 +38,10 @@ const SERVER: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::new(192, 0, 2, 1
 pub struct SimClient(#[doc(hidden)] pub usize);
 
 struct SimPeer {
-    client: Client,
+    /// It is `None` for an [external](Simulator::connect_external) client.
+    client: Option<Client>,
+    /// The datagrams that have arrived for an external client.
+    received: VecDeque<Vec<u8>>,
     /// The low 24 bits of the IP address are the peer's index.
     address: SocketAddr,
     up: FaultyLink,
@@ -171,14 +176,14 @@ impl Simulator {
 
     /// Returns a client. The simulator has already polled its events, so its state is up to date.
     pub fn client(&self, client: SimClient) -> &Client {
-        &self.peers[client.0].client
+        self.peers[client.0].client.as_ref().expect("the client is not external")
     }
 
     /// Returns a client, so that the test can make it act. The client sends its messages in the next step.
     pub fn client_mut(&mut self, client: SimClient) -> &mut Client {
         let peer = &mut self.peers[client.0];
         peer.wakes_at = Some(self.now);
-        &mut peer.client
+        peer.client.as_mut().expect("the client is not external")
     }
 
     /// Returns the id of a client's own player.
@@ -261,7 +266,10 @@ impl Simulator {
         let now = self.now;
         self.to_clients.deliver(now, |address, datagram| {
             if let Some(peer) = peer_at(peers, address).filter(|peer| !peer.is_frozen) {
-                peer.client.handle_datagram(now, SERVER, datagram);
+                let Some(client) = &mut peer.client else {
+                    return peer.received.push_back(datagram.to_vec());
+                };
+                client.handle_datagram(now, SERVER, datagram);
                 peer.wakes_at = Some(now);
                 peer.poll_events(self.keeps_events);
             }
@@ -277,17 +285,16 @@ impl Simulator {
             if !is_due {
                 continue;
             }
-            while let Some((_, len)) = peer.client.poll_transmit(self.now, &mut buffer) {
-                peer.traffic.count_up(len);
+            while let Some((_, len)) =
+                peer.client.as_mut().and_then(|client| client.poll_transmit(self.now, &mut buffer))
+            {
                 if let Some(tap) = &mut self.tap {
                     tap(SimClient(index), Direction::Up, &buffer[..len]);
                 }
-                for arrives_at in peer.up.arrivals(self.now, len) {
-                    self.to_server.send(arrives_at, peer.address, &buffer[..len]);
-                }
+                peer.send(self.now, &buffer[..len], &mut self.to_server);
             }
             peer.poll_events(self.keeps_events);
-            peer.wakes_at = peer.client.poll_timeout();
+            peer.wakes_at = peer.client.as_ref().and_then(Client::poll_timeout);
         }
     }
 
@@ -336,8 +343,15 @@ impl Simulator {
 }
 
 impl SimPeer {
+    fn send(&mut self, now: Duration, datagram: &[u8], to_server: &mut DelayQueue) {
+        self.traffic.count_up(datagram.len());
+        for arrives_at in self.up.arrivals(now, datagram.len()) {
+            to_server.send(arrives_at, self.address, datagram);
+        }
+    }
+
     fn poll_events(&mut self, keeps_events: bool) {
-        while let Some(event) = self.client.poll_event() {
+        while let Some(event) = self.client.as_mut().and_then(Client::poll_event) {
             if keeps_events {
                 self.events.push(event);
             }

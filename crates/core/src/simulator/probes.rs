@@ -1,6 +1,7 @@
 //! Fault injection and measurements for a simulation. The hidden methods are for the library's own tests and
 //! benchmarks, and are not a stable API.
 
+use std::collections::VecDeque;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
@@ -59,15 +60,20 @@ impl Simulator {
 
     #[doc(hidden)]
     pub fn connect_with(&mut self, schema: Schema, token: ConnectToken) -> SimClient {
-        let index = self.peers.len();
         let mut client = Client::new(schema, token, self.now, self.random.bytes());
         client.initial_counters = self.core.initial_counters();
+        self.add_peer(Some(client))
+    }
+
+    pub(super) fn add_peer(&mut self, client: Option<Client>) -> SimClient {
+        let index = self.peers.len();
         let mut link = || FaultyLink::new(self.conditions, u64::from_le_bytes(self.random.bytes()));
         let up = link();
         let down = link();
         let address = SocketAddr::from((Ipv4Addr::from_bits(10 << 24 | index as u32), 40_000));
         self.peers.push(SimPeer {
             client,
+            received: VecDeque::new(),
             address,
             up,
             down,

@@ -7,7 +7,6 @@ mod grid;
 mod layout;
 pub mod probe;
 mod rules;
-mod schema;
 mod subject;
 
 pub use entities::{Entity, Team, WorldError};
@@ -19,6 +18,6 @@ pub(crate) use layout::{
     EFFECT_POOL_COMPONENT, EFFECT_START_COMPONENT, KindLayout, Layout, OWNER_PART, PARTS, TEAM_PART,
     component_mask,
 };
+pub use roomcast_wire::table::{Field, FieldDef, Kind, KindDef, Schema};
 pub use rules::Rules;
-pub use schema::{Field, FieldDef, Kind, KindDef, Schema};
 pub use subject::Subject;

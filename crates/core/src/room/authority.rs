@@ -1,0 +1,260 @@
+//! Client authority: the entities that clients spawn, write and hand over, within the rules of the schema.
+//!
+//! A request is checked against the schema and the limits first, and the game's hook is asked last. A refused request
+//! changes nothing.
+
+use std::collections::BTreeMap;
+
+use roomcast_wire::limits::SET_RATE;
+use roomcast_wire::table::{FieldUpdate, Kind, KindDef, OwnerLeaves, Ownership};
+use roomcast_wire::{AnyValue, Audience, EntityId, FieldValue, MAX_FIELD_COMPONENTS, PlayerId, decode};
+
+use super::relay::RelayLimiters;
+use super::{Game, Room};
+use crate::protocol::{DespawnEntity, Refusal, Request, SetOwner, SpawnEntity, ToClient};
+use crate::rate_limiter::RateLimiter;
+use crate::world::{Entity, WorldError};
+
+/// One player's rate limits on what it does with client authority.
+#[derive(Debug, Default)]
+pub(super) struct AuthorityLimiters {
+    pub(super) relays: RelayLimiters,
+    sets: RateLimiter,
+}
+
+/// Counts the entities that clients have spawned.
+///
+/// An entity counts against the player who spawned it, and not against its owner. So a player cannot escape its quota
+/// by giving entities away, and cannot fill another player's quota.
+#[derive(Debug, Default)]
+pub(super) struct ClientSpawns {
+    /// The player who spawned each entity, by the entity's index.
+    spawned_by: Vec<Option<PlayerId>>,
+    /// The counts by kind and player. The player `None` stands for the whole room.
+    counts: BTreeMap<(u8, Option<PlayerId>), u32>,
+    /// The entities whose owner left an empty room, and which pass to the next player.
+    orphans: Vec<EntityId>,
+}
+
+impl ClientSpawns {
+    fn count(&self, kind: Kind, player: Option<PlayerId>) -> u32 {
+        self.counts.get(&(kind.0, player)).copied().unwrap_or(0)
+    }
+
+    fn add(&mut self, entity: EntityId, kind: Kind, player: PlayerId) {
+        self.spawned_by.resize(self.spawned_by.len().max(entity.index() + 1), None);
+        self.spawned_by[entity.index()] = Some(player);
+        for counted in [None, Some(player)] {
+            *self.counts.entry((kind.0, counted)).or_default() += 1;
+        }
+    }
+
+    /// Call it when any entity is despawned.
+    pub(super) fn remove(&mut self, entity: EntityId, kind: Kind) {
+        let Some(player) = self.spawned_by.get_mut(entity.index()).and_then(Option::take) else { return };
+        for counted in [None, Some(player)] {
+            match self.count(kind, counted) {
+                ..=1 => self.counts.remove(&(kind.0, counted)),
+                count => self.counts.insert((kind.0, counted), count - 1),
+            };
+        }
+    }
+}
+
+impl Room {
+    /// Handles the built-in calls that spawn and despawn an entity, and that change its owner.
+    pub(super) fn entity_call(
+        &mut self,
+        game: &mut dyn Game,
+        from: PlayerId,
+        request: Request<'_>,
+    ) -> Result<(), Refusal> {
+        if let Some((spawn, responder)) = request.read()? {
+            let entity = self.spawn_for_client(game, from, &spawn)?;
+            self.answer_built_in_call(responder, &entity);
+        } else if let Some((DespawnEntity(entity), responder)) = request.read()? {
+            self.despawn_for_client(game, from, entity)?;
+            self.answer_built_in_call(responder, &());
+        } else {
+            let (SetOwner { entity, owner }, responder) = request.read()?.ok_or(Refusal::Unknown)?;
+            self.set_owner_for_client(game, from, entity, owner)?;
+            self.answer_built_in_call(responder, &());
+        }
+        Ok(())
+    }
+
+    /// Handles a client's message that sets a field.
+    pub(super) fn receive_set(
+        &mut self,
+        game: &mut dyn Game,
+        from: PlayerId,
+        entity: EntityId,
+        update: &[u8],
+    ) {
+        let now = self.time();
+        let Some(player) = self.players.get_mut(from) else { return };
+        let handled = if player.authority().sets.allows(now, SET_RATE, 1) {
+            decode(update)
+                .map_err(Refusal::from)
+                .and_then(|update| self.set_for_client(game, from, entity, update))
+        } else {
+            Err(Refusal::TooFrequent)
+        };
+        if let Err(refusal) = handled {
+            self.outputs.send_control(Some(from), ToClient::SetRefused { entity, refusal: Some(refusal) });
+        }
+    }
+
+    fn spawn_for_client(
+        &mut self,
+        game: &mut dyn Game,
+        from: PlayerId,
+        &SpawnEntity { kind, position, fields }: &SpawnEntity<'_>,
+    ) -> Result<EntityId, Refusal> {
+        let definition = self.schema.kinds.get(kind.index()).ok_or(Refusal::Unknown)?;
+        let quota = definition.client_spawns.ok_or(Refusal::NotAllowed)?;
+        if self.client_spawns.count(kind, Some(from)) >= quota.per_player
+            || self.client_spawns.count(kind, None) >= quota.per_room
+        {
+            return Err(Refusal::Exhausted);
+        }
+        for update in fields {
+            self.check_update(kind, update)?;
+        }
+        let entity = self.world.spawn(kind, position).map_err(|error| match error {
+            WorldError::Invalid(_) => Refusal::Malformed,
+            _ => error.into(),
+        })?;
+        self.world.set_owner(entity, Some(from))?;
+        self.client_spawns.add(entity, kind, from);
+        // Each first value passes `allow_set` too. Otherwise a spawn would be a way around that hook.
+        let allowed = (fields.iter().try_for_each(|update| self.set_for_client(game, from, entity, update)))
+            .and_then(|()| self.run_hook("allow_spawn", |room| game.allow_spawn(room, from, entity)));
+        allowed.inspect_err(|_| self.remove_entity(entity))?;
+        Ok(self.world.entity(entity)?.id)
+    }
+
+    fn set_for_client(
+        &mut self,
+        game: &mut dyn Game,
+        from: PlayerId,
+        id: EntityId,
+        update: FieldUpdate,
+    ) -> Result<(), Refusal> {
+        let (entity, _) = self.entity_for_client(from, id)?;
+        if entity.owner != Some(from) {
+            return Err(Refusal::NotAllowed);
+        }
+        self.check_update(entity.kind, update)?;
+        self.run_hook("allow_set", |room| game.allow_set(room, from, id, update))?;
+        Ok(self.world.set(id, update.field(), update.value)?)
+    }
+
+    /// Checks that an owner may write the field, and that the field can hold the value.
+    fn check_update(&self, kind: Kind, update: FieldUpdate) -> Result<(), Refusal> {
+        let field = update.field();
+        let fields = self.schema.kinds[kind.index()].fields;
+        let definition = fields.get(usize::from(field.index)).filter(|_| field.kind() == kind);
+        let definition = definition.ok_or(Refusal::Unknown)?;
+        if !definition.is_written_by_owner {
+            return Err(Refusal::NotAllowed);
+        }
+        let scratch = &mut [0; MAX_FIELD_COMPONENTS][..definition.ty.components()];
+        update.value.store(&definition.ty, scratch, self.world.now).or(Err(Refusal::Malformed))?;
+        match (update.value, definition.numbers) {
+            (AnyValue::Int(number), Some(numbers)) if !numbers.contains(&number) => Err(Refusal::Malformed),
+            _ => Ok(()),
+        }
+    }
+
+    fn despawn_for_client(
+        &mut self,
+        game: &mut dyn Game,
+        from: PlayerId,
+        id: EntityId,
+    ) -> Result<(), Refusal> {
+        let (entity, definition) = self.entity_for_client(from, id)?;
+        if entity.owner != Some(from) || definition.client_spawns.is_none() {
+            return Err(Refusal::NotAllowed);
+        }
+        self.run_hook("allow_despawn", |room| game.allow_despawn(room, from, id))?;
+        self.remove_entity(id);
+        Ok(())
+    }
+
+    fn set_owner_for_client(
+        &mut self,
+        game: &mut dyn Game,
+        from: PlayerId,
+        id: EntityId,
+        owner: Option<PlayerId>,
+    ) -> Result<(), Refusal> {
+        let (entity, definition) = self.entity_for_client(from, id)?;
+        let is_handing_over = entity.owner == Some(from);
+        let is_taking = owner == Some(from);
+        let is_allowed = match definition.ownership {
+            Ownership::Transferable => is_handing_over || is_taking && entity.owner.is_none(),
+            Ownership::Takeover => is_handing_over || is_taking,
+            _ => false,
+        };
+        if !is_allowed {
+            return Err(Refusal::NotAllowed);
+        }
+        if let Some(owner) = owner {
+            self.entity(owner)?;
+        }
+        self.run_hook("allow_owner", |room| game.allow_owner(room, from, id, owner))?;
+        Ok(self.world.set_owner(id, owner)?)
+    }
+
+    /// Finds the entity that a client's request names. An entity that the client may not see is reported as missing,
+    /// so that a refusal does not reveal it.
+    fn entity_for_client(&self, from: PlayerId, id: EntityId) -> Result<(Entity, &'static KindDef), Refusal> {
+        let entity = *self.world.entity(id)?;
+        // An effect's kind is not in the schema.
+        let definition = self.schema.kinds.get(entity.kind.index()).ok_or(Refusal::NotFound)?;
+        if entity.owner == Some(from) {
+            return Ok((entity, definition));
+        }
+        let viewer = self.entity(from)?;
+        let grid = &self.world.grid;
+        let is_in_sight = definition.everywhere
+            || self.world.far_details.get(entity.kind.index()).is_some_and(Option::is_some)
+            || grid.sectors.is_none_or(|sectors| {
+                grid.sector(viewer.cell).distance(grid.sector(entity.cell)) <= sectors.sight_radius.into()
+            });
+        let is_in_audience = match entity.audience {
+            Audience::Everyone => true,
+            Audience::Team => entity.team.is_some() && entity.team == viewer.team,
+            Audience::Owner => false,
+        };
+        (is_in_sight && is_in_audience && !entity.hidden)
+            .then_some((entity, definition))
+            .ok_or(Refusal::NotFound)
+    }
+
+    /// Applies the schema's rule to an entity whose owner has just been removed from the room.
+    pub(super) fn handle_owner_left(&mut self, id: EntityId) {
+        let Ok(entity) = self.world.entity(id) else { return };
+        let heir = match self.schema.kinds[entity.kind.index()].owner_leaves {
+            OwnerLeaves::Keep => None,
+            OwnerLeaves::Transfer => {
+                let connected = self.players.iter().find(|player| player.peer().is_some());
+                let heir = connected.map(|player| player.id).or(self.players().first().copied());
+                self.client_spawns.orphans.extend(heir.is_none().then_some(id));
+                heir
+            }
+            _ => return self.remove_entity(id),
+        };
+        self.world.set_owner(id, heir).expect("the entity was found above");
+    }
+
+    /// Gives a player who has just joined the entities that were left in the empty room.
+    pub(super) fn assign_orphans(&mut self, player: PlayerId) {
+        for id in self.client_spawns.orphans.drain(..) {
+            if self.world.entity(id).is_ok_and(|entity| entity.owner.is_none()) {
+                self.world.set_owner(id, Some(player)).expect("the entity was found above");
+            }
+        }
+    }
+}

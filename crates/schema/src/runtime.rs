@@ -1,0 +1,119 @@
+//! Builds a schema's table at run time, for a server that has no generated code. The table equals the one that the
+//! generated Rust holds.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use roomcast_wire::FieldType;
+use roomcast_wire::limits::{DEFAULT_CALL_TIMEOUT, DEFAULT_CODELESS_GRACE_PERIOD};
+use roomcast_wire::table::{CallType, EffectDef, FieldDef, KindDef, MessageType, RelayDef, RelayTo, Schema};
+
+use crate::model::{Authority, Effect, Entity, Field, Model, Relay, Role, Steps, Type};
+use crate::{Definition, validate};
+
+impl Definition {
+    /// Builds the [`Schema`] that the generated code would hold, for a game that loads its schema at run time.
+    ///
+    /// A `Schema` refers to static data, so its memory is never freed. Build it once.
+    pub fn schema(&self) -> Schema {
+        self.build_schema(None, Duration::ZERO)
+    }
+
+    /// Like [`schema`](Self::schema), but with the defaults of a server that has no game code. A packet that a client
+    /// can send and that has no `relay` is relayed to the other players, and rooms have a grace period.
+    pub fn codeless_schema(&self) -> Schema {
+        self.build_schema(Some(RelayTo::Others), DEFAULT_CODELESS_GRACE_PERIOD)
+    }
+
+    /// Returns the id and the channel of the packet with this name.
+    pub fn message_type(&self, name: &str) -> Option<MessageType> {
+        self.roles(name).find_map(|role| match role {
+            Role::Message { id, channel, .. } => Some(MessageType { id, channel }),
+            _ => None,
+        })
+    }
+
+    /// Returns the id and the timeout of the call with this name.
+    pub fn call_type(&self, name: &str) -> Option<CallType> {
+        self.roles(name).find_map(|role| match role {
+            Role::Call { id, timeout_ms, .. } => {
+                let timeout = timeout_ms.map_or(DEFAULT_CALL_TIMEOUT, |ms| Duration::from_millis(ms.into()));
+                Some(CallType { id, timeout })
+            }
+            _ => None,
+        })
+    }
+
+    fn roles(&self, name: &str) -> impl Iterator<Item = Role> {
+        self.model.records.iter().filter(move |record| record.name == name).map(|record| record.role)
+    }
+
+    fn build_schema(&self, default_relay: Option<RelayTo>, default_grace: Duration) -> Schema {
+        let model: &'static Model = Box::leak(Box::new(Arc::clone(&self.model)));
+        let relays = model.records.iter().enumerate().filter_map(|(index, record)| {
+            let Role::Message { id, channel, relay, .. } = record.role else { return None };
+            let to = match relay {
+                Relay::To(to) => to,
+                Relay::Unspecified => default_relay?,
+                Relay::Never => return None,
+            };
+            let is_valid = Box::leak(Box::new(move |bytes: &[u8]| validate::is_valid(model, index, bytes)));
+            Some(RelayDef::new(id, channel, to, is_valid))
+        });
+        let effects = (model.effects.iter()).map(|Effect { name, count, ceiling, lifetime_ms }| {
+            EffectDef::new(name, *count, *ceiling, *lifetime_ms)
+        });
+        let kinds = model.entities.iter().map(|entity| kind(model, entity));
+        let room = model.room.unwrap_or_default();
+        let schema = Schema::new(&model.name, self.fingerprint(), leak(kinds))
+            .relays(leak(relays))
+            .effects(leak(effects))
+            .grace_seconds(room.grace_seconds.unwrap_or(default_grace.as_secs()));
+        room.max_players.map_or(schema, |max| schema.max_players(max))
+    }
+}
+
+fn leak<T>(items: impl IntoIterator<Item = T>) -> &'static [T] {
+    Vec::from_iter(items).leak()
+}
+
+fn kind(model: &Model, entity: &'static Entity) -> KindDef {
+    let Authority { client_spawns, ownership, owner_leaves } = entity.authority;
+    let fields = leak(entity.fields.iter().map(|each| field(model, each)));
+    KindDef {
+        audience: entity.audience,
+        everywhere: entity.everywhere,
+        client_spawns,
+        ownership,
+        owner_leaves,
+        ..KindDef::new(&entity.name, fields)
+    }
+}
+
+fn field(model: &Model, field: &'static Field) -> FieldDef {
+    let ty = match field.ty {
+        Type::Bool => FieldType::FLAG,
+        Type::Int(_, None) => FieldType::LONG,
+        Type::Int(_, Some((min, max))) => FieldType::int(min, max),
+        Type::Enum(index) => {
+            let (min, max) = model.enums[index].range();
+            FieldType::int(min, max)
+        }
+        Type::Float(Some(steps)) => FieldType::float(steps.scale()),
+        Type::Vector(Some(axes)) => FieldType::vector(axes.map(Steps::scale)),
+        Type::Rotation(Some(precision)) => FieldType::rotation(precision),
+        Type::Text(max) => FieldType::text(max as usize),
+        Type::Player => FieldType::PLAYER,
+        Type::Entity => FieldType::ENTITY,
+        Type::Motion(axes, speed) => FieldType::motion(axes.map(Steps::scale), speed),
+        Type::Spin(precision, speed) => FieldType::spin(precision, speed),
+        _ => unreachable!("the reader lets no entity have a {:?}", field.ty),
+    };
+    FieldDef {
+        name: &field.name,
+        ty,
+        audience: field.audience,
+        is_written_by_owner: field.is_written_by_owner,
+        numbers: model.writable_numbers(field).map(leak),
+    }
+}
