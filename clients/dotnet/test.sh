@@ -5,7 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/../.."
 [[ -z ${DOTNET_ROOT-} ]] || PATH=$DOTNET_ROOT:$PATH
 
-cargo build --locked --example csharp-host
+cargo build --locked --lib --bins --example csharp-host
 dotnet build clients/dotnet/Tests --verbosity quiet --nologo --disable-build-servers
 
 tests=target/dotnet/bin/Roomcast.Tests/debug/Roomcast.Tests.dll

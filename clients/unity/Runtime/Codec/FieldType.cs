@@ -24,35 +24,37 @@ namespace Roomcast
         /// Creates the type of an integer or enum field with 1 to 2^32 values. <paramref name="convert"/> converts the
         /// integer to a <typeparamref name="T"/>.
         /// </summary>
-        public static FieldType<T> Ranged<T>(long min, long max, Func<long, T> convert)
+        public static FieldType<T> Ranged<T>(long min, long max, Func<long, T> convert) where T : struct
         {
             ulong last = unchecked((ulong)(max - min));
             if (min > max || last > uint.MaxValue) throw new ArgumentException("an integer field has 1 to 2^32 values");
             return new FieldType<T>(
+                FieldCodec.Ranged(convert),
                 (components, i, _) => convert(min + Math.Min(components[i], (long)last)),
                 (Scale.BitLength(last), (uint)(Math.Clamp(0, min, max) - min)));
         }
 
         /// <summary>Creates the type of a field that holds any 64-bit value.</summary>
         public static FieldType<ulong> Wide() =>
-            new FieldType<ulong>((components, i, _) => (ulong)components[i + 1] << 32 | components[i], (32, 0), (32, 0));
+            new FieldType<ulong>(FieldCodec.Wide, (components, i, _) => (ulong)components[i + 1] << 32 | components[i], (32, 0), (32, 0));
 
         /// <summary>Creates the type of a field that holds a player's id, or null.</summary>
         public static FieldType<PlayerId?> Player() =>
-            new FieldType<PlayerId?>((components, i, _) => components[i] == 0 ? (PlayerId?)null : new PlayerId(components[i]), (32, 0));
+            new FieldType<PlayerId?>(FieldCodec.Player, (components, i, _) => components[i] == 0 ? (PlayerId?)null : new PlayerId(components[i]), (32, 0));
 
         /// <summary>Creates the type of a field that holds an entity's id, or null.</summary>
         public static FieldType<NetworkEntityId?> Entity() => new FieldType<NetworkEntityId?>(
+            FieldCodec.Entity,
             (components, i, _) => components[i] == 0 ? (NetworkEntityId?)null : new NetworkEntityId((ushort)((components[i] - 1) & 0xffff), components[i + 1]),
             (17, 0), (32, 0));
 
         /// <summary>Creates the type of a field that holds a quantised number.</summary>
         public static FieldType<float> Real(Scale scale) =>
-            new FieldType<float>((components, i, _) => (float)scale.Dequantise(components[i]), Zero(scale));
+            new FieldType<float>(FieldCodec.Real, (components, i, _) => (float)scale.Dequantise(components[i]), Zero(scale));
 
         /// <summary>Creates the type of a field that holds a quantised vector.</summary>
         public static FieldType<Vector3> Vector(Scale x, Scale y, Scale z) =>
-            new FieldType<Vector3>((components, i, _) => Dequantise(x, y, z, components, i), Zero(x), Zero(y), Zero(z));
+            new FieldType<Vector3>(FieldCodec.Vector, (components, i, _) => Dequantise(x, y, z, components, i), Zero(x), Zero(y), Zero(z));
 
         /// <summary>
         /// Creates the type of a rotation field. Each component of the quaternion is accurate to the precision.
@@ -62,6 +64,7 @@ namespace Roomcast
             var scale = new RotationScale(precision);
             var part = Zero(scale.Component);
             return new FieldType<Quaternion>(
+                FieldCodec.Rotation,
                 (components, i, _) => scale.Dequantise(components[i], components[i + 1], components[i + 2], components[i + 3]).ToQuaternion(),
                 (2, 3), part, part, part);
         }
@@ -75,7 +78,7 @@ namespace Roomcast
             var layout = new (int Bits, uint Initial)[1 + (maxBytes + 3) / 4];
             layout[0].Bits = Scale.BitLength((ulong)maxBytes);
             for (int at = 0; at < maxBytes; at += 4) layout[1 + at / 4].Bits = 8 * Math.Min(maxBytes - at, 4);
-            return new FieldType<Label>((components, i, _) => Label.Unpack(components, i, maxBytes), layout);
+            return new FieldType<Label>(FieldCodec.Text, (components, i, _) => Label.Unpack(components, i, maxBytes), layout);
         }
 
         /// <summary>
@@ -87,7 +90,7 @@ namespace Roomcast
             x = x.WithHalfStep();
             y = y.WithHalfStep();
             z = z.WithHalfStep();
-            return new FieldType<LinearMotion>(Read, Zero(x), Zero(y), Zero(z), Zero(speed), Zero(speed), Zero(speed), (32, 0));
+            return new FieldType<LinearMotion>(FieldCodec.Motion, Read, Zero(x), Zero(y), Zero(z), Zero(speed), Zero(speed), Zero(speed), (32, 0));
 
             LinearMotion Read(uint[] components, int i, Moment at)
             {
@@ -109,7 +112,7 @@ namespace Roomcast
             Scale speed = Scale.Symmetric(maxSpeed, precision / VelocityStepsPerPositionStep);
             var part = Zero(origin.Component);
             var still = Zero(speed);
-            return new FieldType<Spin>(Read, (2, 3), part, part, part, still, still, still, (32, 0));
+            return new FieldType<Spin>(FieldCodec.Spin, Read, (2, 3), part, part, part, still, still, still, (32, 0));
 
             Spin Read(uint[] components, int i, Moment at)
             {
@@ -131,8 +134,14 @@ namespace Roomcast
     /// <summary>The type of a field whose values are <typeparamref name="T"/>.</summary>
     public sealed class FieldType<T> : FieldType
     {
-        internal FieldType(Func<uint[], int, Moment, T> read, params (int Bits, uint Initial)[] components) : base(components) =>
+        internal FieldType(FieldCodec<T> codec, Func<uint[], int, Moment, T> read, params (int Bits, uint Initial)[] components)
+            : base(components)
+        {
+            Codec = codec;
             Read = read;
+        }
+
+        internal FieldCodec<T> Codec { get; }
 
         /// <summary>Reads the value whose first component is at the given index.</summary>
         internal Func<uint[], int, Moment, T> Read { get; }

@@ -104,21 +104,30 @@ namespace Roomcast
         internal static Label Unpack(uint[] components, int first, int maxBytes)
         {
             int count = (int)Math.Min(components[first], (uint)maxBytes);
+            Span<byte> bytes = stackalloc byte[count];
+            for (int i = 0; i < count; i++) bytes[i] = (byte)((components[first + 1 + i / 4] >> (i % 4 * 8)) & 0xff);
+            return FromUtf8(bytes);
+        }
+
+        internal static Label FromUtf8(Span<byte> bytes)
+        {
             Span<ulong> words = stackalloc ulong[MaxBytes / 8];
             words.Clear();
-            Span<byte> bytes = MemoryMarshal.AsBytes(words);
-            for (int i = 0; i < count; i++) bytes[i] = (byte)((components[first + 1 + i / 4] >> (i % 4 * 8)) & 0xff);
-            return BitReader.IsUtf8(bytes.Slice(0, count)) ? new Label(words, count) : default;
+            bytes.CopyTo(MemoryMarshal.AsBytes(words));
+            return BitReader.IsUtf8(bytes) ? new Label(words, bytes.Length) : default;
         }
+
+        internal void Write(BitWriter writer) => writer.Bytes(ToUtf8(stackalloc ulong[MaxBytes / 8]), MaxBytes);
 
         /// <summary>
         /// Copies the characters, and returns their number. A destination of <see cref="MaxBytes"/> characters is
         /// always large enough.
         /// </summary>
-        public int CopyTo(Span<char> destination)
+        public int CopyTo(Span<char> destination) =>
+            ByteCount == 0 ? 0 : Encoding.UTF8.GetChars(ToUtf8(stackalloc ulong[MaxBytes / 8]), destination);
+
+        Span<byte> ToUtf8(Span<ulong> words)
         {
-            if (ByteCount == 0) return 0;
-            Span<ulong> words = stackalloc ulong[MaxBytes / 8];
             words[0] = a;
             words[1] = b;
             words[2] = c;
@@ -127,7 +136,7 @@ namespace Roomcast
             words[5] = f;
             words[6] = g;
             words[7] = h;
-            return Encoding.UTF8.GetChars(MemoryMarshal.AsBytes(words).Slice(0, ByteCount), destination);
+            return MemoryMarshal.AsBytes(words).Slice(0, ByteCount);
         }
 
         /// <summary>Returns the text as a new string.</summary>

@@ -188,6 +188,8 @@ namespace Roomcast
         /// <summary>A mask with a bit for each component of the kind that belongs to this field.</summary>
         public ulong ComponentMask { get; }
 
+        internal FieldCodec<T> Codec => type.Codec;
+
         /// <summary>
         /// Reads the field's value from the entity whose components start at <paramref name="offset"/>.
         /// </summary>

@@ -210,7 +210,7 @@ namespace Roomcast.Room
             {
                 CloseReason = new Disconnect(DisconnectReason.ProtocolError, "a malformed message");
             }
-            else if (isCurrent && type is ToClient.Message or ToClient.MoveRefused)
+            else if (isCurrent && type is ToClient.Message or ToClient.Relayed or ToClient.MoveRefused)
             {
                 _nonOrdered.Add(Epoch, message.Slice(1));
             }

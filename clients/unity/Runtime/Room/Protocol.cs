@@ -15,6 +15,7 @@ namespace Roomcast.Room
         Answer,
         Inputs,
         Seen,
+        Set,
     }
 
     internal enum ToClient : byte
@@ -35,6 +36,8 @@ namespace Roomcast.Room
         Redirect,
         Applied,
         Teleported,
+        Relayed,
+        SetRefused,
     }
 
     /// <summary>The constants of the room protocol, and readers for the values in its built-in messages.</summary>
@@ -172,49 +175,5 @@ namespace Roomcast.Room
             To = reader.Vector();
             Teleport = reader.Varint();
         }
-    }
-
-    internal struct EffectHandle : IValue
-    {
-        public NetworkEntityId Id;
-
-        public readonly void Write(BitWriter writer) => writer.Entity(Id);
-
-        public void Read(ref BitReader reader) => Id = reader.Entity();
-    }
-
-    internal struct PlayEffect : ICallToServer<EffectHandle>
-    {
-        public string Name;
-        public Vector3 Position;
-
-        public readonly ushort Id => Protocol.FirstReservedId;
-
-        public readonly TimeSpan Timeout => TimeSpan.FromSeconds(5);
-
-        public readonly void Write(BitWriter writer)
-        {
-            writer.Text(Name, Limits.EffectNameBytes);
-            writer.Vector(Position);
-        }
-
-        public void Read(ref BitReader reader)
-        {
-            Name = reader.Text(Limits.EffectNameBytes);
-            Position = reader.Vector();
-        }
-    }
-
-    internal struct CompleteEffect : ICallToServer<NoResult>
-    {
-        public EffectHandle Handle;
-
-        public readonly ushort Id => Protocol.FirstReservedId + 1;
-
-        public readonly TimeSpan Timeout => TimeSpan.FromSeconds(5);
-
-        public readonly void Write(BitWriter writer) => Handle.Write(writer);
-
-        public void Read(ref BitReader reader) => Handle.Read(ref reader);
     }
 }

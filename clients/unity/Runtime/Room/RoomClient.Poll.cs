@@ -178,6 +178,12 @@ namespace Roomcast
                 case ToClient.Message when reader.Varint() is var id && !reader.Failed:
                     return !_messageHandlers.TryGetValue(id, out MessageHandler handler)
                         || handler.Handle(this, message.Slice(message.Count - reader.Remaining));
+                case ToClient.Relayed when (reader.Varint(), reader.Varint()) is var (from, id) && !reader.Failed:
+                    return !_relayHandlers.TryGetValue(id, out RelayHandler relay)
+                        || relay.Handle(this, new PlayerId(from), message.Slice(message.Count - reader.Remaining));
+                case ToClient.SetRefused when (reader.Varint(), reader.Varint(), reader.Refusal()) is var (index, generation, refusal) && !reader.Failed:
+                    Events.Raise(_setRefused, new NetworkEntityId((ushort)index, generation), refusal);
+                    break;
                 case ToClient.Call when (reader.Varint(), reader.Varint()) is var (number, id) && !reader.Failed:
                     HandleCall(number, id, message.Slice(message.Count - reader.Remaining));
                     break;

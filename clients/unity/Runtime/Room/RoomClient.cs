@@ -105,7 +105,7 @@ namespace Roomcast
             ((MessageHandler<T>)_messageHandlers[default(T).Id]).Subscribers.Add(handler);
         }
 
-        /// <summary>Removes a handler that <see cref="On"/> added.</summary>
+        /// <summary>Removes a handler that <see cref="On{T}(Action{T})"/> added.</summary>
         public void Off<T>(Action<T> handler) where T : struct, IMessageToClient
         {
             if (_messageHandlers.TryGetValue(default(T).Id, out MessageHandler handlers))
@@ -126,7 +126,7 @@ namespace Roomcast
         /// Asks the server to play an effect from one of the room's pools. The task's result is the effect's handle.
         /// </summary>
         public Task<NetworkEntityId> PlayEffectAsync(string name, Vector3 position) =>
-            StartCall<EffectHandle, NetworkEntityId>(new PlayEffect { Name = name, Position = position }, static handle => handle.Id);
+            StartCall<EntityHandle, NetworkEntityId>(new PlayEffect { Name = name, Position = position }, static handle => handle.Id);
 
         /// <summary>Ends one of this player's effects early, and returns the effect to its pool.</summary>
         public Task CompleteEffectAsync(NetworkEntityId handle) => CallAsync(new CompleteEffect { Handle = { Id = handle } });

@@ -1,0 +1,89 @@
+#nullable enable
+// Client authority: messages that the server relays from other players, and entities that this player owns. The schema
+// says what a client may do, and the server checks every request.
+
+using System;
+using System.Collections.Generic;
+using System.Numerics;
+using System.Threading.Tasks;
+using Roomcast.Room;
+
+namespace Roomcast
+{
+    public sealed partial class RoomClient
+    {
+        private readonly Dictionary<uint, RelayHandler> _relayHandlers = new();
+        private readonly Subscribers<NetworkEntityId, Refusal> _setRefused = new();
+
+        /// <summary>Raised when the server refuses to set a field of an entity. The field keeps its value.</summary>
+        public event Action<NetworkEntityId, Refusal>? SetRefused { add => _setRefused.Add(value); remove => _setRefused.Remove(value); }
+
+        /// <summary>
+        /// Adds a handler for one type of message that the server relays from a player. The handler receives the
+        /// sender's id, which the sender cannot forge.
+        /// </summary>
+        public void On<T>(Action<PlayerId, T> handler) where T : struct, IMessageToServer
+        {
+            _relayHandlers.TryAdd(default(T).Id, new RelayHandler<T>());
+            ((RelayHandler<T>)_relayHandlers[default(T).Id]).Subscribers.Add(handler);
+        }
+
+        /// <summary>Removes a handler for relayed messages.</summary>
+        public void Off<T>(Action<PlayerId, T> handler) where T : struct, IMessageToServer
+        {
+            if (_relayHandlers.TryGetValue(default(T).Id, out RelayHandler handlers))
+            {
+                ((RelayHandler<T>)handlers).Subscribers.Remove(handler);
+            }
+        }
+
+        /// <summary>
+        /// Asks the server to spawn an entity that this player owns, with first values for some of its fields.
+        /// </summary>
+        public Task<NetworkEntityId> SpawnAsync(Kind kind, Vector3 position, params FieldUpdate[] fields) =>
+            StartCall<EntityHandle, NetworkEntityId>(
+                new SpawnEntity { Kind = kind, Position = position, Fields = fields }, static handle => handle.Id);
+
+        /// <summary>
+        /// Asks the server to set a field of an entity that this player owns, which may be the player's own entity. The
+        /// request is sent on the ordered channel. This client sees the new value when the others do.
+        /// </summary>
+        public SendResult Set<T>(NetworkEntityId entity, Field<T> field, FieldValue<T> value) => Set(entity, field.Update(value.Value));
+
+        /// <summary>Asks the server to set a text field of an entity that this player owns.</summary>
+        public SendResult Set(NetworkEntityId entity, Field<Label> field, string value) => Set(entity, field.Update(value));
+
+        /// <summary>Asks the server to despawn an entity that this player owns.</summary>
+        public Task DespawnAsync(NetworkEntityId entity) => CallAsync(new DespawnEntity { Entity = entity });
+
+        /// <summary>
+        /// Asks the server to change an entity's owner. Name this player to take the entity, another player to hand it
+        /// over, or null to release it.
+        /// </summary>
+        public Task SetOwnerAsync(NetworkEntityId entity, PlayerId? owner) => CallAsync(new SetOwner { Entity = entity, Owner = owner });
+
+        private SendResult Set<T>(NetworkEntityId entity, FieldUpdate<T> update) =>
+            Enqueue(Channel.Ordered, new MessageHeader(_epoch, ToServer.Set, entity.Index, entity.Generation), update);
+
+        private abstract class RelayHandler
+        {
+            /// <summary>Decodes and dispatches a message. Returns false if the bytes are not valid for the type.</summary>
+            public abstract bool Handle(RoomClient client, PlayerId from, ArraySegment<byte> body);
+        }
+
+        private sealed class RelayHandler<T> : RelayHandler where T : struct, IValue
+        {
+            public Subscribers<PlayerId, T> Subscribers { get; } = new();
+
+            public override bool Handle(RoomClient client, PlayerId from, ArraySegment<byte> body)
+            {
+                bool isValid = Codec.TryDecode(body.Array, body.Offset, body.Count, out T message);
+                if (isValid)
+                {
+                    client.Events.Raise(Subscribers, from, message);
+                }
+                return isValid;
+            }
+        }
+    }
+}
