@@ -1,0 +1,101 @@
+//! The simulator, for the unit tests of a C# game. The clients run in C#, and use its links and its clock.
+
+use std::convert::Infallible;
+
+use roomcast::{
+    App as NativeApp, ClientId, Conditions, Config, RoomName, SimClient, Simulator as NativeSimulator,
+};
+
+use crate::callbacks::{Hook, HookKind};
+use crate::game::ManagedGame;
+use crate::mirrored::TimeSpan;
+use crate::reply;
+use crate::types::Bytes;
+
+/// Returns null after an error, and the reply then holds the cause.
+#[unsafe(no_mangle)]
+pub extern "C" fn rc_simulator_new(app: Box<NativeApp>, seed: u64, tick_rate: u16) -> *mut NativeSimulator {
+    // A test shows the game's mistakes. If the process already has a logger, that one stays.
+    drop(tracing_subscriber::fmt().with_target(false).without_time().with_writer(std::io::stderr).try_init());
+    let config = Config::default().tick_rate(tick_rate);
+    let simulator =
+        reply::or_panic(|| config.check().map(|()| NativeSimulator::with_config(*app, config.clone(), seed)));
+    simulator.map_or(std::ptr::null_mut(), |simulator| Box::into_raw(Box::new(simulator)))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn rc_simulator_free(simulator: Box<NativeSimulator>) {
+    drop(simulator);
+}
+
+/// Adds the link of the next client. Clients are numbered from 0. The reply holds the client's connect token, or the
+/// cause of an error.
+#[unsafe(no_mangle)]
+pub extern "C" fn rc_simulator_connect(
+    simulator: &mut NativeSimulator,
+    room: Bytes,
+    client_id: u64,
+    user_data: Bytes,
+) -> bool {
+    let token = reply::or_panic(|| {
+        RoomName::new(&room.text()).map(|room| {
+            let token = simulator
+                .token(&simulator.request(ClientId(client_id)).room(room).user_data(user_data.get()));
+            simulator.connect_external();
+            token.to_bytes()
+        })
+    });
+    token.map(|token| reply::rc_set_reply(Bytes::new(&token))).is_some()
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn rc_simulator_set_link(
+    simulator: &mut NativeSimulator,
+    client: u32,
+    latency: TimeSpan,
+    jitter: TimeSpan,
+    loss: f32,
+    duplication: f32,
+) {
+    let conditions = Conditions::default().latency(latency.into()).jitter(jitter.into());
+    simulator.set_link(SimClient(client as usize), conditions.loss(loss).duplication(duplication));
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn rc_simulator_send(simulator: &mut NativeSimulator, client: u32, datagram: Bytes) {
+    simulator.send_external(SimClient(client as usize), datagram.get());
+}
+
+/// If a datagram has arrived for the client, the reply holds it.
+#[unsafe(no_mangle)]
+pub extern "C" fn rc_simulator_receive(simulator: &mut NativeSimulator, client: u32) -> bool {
+    let datagram = simulator.receive_external(SimClient(client as usize));
+    datagram.map(|datagram| reply::rc_set_reply(Bytes::new(&datagram))).is_some()
+}
+
+/// Runs for one millisecond. After an error, the reply holds the cause.
+#[unsafe(no_mangle)]
+pub extern "C" fn rc_simulator_step(simulator: &mut NativeSimulator) -> bool {
+    reply::or_panic(|| {
+        simulator.step();
+        Ok::<_, Infallible>(())
+    })
+    .is_some()
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn rc_simulator_drain(simulator: &mut NativeSimulator) {
+    simulator.drain();
+}
+
+/// Runs the hook `Visit` in a room. After an error, the reply holds the cause.
+#[unsafe(no_mangle)]
+pub extern "C" fn rc_simulator_visit(simulator: &mut NativeSimulator, room: Bytes) -> bool {
+    let visit = || {
+        let name = room.text();
+        let (game, room) =
+            simulator.game::<ManagedGame>(&name).ok_or(format!("the room {name:?} is not open"))?;
+        Ok::<_, String>(game.run(room, Hook { kind: HookKind::Visit, ..Hook::default() }))
+    };
+    reply::or_panic(visit).is_some()
+}

@@ -1,0 +1,27 @@
+// Runs the native library's code generator for a build. Roomcast.Server.targets starts this program.
+
+using System.Runtime.InteropServices;
+using System.Runtime.Loader;
+using System.Text;
+using Roomcast.Server.Interop;
+
+if (args is not [string schema, string sharedOutput, string serverOutput, string codeNamespace])
+{
+    Console.Error.WriteLine("Give four arguments: the schema, the shared output, the server's output and the namespace.");
+    return 2;
+}
+
+// In the package, the library is not next to this program, but in the folder of its platform.
+AssemblyLoadContext.Default.ResolvingUnmanagedDll += (_, name) =>
+{
+    (string system, string file) =
+        OperatingSystem.IsWindows() ? ("win", $"{name}.dll") : OperatingSystem.IsMacOS() ? ("osx", $"lib{name}.dylib") : ("linux", $"lib{name}.so");
+    string platform = $"{system}-{RuntimeInformation.ProcessArchitecture}".ToLowerInvariant();
+    return NativeLibrary.Load(Path.Combine(AppContext.BaseDirectory, "..", "runtimes", platform, "native", file));
+};
+
+using Utf8 input = new(schema), shared = new(sharedOutput), server = new(serverOutput), space = new(codeNamespace);
+bool hasSucceeded = Native.rc_generate(input, shared, server, space);
+Console.OutputEncoding = new UTF8Encoding(encoderShouldEmitUTF8Identifier: false);
+Console.Write(Native.ReplyText);
+return hasSucceeded ? 0 : 1;

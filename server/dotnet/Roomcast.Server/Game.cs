@@ -1,0 +1,172 @@
+using System.ComponentModel;
+
+namespace Roomcast.Server;
+
+/// <summary>
+/// The rules of one room. Derive from the generated class <c>GameBase</c>, which adds a handler for each message and
+/// call, and set the room up in your constructor.
+/// </summary>
+/// <remarks>
+/// The server calls the virtual methods, which are named hooks, on the room's thread. So a hook must not block. An
+/// exception in a hook closes this room, and no other. A hook that returns a <see cref="Refusal"/> allows the request
+/// with <see cref="Refusal.None"/>, and the client receives any other value.
+/// </remarks>
+public abstract class Game
+{
+    /// <summary>Creates the game of the room that is opening.</summary>
+    protected Game() => Room = Room.Opening
+        ?? throw new InvalidOperationException("Create a game only in the function that you pass to the App.");
+
+    /// <summary>The game's room.</summary>
+    public Room Room { get; }
+
+    /// <summary>Called when a player asks to join. Return text to refuse the player. Its client receives the text.</summary>
+    protected virtual string? RefuseJoin(Joiner joiner) => null;
+
+    /// <summary>Called when a player joins. Its entity is at the origin, and no client has been told about it yet.</summary>
+    protected virtual void OnJoin(Joiner joiner) { }
+
+    /// <summary>
+    /// Called when a player leaves, even after an exception has closed the room. The client's next join waits for the
+    /// jobs that this hook starts.
+    /// </summary>
+    protected virtual void OnLeave(PlayerId player, DisconnectReason reason) { }
+
+    /// <summary>Called when a player's connection is lost, and its grace period begins.</summary>
+    protected virtual void OnAway(PlayerId player) { }
+
+    /// <summary>
+    /// Called when a player connects again with a new token. If this returns false, the player leaves and joins again.
+    /// By default, the player resumes unless the token has new user data.
+    /// </summary>
+    protected virtual bool AllowResume(Joiner joiner) => !joiner.HasNewUserData;
+
+    /// <summary>Called when a player who was away has reconnected. The messages that it missed were dropped.</summary>
+    protected virtual void OnResume(PlayerId player) { }
+
+    /// <summary>Called when a player asks to move, within the bounds and the speed limit. You may change the position.</summary>
+    protected virtual Refusal AllowMove(PlayerId player, ref Vector3 position) => Refusal.None;
+
+    /// <summary>Called when a player asks to play an effect, and every other check has passed.</summary>
+    protected virtual Refusal AllowEffect(PlayerId player, string name, Vector3 position) => Refusal.None;
+
+    /// <summary>
+    /// Called when a player spawns an entity, as the schema allows. The entity already has its owner and its first
+    /// values, and no client has been told about it yet.
+    /// </summary>
+    protected virtual Refusal AllowSpawn(PlayerId player, NetworkEntityId entity) => Refusal.None;
+
+    /// <summary>
+    /// Called before a player sets a field of its own entity, as the schema allows. It is also called for each first
+    /// value of an entity that a player spawns.
+    /// </summary>
+    protected virtual Refusal AllowSet(PlayerId player, NetworkEntityId entity, FieldChange change) => Refusal.None;
+
+    /// <summary>Called before a player despawns its own entity, as the schema allows.</summary>
+    protected virtual Refusal AllowDespawn(PlayerId player, NetworkEntityId entity) => Refusal.None;
+
+    /// <summary>Called before a player takes, hands over or releases an entity, as the schema allows.</summary>
+    protected virtual Refusal AllowOwner(PlayerId player, NetworkEntityId entity, PlayerId? newOwner) => Refusal.None;
+
+    /// <summary>Called once in each tick. The players receive the world as it is after the tick.</summary>
+    protected virtual void OnTick() { }
+
+    /// <summary>Called when players have come near a sector or have left it. Add its spawners when it loads.</summary>
+    protected virtual void OnSector(Sector sector, SectorChange change) { }
+
+    /// <summary>Called when a spawner has put a monster in its sector. No client has received the monster yet.</summary>
+    protected virtual void OnMonsterSpawned(NetworkEntityId monster, Sector sector) { }
+
+    /// <summary>Called when the server starts a graceful shutdown.</summary>
+    protected virtual void OnDrain() { }
+
+    /// <summary>Called when the room closes, after every player has left. It runs even after an exception.</summary>
+    protected virtual void OnClose() { }
+
+    /// <summary>
+    /// Returns a hash of the game's own state, which <c>replay --verify</c> compares in each tick. It cannot use the
+    /// room. Do not use <see cref="HashCode"/> or a string's hash code, which differ in each process.
+    /// </summary>
+    protected virtual ulong Digest() => 0;
+
+    /// <summary>Calls the handler of a message. Generated code implements this method.</summary>
+    [EditorBrowsable(EditorBrowsableState.Never)]
+    protected abstract Refusal DispatchMessage(Request request);
+
+    /// <summary>Calls the handler of a call. Generated code implements this method.</summary>
+    [EditorBrowsable(EditorBrowsableState.Never)]
+    protected abstract Refusal DispatchCall(Request request);
+
+    internal void Dispatch(ref Hook hook, ArraySegment<byte> bytes)
+    {
+        switch (hook.kind)
+        {
+            case HookKind.Join:
+                var joiner = new Joiner(hook.player, hook.number, bytes.ToArray());
+                if (RefuseJoin(joiner) is string why)
+                {
+                    Room.RunPosted();
+                    Native.SetReply(why);
+                    hook.refusal = Refusal.NotAllowed;
+                    break;
+                }
+                OnJoin(joiner);
+                break;
+            case HookKind.Leave:
+                OnLeave(hook.player, (DisconnectReason)hook.id);
+                break;
+            case HookKind.Away:
+                OnAway(hook.player);
+                break;
+            case HookKind.AllowResume:
+                bool isAllowed = AllowResume(new Joiner(hook.player, hook.number, bytes.ToArray()) { HasNewUserData = hook.id == 0 });
+                hook.refusal = isAllowed ? Refusal.None : Refusal.NotAllowed;
+                break;
+            case HookKind.Resume:
+                OnResume(hook.player);
+                break;
+            case HookKind.AllowMove:
+                hook.refusal = AllowMove(hook.player, ref hook.position);
+                break;
+            case HookKind.AllowEffect:
+                hook.refusal = AllowEffect(hook.player, Room.EffectName(bytes), hook.position);
+                break;
+            case HookKind.AllowSpawn:
+                hook.refusal = AllowSpawn(hook.player, hook.entity);
+                break;
+            case HookKind.AllowSet:
+                hook.refusal = AllowSet(hook.player, hook.entity, new FieldChange(bytes));
+                break;
+            case HookKind.AllowDespawn:
+                hook.refusal = AllowDespawn(hook.player, hook.entity);
+                break;
+            case HookKind.AllowOwner:
+                hook.refusal = AllowOwner(hook.player, hook.entity, hook.owner.OrNull());
+                break;
+            case HookKind.Message:
+                hook.refusal = DispatchMessage(new Request(Room, hook, bytes));
+                break;
+            case HookKind.Call:
+                hook.refusal = DispatchCall(new Request(Room, hook, bytes));
+                break;
+            case HookKind.Tick:
+                OnTick();
+                break;
+            case HookKind.Sector:
+                OnSector(hook.sector, (SectorChange)hook.id);
+                break;
+            case HookKind.MonsterSpawned:
+                OnMonsterSpawned(hook.entity, hook.sector);
+                break;
+            case HookKind.Drain:
+                OnDrain();
+                break;
+            case HookKind.Close:
+                OnClose();
+                break;
+            case HookKind.Digest:
+                hook.number = Digest();
+                break;
+        }
+    }
+}

@@ -1,0 +1,11 @@
+// The native types that C# only points to.
+
+namespace Roomcast.Server.Interop;
+
+internal struct NativeApp;
+
+internal struct NativeLevel;
+
+internal struct NativeSchema;
+
+internal struct NativeSimulator;

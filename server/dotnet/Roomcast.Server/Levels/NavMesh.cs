@@ -1,0 +1,40 @@
+namespace Roomcast.Server;
+
+/// <summary>The ground of a level where a character can walk. It never changes, so all rooms can share one.</summary>
+public sealed unsafe class NavMesh
+{
+    /// <summary>
+    /// Builds a navmesh, which can take seconds. For a small level, half the character's radius is a good cell size.
+    /// </summary>
+    /// <exception cref="InvalidDataException">The level has no walkable ground, or the cells are too many.</exception>
+    public NavMesh(Level level, Character character, float cellSize)
+    {
+        CharacterInfo info = character.Info;
+        Handle = Native.rc_navmesh_build(level.Handle, &info, cellSize);
+        GC.KeepAlive(level);
+        if (Handle == null)
+        {
+            throw new InvalidDataException(Native.ReplyText);
+        }
+    }
+
+    /// <summary>Frees the native mesh, unless a finder still uses it.</summary>
+    ~NavMesh()
+    {
+        if (Handle != null)
+        {
+            Native.rc_navmesh_free(Handle);
+        }
+    }
+
+    internal SharedNavMesh* Handle { get; }
+
+    /// <summary>Returns the nearest walkable point, or null if none is near.</summary>
+    public Vector3? NearestPoint(Vector3 point)
+    {
+        Vector3 nearest;
+        bool isFound = Native.rc_navmesh_nearest_point(Handle, point, &nearest);
+        GC.KeepAlive(this);
+        return isFound ? nearest : null;
+    }
+}

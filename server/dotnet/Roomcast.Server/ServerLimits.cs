@@ -1,0 +1,8 @@
+namespace Roomcast.Server;
+
+/// <summary>The limits that this package applies itself. The native library applies all others.</summary>
+internal static class ServerLimits
+{
+    /// <summary>The most events, or continuations, that one event may cause in one hook. More is an infinite loop.</summary>
+    public const int ChainedEvents = 65_536;
+}
