@@ -11,17 +11,24 @@ if (args is not [string schema, string sharedOutput, string serverOutput, string
     return 2;
 }
 
+Console.OutputEncoding = new UTF8Encoding(encoderShouldEmitUTF8Identifier: false);
+
 // In the package, the library is not next to this program, but in the folder of its platform.
 AssemblyLoadContext.Default.ResolvingUnmanagedDll += (_, name) =>
 {
     (string system, string file) =
         OperatingSystem.IsWindows() ? ("win", $"{name}.dll") : OperatingSystem.IsMacOS() ? ("osx", $"lib{name}.dylib") : ("linux", $"lib{name}.so");
     string platform = $"{system}-{RuntimeInformation.ProcessArchitecture}".ToLowerInvariant();
-    return NativeLibrary.Load(Path.Combine(AppContext.BaseDirectory, "..", "runtimes", platform, "native", file));
+    string path = Path.Combine(AppContext.BaseDirectory, "..", "runtimes", platform, "native", file);
+    if (!File.Exists(path))
+    {
+        Console.WriteLine($"{schema}: error ROOMCAST: This copy of the package Roomcast.Server has no native library for {platform}.");
+        Environment.Exit(1);
+    }
+    return NativeLibrary.Load(path);
 };
 
 using Utf8 input = new(schema), shared = new(sharedOutput), server = new(serverOutput), space = new(codeNamespace);
 bool hasSucceeded = Native.rc_generate(input, shared, server, space);
-Console.OutputEncoding = new UTF8Encoding(encoderShouldEmitUTF8Identifier: false);
 Console.Write(Native.ReplyText);
 return hasSucceeded ? 0 : 1;
