@@ -1,0 +1,138 @@
+#!/usr/bin/env bash
+# Packs the packages, and uses them as a team without Rust does: it makes a game from the template, tests it and plays it.
+# The game, the package cache and the installed template are all in a temporary folder.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+[[ -z ${DOTNET_ROOT-} ]] || PATH=$DOTNET_ROOT:$PATH
+# shellcheck source=server/dotnet/debug-build.sh
+source server/dotnet/debug-build.sh
+
+work=$(realpath "$(mktemp -d)")
+clean_up() {
+    local job
+    for job in $(jobs -p); do kill -KILL -- "-$job" 2>/dev/null || true; done
+    wait 2>/dev/null
+    rm -rf "$work"
+}
+trap clean_up EXIT
+
+say() { printf -- '-- %s, at %d s\n' "$1" "$SECONDS"; }
+
+fail() {
+    tail -n 30 "$work"/*.log >&2 || true
+    echo "failed: $1" >&2
+    exit 1
+}
+
+# start NAME COMMAND...: runs the command in a new process group. It reads what `tell NAME` writes, and writes NAME.log.
+declare -A pids inputs
+start() {
+    local input
+    mkfifo "$work/$1.in"
+    exec {input}<>"$work/$1.in"
+    : >"$work/$1.log"
+    set -m
+    "${@:2}" <&"$input" >>"$work/$1.log" 2>&1 &
+    set +m
+    pids[$1]=$! inputs[$1]=$input
+}
+
+tell() { echo "$2" >&"${inputs[$1]}"; }
+
+# expect NAME PATTERN [LINE]: waits until the program has printed a match. It tells the program the line until then.
+expect() {
+    local deadline=$((SECONDS + 60))
+    until grep -Eq "$2" "$work/$1.log"; do
+        ((SECONDS < deadline)) || fail "$1 did not print '$2'"
+        (($# < 3)) || tell "$1" "$3"
+        sleep 0.2
+    done
+}
+
+# Waits until the program has ended with success.
+finish() {
+    local deadline=$((SECONDS + 20))
+    while kill -0 "${pids[$1]}" 2>/dev/null; do
+        ((SECONDS < deadline)) || fail "$1 did not end"
+        sleep 0.1
+    done
+    wait "${pids[$1]}" || fail "$1 ended with the status $?"
+}
+
+# join NAME SERVER: starts a client for the server that has started last under that name.
+join() {
+    expect "$2" 'http='
+    start "$1" "$work/client/my_game.Client" "http://$(grep -o 'http=[0-9.:]*' "$work/$2.log" | tail -n 1 | cut -d= -f2)"
+    expect "$1" 'you are player'
+}
+
+edit() {
+    local text
+    text=$(<"$1")
+    [[ $text == *"$2"* ]] || fail "$1 does not contain '$2'"
+    printf '%s\n' "${text/"$2"/"$3"}" >"$1"
+}
+
+say 'pack'
+dotnet pack server/dotnet --output "$work/packages" --verbosity quiet --nologo --disable-build-servers
+
+# From here on, nothing finds Rust, this repository, or any other source of packages.
+mkdir -p "$work/bin" "$work/home" "$work/tmp" "$work/내 게임 é"
+for program in dotnet sh cat cut find grep mkfifo pgrep ps rm sleep tail; do
+    ln -s "$(command -v "$program")" "$work/bin"
+done
+ln -s "$(type -P kill)" "$work/bin"
+unset "${!ROOMCAST_@}" "${!NUGET_@}" "${!XDG_@}"
+export PATH=$work/bin HOME=$work/home DOTNET_CLI_HOME=$work/home NUGET_PACKAGES=$work/home/packages TMPDIR=$work/tmp
+export DOTNET_NOLOGO=1 DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_GENERATE_ASPNET_CERTIFICATE=false DOTNET_CLI_UI_LANGUAGE=en
+export DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE=true MSBUILDDISABLENODEREUSE=1 UseSharedCompilation=false
+cd "$work/내 게임 é"
+echo '<configuration><packageSources><clear /></packageSources></configuration>' >nuget.config
+dotnet nuget add source "$work/packages" --name roomcast --configfile nuget.config >/dev/null
+
+say 'make a game, and run its test'
+dotnet new install "$work"/packages/Roomcast.Templates.*.nupkg >/dev/null
+dotnet new roomcast -n my-game --no-update-check
+cd my-game
+# The template has to pass the analysers of this repository. Its name here has an underscore, which CA1707 forbids.
+dotnet build my-game.sln --verbosity quiet -warnaserror -p:AnalysisLevel=8-recommended -p:NoWarn=CA1707
+dotnet run --project Tests --no-build
+
+say 'publish it, and play it with two clients'
+dotnet publish Server --configuration Debug --no-build --verbosity quiet --output "$work/server"
+dotnet publish Client --configuration Debug --no-build --verbosity quiet --output "$work/client"
+[[ -z $(find "$work/client" -name '*roomcast_native*' -o -name 'Roomcast.Server.*') ]] || fail "the client contains the server's files"
+serve=(serve --listen 127.0.0.1:0 --http 127.0.0.1:0)
+start server "$work/server/my_game.Server" "${serve[@]}"
+join ada server
+join bo server
+expect ada 'player 2 entered'
+tell ada 'chat 안녕, Bo'
+expect bo 'player 1 says: 안녕, Bo'
+tell bo 'move 3 -2'
+expect ada 'player 2 runs at <3.0, 0.0, -2.0>' look
+tell ada 'catch 2'
+expect ada 'refused: NotAllowed'
+tell ada 'move 3 -1'
+expect bo 'player 1 is it at <3.0, 0.0, -1.0>' look
+tell ada 'catch 2'
+expect bo 'player 1 caught player 2'
+expect bo 'player 1 runs .* score 1' look
+expect ada 'player 2 is it' look
+tell bo quit
+finish bo
+expect ada 'player 2 left'
+tell ada quit
+finish ada
+kill -INT "${pids[server]}"
+finish server
+
+say 'edit the schema'
+edit Server/game.xml '<bool name="it"/>' '<bool name="it"/><byte name="lives"/>'
+edit Server/TagGame.cs '_it = player;' '_it = player; Room.Set(player, Player.Lives, 3);'
+dotnet build Server --no-restore --verbosity quiet
+edit Server/game.xml '<byte name="lives"/>' '<bite name="lives"/>'
+if dotnet build Server --no-restore --verbosity quiet >"$work/mistake.log"; then fail 'a schema with a mistake was built'; fi
+expect mistake '내 게임 é/my-game/Server/game.xml\(8,22\): error ROOMCAST: .*bite'
+
+say 'passed'
