@@ -5,15 +5,17 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use glam::{Quat, Vec3};
-use roomcast::codec::encode;
+use roomcast::codec::{Encode, Writer, decode, encode};
+use roomcast::table::{RelayDef, RelayTo};
 use roomcast::{
-    App, EffectPool, FarDetail, Game, Hitbox, Incoming, Joiner, Label, Message, Movement, Pending, PlayerId,
-    Refusal, Request, Responder, Rewind, Room, RoomName, Sector, SectorChange, Sectors, Team, To, WorldError,
+    App, Channel, EffectPool, EntityId, FarDetail, FieldUpdate, Game, Hitbox, Incoming, InvalidValue, Joiner,
+    Label, Message, Movement, Pending, PlayerId, Refusal, Request, Responder, Rewind, Room, RoomName, Sector,
+    SectorChange, Sectors, Team, To, WorldError,
 };
 
 use crate::everything::{
     Board, C_Ranged, Confirm, ConfirmResult, Deal, DealResult, Exact, Fold, Gaps, Hollow, Monster, S_Nested,
-    SCHEMA,
+    SCHEMA, Tagged,
 };
 use crate::reached;
 
@@ -26,8 +28,27 @@ pub(crate) const RANGED: C_Ranged = C_Ranged {
     small: -5, fixed: 7, whole: -9, large: 99, share: 0.4, place: Vec3::ONE, facing: Quat::IDENTITY, gaps: Gaps::High,
 };
 
+/// A message that the room relays. Its id chooses the recipients, and its body is a `T`.
+pub(crate) struct Relayed<const ID: u16, T>(pub(crate) T);
+
+impl<const ID: u16, T: Encode> Message for Relayed<ID, T> {
+    const ID: u16 = ID;
+}
+
+impl<const ID: u16, T: Encode> Encode for Relayed<ID, T> {
+    fn encode(&self, writer: &mut Writer<'_>) -> Result<(), InvalidValue> {
+        writer.write(&self.0)
+    }
+}
+
+pub(crate) const RELAYS: [RelayDef; 3] = [
+    RelayDef::new(10, Channel::Ordered, RelayTo::Player, &|bytes| decode::<PlayerId>(bytes).is_ok()),
+    RelayDef::new(11, Channel::Newest, RelayTo::Others, &|bytes| decode::<Tagged<'_>>(bytes).is_ok()),
+    RelayDef::new(12, Channel::Unreliable, RelayTo::Room, &|bytes| decode::<Hollow<'_>>(bytes).is_ok()),
+];
+
 pub(crate) fn app() -> App {
-    static APP: LazyLock<App> = LazyLock::new(|| App::new(SCHEMA, Sandbox::open));
+    static APP: LazyLock<App> = LazyLock::new(|| App::new(SCHEMA.relays(&RELAYS), Sandbox::open));
     APP.clone()
 }
 
@@ -36,6 +57,8 @@ struct Sandbox {
     confirm_calls: Vec<Pending<ConfirmResult>>,
     /// The calls that are answered in the next tick, when the caller may have left.
     folds: Vec<Responder<()>>,
+    /// The entities that clients have spawned, each with the player who did.
+    client_spawns: Vec<(PlayerId, EntityId)>,
 }
 
 impl Sandbox {
@@ -140,6 +163,53 @@ impl Game for Sandbox {
 
     fn allow_effect(&mut self, _: &mut Room, _: PlayerId, _: &str, _: Vec3) -> Result<(), Refusal> {
         reached("effect");
+        Ok(())
+    }
+
+    fn allow_spawn(&mut self, room: &mut Room, player: PlayerId, entity: EntityId) -> Result<(), Refusal> {
+        reached("spawn");
+        assert_eq!((room.kind(entity), room.owner(entity)), (Some(Monster::KIND), Some(player)));
+        self.client_spawns.retain(|&(_, spawned)| room.kind(spawned).is_some());
+        self.client_spawns.push((player, entity));
+        let own = self.client_spawns.iter().filter(|&&(spawner, _)| spawner == player).count();
+        assert!(own <= 2 && self.client_spawns.len() <= 3, "a quota was exceeded");
+        Ok(())
+    }
+
+    fn allow_set(
+        &mut self,
+        room: &mut Room,
+        player: PlayerId,
+        entity: EntityId,
+        update: FieldUpdate,
+    ) -> Result<(), Refusal> {
+        reached("set");
+        assert_eq!((room.kind(entity), room.owner(entity)), (Some(Monster::KIND), Some(player)));
+        assert!(update.get(Monster::SEED).is_none() && update.get(Monster::HP).is_none_or(|hp| hp <= 1000));
+        assert!(room.get(entity, Monster::GAPS).is_some(), "a client has set a number that the enum lacks");
+        if update.get(Monster::ANGRY) == Some(true) {
+            room.despawn(entity)?;
+        }
+        Ok(())
+    }
+
+    fn allow_despawn(&mut self, room: &mut Room, player: PlayerId, entity: EntityId) -> Result<(), Refusal> {
+        reached("despawn");
+        assert_eq!((room.kind(entity), room.owner(entity)), (Some(Monster::KIND), Some(player)));
+        Ok(())
+    }
+
+    fn allow_owner(
+        &mut self,
+        room: &mut Room,
+        player: PlayerId,
+        entity: EntityId,
+        owner: Option<PlayerId>,
+    ) -> Result<(), Refusal> {
+        reached("owner");
+        assert!(
+            room.kind(entity) == Some(Monster::KIND) && [room.owner(entity), owner].contains(&Some(player))
+        );
         Ok(())
     }
 

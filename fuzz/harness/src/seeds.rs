@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use glam::{Quat, Vec3};
-use roomcast::{Channel, Client, ClientId, Event, Interpolation, TokenRequest};
+use roomcast::{Channel, Client, ClientId, Event, Interpolation, Label, Motion, Spin, TokenRequest};
 use roomcast_core::netcode::wiretap::{Towards, Wiretap};
 use roomcast_core::netcode::{PacketType, TAG_BYTES};
 use roomcast_core::reliability::{BlockPool, Handler, Link, Quota, ReceiveError};
@@ -11,10 +11,11 @@ use roomcast_core::replication::STATE_FRAME;
 use roomcast_wire::limits::{BLOCK_BYTES, MAX_MESSAGE_BYTES};
 
 use crate::everything::{
-    Card, Confirm, ConfirmResult, Deal, Exact, Fold, S_Nested, S_NestedRow, Suit, Tagged,
+    Card, Confirm, ConfirmResult, Deal, Exact, Fold, Gaps, Hollow, Monster, S_Nested, S_NestedRow, Suit,
+    Tagged,
 };
 use crate::frames::Endpoint;
-use crate::game::{EFFECT, RANGED, other_room};
+use crate::game::{EFFECT, RANGED, Relayed, other_room};
 use crate::packet::{NEW_CLIENT, new_client};
 use crate::script::Script;
 use crate::scripted_peer::{CHANNELS, Discard};
@@ -158,6 +159,28 @@ impl Session {
         self.command(&[14]);
     }
 
+    fn use_authority(&mut self) {
+        let player = self.client.player().unwrap();
+        let first_values = [Monster::HP.with(9), Monster::TITLE.with(Label::new("é").unwrap())];
+        let mut spawn = self.client.spawn(Monster::KIND, Vec3::ONE, &first_values);
+        self.tick();
+        let id = spawn.try_take().unwrap().unwrap();
+        let client = &mut self.client;
+        client.set(id, Monster::POSITION, Motion { position: Vec3::X, velocity: Vec3::Z }).unwrap();
+        client.set(id, Monster::TUMBLE, Spin::default()).unwrap();
+        client.set(id, Monster::GAPS, Gaps::High).unwrap();
+        client.set(id, Monster::MATE, Some(id)).unwrap();
+        client.set(id, Monster::SEED, 1).unwrap();
+        client.send(&Relayed::<10, _>(player)).unwrap();
+        client
+            .send(&Relayed::<11, _>(Tagged { tag: "hi", card: Card { suit: Suit::Hearts, rank: 1 } }))
+            .unwrap();
+        client.send(&Relayed::<12, _>(Hollow { outer: [].as_slice().into() })).unwrap();
+        drop((client.set_owner(id, None), client.set_owner(id, Some(player)), client.despawn(id)));
+        drop(client.spawn(Monster::KIND, Vec3::ONE, &[]));
+        self.tick();
+    }
+
     fn send_messages_and_calls(&mut self) {
         // The client's seed makes its own call in this tick, which must be before the answer arrives.
         self.tick();
@@ -184,9 +207,10 @@ fn sessions() -> Vec<(&'static str, Vec<Captured>)> {
         drop(session.client.play_effect(EFFECT, Vec3::ONE));
         session.walk(&[1.0, 1.1, 30.0, -45.0, -45.0, 2.0, 99.0]);
     };
-    let scenarios: [(_, Scenario<'_>); 6] = [
+    let scenarios: [(_, Scenario<'_>); 7] = [
         ("walk", &walk),
         ("chat", &Session::send_messages_and_calls),
+        ("authority", &Session::use_authority),
         ("steer", &Session::steer),
         ("world", &|session| session.command(&[0, 2, 3, 4, 5, 7, 2, 6, 11, 12, 1])),
         ("herd", &|session| session.command(&[[0; 10], [15; 10], [15; 10]].concat())),
@@ -382,6 +406,7 @@ pub(crate) fn schema() -> Seeds {
     // The fixtures in `tests/schema` are also seeds. They are read from that directory.
     vec![
         ("small", small.into()),
+        ("sandbox", include_bytes!("../../../schemas/sandbox.xml").into()),
         ("utf16", format!("\u{feff}{small}").encode_utf16().flat_map(u16::to_be_bytes).collect()),
     ]
 }

@@ -3,7 +3,7 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
-use roomcast_core::client::Client;
+use roomcast_core::client::{Client, Event};
 use roomcast_core::netcode::{ClientId, ConnectToken, PrivateKey, Rejection, SecureRng, TokenRequest};
 use roomcast_core::protocol::Reason;
 use roomcast_core::server::{Config, Now, ServerCore, SharedResources};
@@ -144,7 +144,16 @@ impl TestServer {
     fn serve_good_client(&mut self) {
         if let Some(mut client) = self.good_client.take() {
             self.serve(&mut client, GOOD_CLIENT, |_| {});
-            while client.poll_event().is_some() {}
+            while let Some(event) = client.poll_event() {
+                if let Event::Relayed { message, .. } = event {
+                    reached("relayed");
+                    let relay = game::RELAYS
+                        .iter()
+                        .find(|relay| relay.id == message.id())
+                        .expect("its type is relayed");
+                    assert!((relay.is_valid)(&message.body), "a malformed message has reached the bystander");
+                }
+            }
             self.good_client = Some(client);
         }
     }

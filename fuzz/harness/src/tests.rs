@@ -74,7 +74,8 @@ fn state_seeds_make_entities_appear_change_and_disappear() {
 fn server_seeds_reach_the_game_hooks() {
     let places =
         ["move", "effect", "order", "ranged", "nested", "call", "answer", "input", "resume", "kicked"];
-    check("server", super::server, seeds::server, &places);
+    let authority = ["spawn", "set", "owner", "despawn", "relayed"];
+    check("server", super::server, seeds::server, &[&places[..], &authority].concat());
 }
 
 #[test]
