@@ -10,7 +10,7 @@ using static Roomcast.Tests.Check;
 
 namespace Roomcast.Tests
 {
-    /// <summary>Tests the whole client, with its thread and its socket, against the real server.</summary>
+    /// <summary>Tests the whole client, with its threads and its socket, against the real server.</summary>
     internal static class InteropTests
     {
         public static void Csharp_and_rust_clients_end_with_the_same_view_through_a_lossy_relay()
@@ -200,22 +200,22 @@ namespace Roomcast.Tests
             var times = new List<double>(1000);
             int moves = 0;
             client.PlayerMoved += (_, _) => moves++;
-            long networkBytes = 0;
-            client.Thread!.AfterIteration = () => Volatile.Write(ref networkBytes, GC.GetAllocatedBytesForCurrentThread());
+            var threads = new ThreadMeter(client);
             host.PollUntil(() => client.Entities.Count == 502, "everyone");
             host.SendCommand("rest");
             host.Await(Order(client, "herd"));
             long AllocatedOver(int polls)
             {
-                long before = GC.GetAllocatedBytesForCurrentThread() + Volatile.Read(ref networkBytes);
+                long before = GC.GetAllocatedBytesForCurrentThread() + threads.AllocatedBytes;
                 for (times.Clear(), moves = 0; times.Count < polls; Thread.Sleep(33))
                 {
+                    client.ShouldSend();
                     client.Move(new Vector3(times.Count, 0, 0));
                     long start = Stopwatch.GetTimestamp();
                     client.Poll();
                     times.Add((Stopwatch.GetTimestamp() - start) * 1e3 / Stopwatch.Frequency);
                 }
-                return GC.GetAllocatedBytesForCurrentThread() + Volatile.Read(ref networkBytes) - before;
+                return GC.GetAllocatedBytesForCurrentThread() + threads.AllocatedBytes - before;
             }
             AllocatedOver(polls: 60);
 

@@ -333,11 +333,14 @@ namespace Roomcast.Tests
                         link.Receive(NowUs, number, bytes.AsSpan(8), Sink);
                     }
                 }
+                long deadlineUs = link.DeadlineUs(sequence);
                 while (link.Write(NowUs, sequence, _datagram.AsSpan(8)) is > 0 and int length)
                 {
+                    That(deadlineUs <= NowUs, "no packet before the deadline, until which the threads sleep");
                     BitConverter.TryWriteBytes(_datagram, sequence++);
                     output.Send(NowUs, _datagram.AsSpan(0, 8 + length));
                 }
+                That(link.DeadlineUs(sequence) > NowUs, "a deadline in the future, so that the threads do not spin");
             }
         }
     }

@@ -106,14 +106,16 @@ namespace Roomcast.Tests
                 Send();
                 server.ReceiveFrom(datagram, ref from);
                 server.SendTo(new byte[3], from);
-                Equal(3, socket.Receive(nowUs, datagram, waitUs: 30_000_000));
+                socket.Wait(30_000);
+                Equal(3, socket.Receive(nowUs, datagram));
                 return from;
             }
             EndPoint before = Exchange();
             for (int i = 0; i < 3; i++)
             {
                 Send();
-                Equal(0, socket.Receive(nowUs, datagram, waitUs: 100_000));
+                socket.Wait(100);
+                Equal(0, socket.Receive(nowUs, datagram));
             }
             Equal(before, Exchange());
         });

@@ -3,7 +3,8 @@
 //! The arguments are a second public address (that of a relay) and the name of the game. The program prints its
 //! own address, and then answers each command with one line:
 //!
-//! - `token ID ROOM ADDRESSES` returns a connect token in hexadecimal. Commas separate the addresses.
+//! - `token ID ROOM ADDRESSES TIMEOUT` returns a connect token in hexadecimal. Commas separate the addresses, and the
+//!   timeout is in seconds.
 //! - `wander N` connects N more Rust clients, which walk in the lobby.
 //! - `rest` stops the Rust clients from walking.
 //! - `respawns` returns the number of respawns that the game has made.
@@ -18,16 +19,15 @@ mod range;
 use std::error::Error;
 use std::net::SocketAddr;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::mpsc::{self, TryRecvError};
-use std::time::Duration;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
 
 use interop::{
     Barrel, Echo, Order, OrderResult, Player, S_Answered, S_Dropped, S_Twice, S_TwiceResult, SCHEMA,
 };
 use roomcast::{
-    App, CallError, ClientId, Config, ConnectToken, EffectPool, EntityId, FarDetail, Game, Incoming, Pending,
-    PlayerId, Refusal, Request, Room, RoomName, Sectors, Server, ServerHandle, To, TokenRequest, UdpClient,
-    Vec3,
+    App, CallError, ClientId, Config, EffectPool, EntityId, FarDetail, Game, Incoming, Pending, PlayerId,
+    Refusal, Request, Room, RoomName, Sectors, Server, ServerHandle, To, TokenRequest, UdpClient, Vec3,
 };
 
 type Fallible<T> = Result<T, Box<dyn Error + Send + Sync>>;
@@ -130,9 +130,8 @@ fn roll(number: usize, ticks: u32) -> Vec3 {
     Vec3::new(angle.cos(), 0.0, angle.sin()) * radius
 }
 
-fn token(server: &ServerHandle, id: u64, room: &str, addresses: &[SocketAddr]) -> Fallible<ConnectToken> {
-    let request = TokenRequest::new(ClientId(id), addresses.iter().copied()).room(RoomName::new(room)?);
-    Ok(server.issuer().issue(&request)?)
+fn token_request(id: u64, room: &str, addresses: &[SocketAddr]) -> Fallible<TokenRequest> {
+    Ok(TokenRequest::new(ClientId(id), addresses.iter().copied()).room(RoomName::new(room)?))
 }
 
 /// The Rust clients, and the server that they connect to.
@@ -145,14 +144,16 @@ struct RustClients {
 impl RustClients {
     fn run_command(&mut self, line: &str) -> Fallible<String> {
         match line.split(' ').collect::<Vec<_>>()[..] {
-            ["token", id, room, addresses] => {
+            ["token", id, room, addresses, timeout] => {
                 let addresses: Vec<_> = addresses.split(',').map(str::parse).collect::<Result<_, _>>()?;
-                return Ok(hex::encode(token(&self.server, id.parse()?, room, &addresses)?.to_bytes()));
+                let timeout = Duration::from_secs(timeout.parse()?);
+                let request = token_request(id.parse()?, room, &addresses)?.timeout(timeout);
+                return Ok(hex::encode(self.server.issuer().issue(&request)?.to_bytes()));
             }
             ["wander", count] => {
                 for id in self.bots.len()..self.bots.len() + count.parse::<usize>()? {
-                    let token = token(&self.server, 1000 + id as u64, "lobby", &[self.server.local_addr()])?;
-                    self.bots.push(UdpClient::connect(SCHEMA, token)?);
+                    let request = token_request(1000 + id as u64, "lobby", &[self.server.local_addr()])?;
+                    self.bots.push(UdpClient::connect(SCHEMA, self.server.issuer().issue(&request)?)?);
                 }
                 self.step = Some(0);
             }
@@ -208,13 +209,14 @@ fn main() -> Fallible<()> {
         std::io::stdin().lines().map_while(Result::ok).try_for_each(|line| line_sender.send(line))
     });
     loop {
-        let began = std::time::Instant::now();
-        match lines.try_recv() {
-            Ok(line) => println!("{}", clients.run_command(&line)?),
-            Err(TryRecvError::Empty) => {}
-            Err(TryRecvError::Disconnected) => return Ok(()),
-        }
+        let next_frame = Instant::now() + Duration::from_millis(33);
         clients.play();
-        std::thread::sleep(Duration::from_millis(33).saturating_sub(began.elapsed()));
+        loop {
+            match lines.recv_timeout(next_frame.saturating_duration_since(Instant::now())) {
+                Ok(line) => println!("{}", clients.run_command(&line)?),
+                Err(RecvTimeoutError::Timeout) => break,
+                Err(RecvTimeoutError::Disconnected) => return Ok(()),
+            }
+        }
     }
 }

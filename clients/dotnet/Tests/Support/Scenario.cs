@@ -16,8 +16,8 @@ namespace Roomcast.Tests
         public Scenario(int servers = 1, int lifetimeSeconds = 30, ulong created = 0, Schema? schema = null)
         {
             var token = ConnectToken.Parse(Server.TokenBytes(servers, lifetimeSeconds, created));
-            Session = new Session(schema ?? Interop.Protocol.Schema, token, () => ++_salt, _nowUs);
-            Client = new RoomClient(Session, () => _nowUs);
+            var session = new Session(schema ?? Interop.Protocol.Schema, token, () => ++_salt, _nowUs);
+            Client = new RoomClient(session, () => _nowUs, new ClientOptions(), hasSockets: false);
             Client.Joined += roster => Log.Add($"joined {roster.Count}");
             Client.PlayerEntered += player => Log.Add($"entered {player.Id}");
             Client.PlayerLeft += player => Log.Add($"left {player}");
@@ -28,7 +28,7 @@ namespace Roomcast.Tests
 
         public ScriptedServer Server { get; set; } = new();
 
-        public Session Session { get; }
+        public Session Session => Client.Session;
 
         public long NowUs => _nowUs;
 
@@ -104,19 +104,32 @@ namespace Roomcast.Tests
                 {
                     Session.Receive(_nowUs, datagram, datagram.Length);
                 }
-                while (Session.Transmit(_nowUs, _datagram) is > 0 and int length)
+                if (Session.TakeProbeRequest())
                 {
-                    if (IsReachable(Session.Server))
-                    {
-                        Server.Up.Send(_nowUs, _datagram.AsSpan(0, length));
-                    }
+                    Session.Probe(_nowUs);
                 }
+                Transmit();
                 Server.Step(_nowUs);
                 if (polls)
                 {
                     Client.Poll();
                 }
             }
+        }
+
+        // The real threads sleep until the deadline. So it must be neither late, nor in the past after the work is done.
+        private void Transmit()
+        {
+            bool isDue = Session.DeadlineUs <= _nowUs;
+            while (Session.Transmit(_nowUs, _datagram) is > 0 and int length)
+            {
+                Check.That(isDue, "no datagram before the deadline");
+                if (IsReachable(Session.Server))
+                {
+                    Server.Up.Send(_nowUs, _datagram.AsSpan(0, length));
+                }
+            }
+            Check.That(Session.HasEnded ? isDue : Session.DeadlineUs > _nowUs, "an end at the deadline, or a later deadline");
         }
     }
 }

@@ -42,6 +42,12 @@ namespace Roomcast.Tests
         /// <summary>The server's direct address, which bypasses the relay.</summary>
         public string Address { get; }
 
+        /// <summary>The options of the clients that are created from now on.</summary>
+        public ClientOptions Options { get; set; } = new();
+
+        public ConnectToken Token(int id, string room, string addresses, int timeoutSeconds = 10) =>
+            ConnectToken.Parse(Check.Hex(SendCommand($"token {id} {room} {addresses} {timeoutSeconds}")));
+
         public string SendCommand(string command)
         {
             _process.StandardInput.WriteLine(command);
@@ -53,16 +59,28 @@ namespace Roomcast.Tests
             Connect(id, isRelayed ? PublicAddress.ToString() : Address, room, schema);
 
         /// <summary>Connects with a token for a comma-separated list of addresses.</summary>
-        public RoomClient Connect(int id, string addresses, string room = "lobby", Schema? schema = null)
+        public RoomClient Connect(int id, string addresses, string room = "lobby", Schema? schema = null) =>
+            Connect(Token(id, room, addresses), schema);
+
+        public RoomClient Connect(ConnectToken token, Schema? schema = null)
         {
-            string token = SendCommand($"token {id} {room} {addresses}");
-            _clients.Add(RoomClient.Connect(schema ?? Interop.Protocol.Schema, ConnectToken.Parse(Check.Hex(token))));
+            _clients.Add(RoomClient.Connect(schema ?? Interop.Protocol.Schema, token, Options));
             return _clients.Last();
         }
 
         public RoomClient Join(int id, bool isRelayed, string room = "lobby", Schema? schema = null)
         {
             RoomClient client = Connect(id, isRelayed, room, schema);
+            PollUntil(() => client.Self != null, "the roster");
+            return client;
+        }
+
+        /// <summary>Joins with a client whose clock the test can stop.</summary>
+        public RoomClient Join(ConnectToken token, Stopwatch clock)
+        {
+            var session = new Session(Interop.Protocol.Schema, token, () => 1, clock.Elapsed.ToMicroseconds());
+            var client = new RoomClient(session, () => clock.Elapsed.ToMicroseconds(), Options, hasSockets: true);
+            _clients.Add(client);
             PollUntil(() => client.Self != null, "the roster");
             return client;
         }

@@ -18,6 +18,9 @@ namespace Roomcast.Netcode
         private const long RebindUs = 100_000;
         private const long RoutineRebindUs = 2_000_000;
 
+        // It allows for a path validation, and then for the longest interval between the server's keep-alives.
+        private const long ProbeTimeoutUs = 2_000_000;
+
         private readonly PacketCipher _sendCipher;
         private readonly PacketCipher _receiveCipher;
         private readonly SequenceWindow _replay = new();
@@ -29,6 +32,7 @@ namespace Roomcast.Netcode
         private long _lastReceiveUs;
         private long _lastSendUs;
         private long _lastRebindUs;
+        private long _probeFailsAtUs = long.MaxValue;
 
         // It doubles with each consecutive control packet, so that an idle connection costs little.
         private long _keepAliveUs = KeepAliveUs;
@@ -49,7 +53,30 @@ namespace Roomcast.Netcode
 
         public ulong NextSequence { get; private set; }
 
-        public bool HasTimedOut(long nowUs) => nowUs - _lastReceiveUs >= _timeoutUs;
+        /// <summary>When the next control packet is due, or the connection times out.</summary>
+        public long DeadlineUs => _isChallenged ? 0 : Math.Min(Math.Min(RebindAtUs, _lastSendUs + _keepAliveUs), TimeoutAtUs);
+
+        // If the client was paused and sent nothing for the timeout, the server has dropped it. Packets that waited in
+        // the socket during the pause do not change that.
+        private long TimeoutAtUs => Math.Min(Math.Min(_lastReceiveUs, _lastSendUs) + _timeoutUs, _probeFailsAtUs);
+
+        private long RebindAtUs => Math.Clamp(_silentAtUs, _lastRebindUs + RebindUs, _lastRebindUs + RoutineRebindUs);
+
+        public bool HasTimedOut(long nowUs) => nowUs >= TimeoutAtUs;
+
+        /// <summary>Returns true if a packet from the server is overdue.</summary>
+        public bool IsSilent(long nowUs) => nowUs >= _silentAtUs;
+
+        /// <summary>
+        /// Sends rebind packets from now until the server answers. With <paramref name="failsFast"/>, the connection
+        /// times out early if the server does not answer.
+        /// </summary>
+        public void Probe(long nowUs, bool failsFast)
+        {
+            _silentAtUs = nowUs;
+            _lastRebindUs = nowUs - RebindUs;
+            _probeFailsAtUs = failsFast ? nowUs + ProbeTimeoutUs : long.MaxValue;
+        }
 
         /// <summary>Records that a packet was sent that the server must ack, so that silence is noticed soon.</summary>
         public void ExpectReply(long nowUs) => _silentAtUs = Math.Min(_silentAtUs, nowUs + RebindAfterSilenceUs);
@@ -90,20 +117,20 @@ namespace Roomcast.Netcode
             // The keep-alives of an idle connection back off, so the expected gap follows the last one.
             _silentAtUs = nowUs + Math.Max(RebindAfterSilenceUs, Math.Min(nowUs - _lastReceiveUs, MaxKeepAliveUs) * 7 / 2);
             _lastReceiveUs = nowUs;
+            _probeFailsAtUs = long.MaxValue;
             return true;
         }
 
         /// <summary>Writes a path response, a rebind or a keep-alive if one is due. Returns its length, or 0.</summary>
         public int WriteControlPacket(long nowUs, byte[] datagram)
         {
-            bool isSilent = nowUs >= _silentAtUs;
             if (_isChallenged)
             {
                 _isChallenged = false;
                 _lastRebindUs = nowUs;
                 return Encrypt(nowUs, PacketType.PathResponse, _pathChallenge, datagram);
             }
-            if (nowUs - _lastRebindUs >= (isSilent ? RebindUs : RoutineRebindUs))
+            if (nowUs >= RebindAtUs)
             {
                 _lastRebindUs = nowUs;
                 return Encrypt(nowUs, PacketType.Rebind, _zeros, datagram);

@@ -51,6 +51,24 @@ namespace Roomcast.Netcode
 
         public DisconnectReason? Failure { get; private set; }
 
+        /// <summary>When <see cref="Transmit"/> next has work, unless a packet arrives first.</summary>
+        public long DeadlineUs
+        {
+            get
+            {
+                long deadlineUs = Math.Min(_expiresAtUs, _timeoutAtUs);
+                if (_responding is var (winner, _))
+                {
+                    return Math.Min(deadlineUs, winner.NextSendAtUs);
+                }
+                foreach (Attempt attempt in _attempts)
+                {
+                    deadlineUs = Math.Min(deadlineUs, attempt.NextSendAtUs);
+                }
+                return _started < _token.Servers.Count ? Math.Min(deadlineUs, _nextAttemptAtUs) : deadlineUs;
+            }
+        }
+
         /// <summary>The attempt that the timeout applies to.</summary>
         private Attempt? TimedAttempt => _responding?.Attempt ?? (_attempts.Count > 0 ? _attempts[0] : null);
 

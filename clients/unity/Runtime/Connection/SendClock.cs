@@ -10,7 +10,7 @@ namespace Roomcast.Netcode
     /// </summary>
     internal sealed class SendClock
     {
-        // Allows for the network thread's wait, and for a delay that the recent packets did not have.
+        // Allows for the send thread's wait, and for a delay that the recent packets did not have.
         private const double MarginUs = 4_000;
 
         // Indexed by the sequence modulo the length.

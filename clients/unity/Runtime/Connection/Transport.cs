@@ -43,6 +43,19 @@ namespace Roomcast.Netcode
         public LinkStats Stats => new(Link, _sent, _received);
 
         /// <summary>
+        /// When <see cref="Transmit"/> next has work, unless a packet arrives or a message is queued first.
+        /// </summary>
+        public long DeadlineUs => EndReason != null ? 0
+            : _connection == null ? _handshake.DeadlineUs
+            : Math.Min(_closesAtUs, Math.Min(_connection.DeadlineUs, Link.DeadlineUs(_connection.NextSequence)));
+
+        /// <summary>Returns true if the handshake has not finished, or a packet from the server is overdue.</summary>
+        public bool IsSilent(long nowUs) => _connection?.IsSilent(nowUs) ?? true;
+
+        /// <inheritdoc cref="Connection.Probe"/>
+        public void Probe(long nowUs, bool failsFast) => _connection?.Probe(nowUs, failsFast);
+
+        /// <summary>
         /// Closes the connection, and notifies the server. If it is called again, the first reason is kept.
         /// </summary>
         public void Close(DisconnectReason reason)

@@ -16,12 +16,13 @@ namespace Roomcast.Net
     {
         private const long CheckIntervalUs = 500_000;
         private const int ReceiveBufferBytes = 1 << 20;
+        private const int FailedWaitMs = 50;
 
         private readonly Func<IPAddress, bool, Task<IPAddress?>> _translate;
 
         private Socket? _socket;
         private IPEndPoint? _target;
-        private bool _hasFailed;
+        private volatile bool _hasFailed;
         private long _nextCheckAtUs;
 
         // The server's NAT64 address on an IPv6-only network, and the task that looks it up.
@@ -40,6 +41,8 @@ namespace Roomcast.Net
 
         /// <summary>The address as the token gives it.</summary>
         public IPEndPoint Server { get; }
+
+        public bool HasFailed => _hasFailed;
 
         /// <summary>
         /// Opens the socket, and looks for a better route while no packets arrive from the server. Before the client is
@@ -80,27 +83,50 @@ namespace Roomcast.Net
             return !_hasFailed;
         }
 
-        /// <summary>Receives the next datagram. Returns its length, or 0 if none arrived in the given time.</summary>
-        public int Receive(long nowUs, byte[] datagram, int waitUs)
+        /// <summary>Receives the next datagram, without waiting. Returns its length, or 0 if there is none.</summary>
+        public int Receive(long nowUs, byte[] datagram)
         {
-            if (_socket != null && !_hasFailed && !IsReadable(_socket, waitUs))
-            {
-                return 0;
-            }
             var error = SocketError.NotConnected;
             int length = _socket?.Receive(datagram, 0, datagram.Length, SocketFlags.None, out error) ?? 0;
             RecordError(error);
-            if (error == SocketError.Success)
+            if (error != SocketError.Success)
             {
-                if (!_hasFailed)
+                return 0;
+            }
+            if (!_hasFailed)
+            {
+                _nextCheckAtUs = nowUs + CheckIntervalUs;
+            }
+            return length;
+        }
+
+        /// <summary>
+        /// Blocks until a datagram or an error can be received, for at most the given time. Another thread may send
+        /// meanwhile.
+        /// </summary>
+        public void Wait(int milliseconds)
+        {
+            try
+            {
+                if (_socket != null && !_hasFailed)
                 {
-                    _nextCheckAtUs = nowUs + CheckIntervalUs;
+                    _socket.Poll(milliseconds * 1000, SelectMode.SelectRead);
+                    return;
                 }
-                return length;
+            }
+            catch (SocketException)
+            {
+                _hasFailed = true;
             }
             // A broken socket is always readable. Sleep, so that the thread does not spin.
-            Thread.Sleep(waitUs / 1000);
-            return 0;
+            Thread.Sleep(Math.Min(milliseconds, FailedWaitMs));
+        }
+
+        /// <summary>Makes the next <see cref="PollRoute"/> replace the socket.</summary>
+        public void Invalidate()
+        {
+            _hasFailed = true;
+            _nextCheckAtUs = 0;
         }
 
         public void Dispose()
@@ -141,6 +167,8 @@ namespace Roomcast.Net
             try
             {
                 socket = new Socket(server.AddressFamily, SocketType.Dgram, ProtocolType.Udp);
+                // Mono turns this option on. Linux then gives two sockets the same port, and one of them receives nothing.
+                socket.SetSocketOption(SocketOptionLevel.Socket, SocketOptionName.ReuseAddress, false);
                 socket.Connect(server);
                 socket.Blocking = false;
                 socket.ReceiveBufferSize = ReceiveBufferBytes;
@@ -162,21 +190,6 @@ namespace Roomcast.Net
             catch (SocketException)
             {
                 return null;
-            }
-        }
-
-        private bool IsReadable(Socket socket, int waitUs)
-        {
-            try
-            {
-                // On .NET, an ICMP error ends the wait but does not make the socket readable. If the error were not
-                // read, it would end every wait at once, and the next send would fail.
-                return socket.Poll(waitUs, SelectMode.SelectRead) || (waitUs > 0 && socket.Poll(0, SelectMode.SelectError));
-            }
-            catch (SocketException)
-            {
-                _hasFailed = true;
-                return false;
             }
         }
 

@@ -32,7 +32,10 @@ namespace Roomcast.Reliability
         private long _pendingSinceUs;
         private long _dueAtUs;
 
-        public bool IsDue(long nowUs) => _unacked >= MaxUnacked || (_unacked > 0 && nowUs >= _dueAtUs);
+        /// <summary>When an ack must be sent, even if there is nothing else to send.</summary>
+        public long DeadlineUs => _unacked >= MaxUnacked ? 0 : _unacked > 0 ? _dueAtUs : long.MaxValue;
+
+        public bool IsDue(long nowUs) => nowUs >= DeadlineUs;
 
         /// <summary>Lets the pending ack wait, so that it can share a packet with the game's next messages.</summary>
         public void Hold() => _dueAtUs = _pendingSinceUs + HoldUs;

@@ -67,8 +67,10 @@ namespace Roomcast.Reliability
 
         private double BaseLoopSeconds => Seconds(_queue.BaseUs ?? 0) + AckDelaySeconds;
 
-        public bool MaySend(long nowUs, int inFlight) =>
-            (!IsFull(inFlight) || nowUs >= _probeAtUs) && (!IsPaced || _pacer.MaySend(nowUs));
+        public bool MaySend(long nowUs, int inFlight) => nowUs >= MaySendAtUs(inFlight);
+
+        /// <summary>Returns the time from which the window and the pacer allow a packet, if no ack arrives first.</summary>
+        public long MaySendAtUs(int inFlight) => Math.Max(IsFull(inFlight) ? _probeAtUs : 0, IsPaced ? _pacer.EmptyAtUs + 1 : 0);
 
         /// <summary>Records a packet that needs an ack. <paramref name="inFlight"/> does not include it yet.</summary>
         public void OnSent(long nowUs, int bytes, int inFlight, long timeoutUs)

@@ -64,12 +64,19 @@ namespace Roomcast.Reliability
             return isQueued ? SendResult.Queued : SendResult.QueueFull;
         }
 
+        /// <summary>
+        /// Returns the time at which <see cref="Write"/> next has work, unless a packet arrives or a message is queued
+        /// first.
+        /// </summary>
+        public long DeadlineUs(ulong sequence) => Math.Min(
+            Math.Min(_acks.DeadlineUs, SentPackets.DeadlineUs),
+            HasFramesFor(sequence) ? Congestion.MaySendAtUs(SentPackets.BytesInFlight) : long.MaxValue);
+
         /// <summary>Writes the payload that is due, for the packet with this sequence. Returns its length, or 0.</summary>
         public int Write(long nowUs, ulong sequence, Span<byte> payload)
         {
             SentPackets.DetectLosses(nowUs);
-            bool hasFrames = _newest.IsDue || _unreliable.Count > 0 || _orderedOut.IsDue || _unorderedOut.IsDue;
-            hasFrames = hasFrames && SentPackets.HasCapacityFor(sequence) && Congestion.MaySend(nowUs, SentPackets.BytesInFlight);
+            bool hasFrames = HasFramesFor(sequence) && Congestion.MaySend(nowUs, SentPackets.BytesInFlight);
             if (!hasFrames && !_acks.IsDue(nowUs))
             {
                 return 0;
@@ -118,6 +125,9 @@ namespace Roomcast.Reliability
             }
             return acceptedAll;
         }
+
+        private bool HasFramesFor(ulong sequence) =>
+            (_newest.IsDue || _unreliable.Count > 0 || _orderedOut.IsDue || _unorderedOut.IsDue) && SentPackets.HasCapacityFor(sequence);
 
         private bool ReceiveFrame(int type, ReadOnlySpan<byte> body, ILinkSink sink)
         {

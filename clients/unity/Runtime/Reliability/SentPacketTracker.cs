@@ -55,6 +55,22 @@ namespace Roomcast.Reliability
             ? InitialTimeoutUs
             : Math.Max(ReorderThresholdUs, RoundTripUs + 4 * _deviationUs) + Math.Max(_peerDelayUs, MinAckDelayUs);
 
+        /// <summary>When the oldest packet in flight counts as lost, unless it is acked first.</summary>
+        public long DeadlineUs
+        {
+            get
+            {
+                for (ulong sequence = _oldestInFlight; sequence <= _lastSent; sequence++)
+                {
+                    if (Find(sequence) is { State: PacketState.InFlight } packet)
+                    {
+                        return LostAtUs(packet);
+                    }
+                }
+                return long.MaxValue;
+            }
+        }
+
         private long ReorderThresholdUs => RoundTripUs + Math.Max(Math.Max(RoundTripUs / 8, 4 * JitterUs), 1000);
 
         /// <summary>
@@ -159,23 +175,26 @@ namespace Roomcast.Reliability
 
         public void DetectLosses(long nowUs)
         {
-            long timeoutUs = Math.Max(TimeoutUs, Math.Min(TimeoutUs << _timeouts, Durations.SecondUs));
             bool timedOut = false;
             for (; _oldestInFlight <= _lastSent; _oldestInFlight++)
             {
                 if (Find(_oldestInFlight) is { State: PacketState.InFlight } packet)
                 {
-                    bool hasLaterAck = packet.Sequence < _highestAcked && RoundTripUs != 0;
-                    if (nowUs - packet.SentAtUs < (hasLaterAck ? ReorderThresholdUs : timeoutUs))
+                    if (nowUs < LostAtUs(packet))
                     {
                         break;
                     }
-                    timedOut |= !hasLaterAck;
+                    timedOut |= !HasLaterAck(packet);
                     MarkLost(packet);
                 }
             }
             _timeouts = Math.Min(_timeouts + (timedOut ? 1 : 0), 5);
         }
+
+        private bool HasLaterAck(SentPacket packet) => packet.Sequence < _highestAcked && RoundTripUs != 0;
+
+        private long LostAtUs(SentPacket packet) => packet.SentAtUs
+            + (HasLaterAck(packet) ? ReorderThresholdUs : Math.Max(TimeoutUs, Math.Min(TimeoutUs << _timeouts, Durations.SecondUs)));
 
         private SentPacket? Find(ulong sequence) =>
             _packets[sequence % Limits.Window] is var packet && packet.Sequence == sequence ? packet : null;

@@ -1,5 +1,5 @@
 #nullable enable
-// Snapshot interpolation: entities are drawn slightly in the past, between ticks that have arrived. The network thread
+// Snapshot interpolation: entities are drawn slightly in the past, between ticks that have arrived. The receive thread
 // writes the interpolation buffers, so this code reads them under the session's lock.
 
 using System;

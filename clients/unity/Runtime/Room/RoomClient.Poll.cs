@@ -40,6 +40,7 @@ namespace Roomcast
             _isPolling = true;
             try
             {
+                RunNetwork();
                 long nowUs = _nowUs();
                 for (int batches = 1; DispatchBatch() && Ending == null; batches++)
                 {
@@ -50,6 +51,7 @@ namespace Roomcast
                 }
                 BeginFrame(nowUs);
                 _calls.Expire(nowUs);
+                Flush();
             }
             finally
             {
@@ -104,6 +106,7 @@ namespace Roomcast
         /// </summary>
         private void RaiseFinalEvents()
         {
+            StopNetwork();
             LeaveRoom();
             if (Ending == null)
             {

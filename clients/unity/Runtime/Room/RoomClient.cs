@@ -1,24 +1,19 @@
 #nullable enable
 using System;
 using System.Collections.Generic;
-using System.Diagnostics;
 using System.Numerics;
-using System.Security.Cryptography;
 using System.Threading.Tasks;
-using Roomcast.Net;
 using Roomcast.Room;
 
 namespace Roomcast
 {
     /// <summary>
-    /// One player's connection to a server. A background thread receives packets, and sends acks and keep-alives.
+    /// One player's connection to a server. Background threads receive packets, and send acks and keep-alives.
     /// <see cref="Poll"/> raises events and completes calls (RPCs) on the thread that calls it. Use all members of this
     /// class from that one thread.
     /// </summary>
     public sealed partial class RoomClient : RoomView, IDisposable
     {
-        private readonly Session _session;
-        private readonly Func<long> _nowUs;
         private readonly PendingCalls _calls = new();
         private readonly Dictionary<uint, MessageHandler> _messageHandlers = new();
         private readonly Dictionary<uint, Action<uint, ArraySegment<byte>>> _callHandlers = new();
@@ -26,13 +21,6 @@ namespace Roomcast
         private readonly Subscribers<Refusal> _moveRefused = new();
         private readonly Subscribers<Vector3> _teleported = new();
         private readonly Subscribers<Disconnect> _disconnected = new();
-
-        /// <summary>Creates a client without a network thread, for a caller that drives the session itself.</summary>
-        internal RoomClient(Session session, Func<long> nowUs) : base(session.Layout)
-        {
-            _session = session;
-            _nowUs = nowUs;
-        }
 
         /// <summary>
         /// Raised when the game on the server refuses a message. The arguments are the id of the message's type and the
@@ -63,20 +51,6 @@ namespace Roomcast
 
         /// <summary>The connection's statistics: RTT, packet loss and data rates.</summary>
         public LinkStats Stats => _session.Stats;
-
-        internal NetworkThread? Thread { get; private set; }
-
-        /// <summary>
-        /// Starts to connect, and returns the client at once. No event is raised before the first <see cref="Poll"/>,
-        /// so you can subscribe after this method returns.
-        /// </summary>
-        public static RoomClient Connect(Schema schema, ConnectToken token)
-        {
-            var clock = Stopwatch.StartNew();
-            Func<long> nowUs = () => clock.Elapsed.ToMicroseconds();
-            var session = new Session(schema, token, GenerateSalt, nowUs());
-            return new RoomClient(session, nowUs) { Thread = new NetworkThread(session, nowUs) };
-        }
 
         /// <summary>
         /// Returns true once in each tick period, at the send time: the moment from which a message reaches the server just
@@ -157,7 +131,7 @@ namespace Roomcast
         }
 
         /// <summary>
-        /// Disconnects at once, stops the network thread, and raises the final events. No handler runs after this
+        /// Disconnects at once, stops the network threads, and raises the final events. No handler runs after this
         /// method returns, even if you call it from a handler. Messages that have not been sent yet are lost.
         /// </summary>
         public void Dispose() => Close(raisesFinalEvents: true);
@@ -168,7 +142,7 @@ namespace Roomcast
         internal void Close(bool raisesFinalEvents)
         {
             _session.Close(DisconnectReason.Left);
-            Thread?.Join();
+            StopNetwork();
             if (!raisesFinalEvents)
             {
                 Events.Stop();
@@ -186,14 +160,6 @@ namespace Roomcast
             {
                 Events.Stop();
             }
-        }
-
-        private static ulong GenerateSalt()
-        {
-            var bytes = new byte[8];
-            using var random = RandomNumberGenerator.Create();
-            random.GetBytes(bytes);
-            return BitConverter.ToUInt64(bytes, 0);
         }
 
         private SendResult Enqueue<T>(Channel channel, in MessageHeader header, T body) where T : IValue =>

@@ -9,7 +9,7 @@ namespace Roomcast
 {
     /// <summary>
     /// The client's protocol state, from the first token until the disconnect. It is sans-IO: it has no socket and no
-    /// clock. It is the only state that the game's thread and the network thread share. None of the game's handlers
+    /// clock. It is the only state that the game's thread and the network threads share. None of the game's handlers
     /// runs under its lock.
     /// </summary>
     internal sealed class Session
@@ -18,6 +18,7 @@ namespace Roomcast
         private readonly Func<ulong> _generateSalt;
         private readonly BitWriter _writer = new();
         private Transport _transport;
+        private bool _isProbeRequested;
 
         public Session(Schema schema, ConnectToken token, Func<ulong> generateSalt, long nowUs)
         {
@@ -25,10 +26,35 @@ namespace Roomcast
             _generateSalt = generateSalt;
             Layout = new ReplicationLayout(schema);
             Inbound = new InboundBuffer(Layout);
+            TimeoutUs = token.Timeout.ToMicroseconds();
             _transport = CreateTransport(token, nowUs);
         }
 
         public object SyncRoot { get; } = new();
+
+        /// <summary>The timeout of the first token.</summary>
+        public long TimeoutUs { get; }
+
+        /// <summary>
+        /// Called when the game has done something that may make <see cref="DeadlineUs"/> earlier. It runs under the
+        /// session's lock.
+        /// </summary>
+        public Action? DeadlineChanged { get; set; }
+
+        /// <summary>Whether the connection times out early when the server does not answer a probe.</summary>
+        public bool FailsFast { get; set; }
+
+        /// <inheritdoc cref="Transport.DeadlineUs"/>
+        public long DeadlineUs
+        {
+            get
+            {
+                lock (SyncRoot)
+                {
+                    return _transport.DeadlineUs;
+                }
+            }
+        }
 
         public ReplicationLayout Layout { get; }
 
@@ -84,7 +110,52 @@ namespace Roomcast
         {
             lock (SyncRoot)
             {
-                return _transport.ShouldSend(nowUs, TickPeriodUs);
+                bool isDue = _transport.ShouldSend(nowUs, TickPeriodUs);
+                if (isDue)
+                {
+                    DeadlineChanged?.Invoke();
+                }
+                return isDue;
+            }
+        }
+
+        /// <inheritdoc cref="Transport.IsSilent"/>
+        public bool IsSilent(long nowUs)
+        {
+            lock (SyncRoot)
+            {
+                return _transport.IsSilent(nowUs);
+            }
+        }
+
+        /// <summary>Asks the owner of the socket to call <see cref="Probe"/>.</summary>
+        public void RequestProbe()
+        {
+            lock (SyncRoot)
+            {
+                _isProbeRequested = true;
+            }
+        }
+
+        public bool TakeProbeRequest()
+        {
+            lock (SyncRoot)
+            {
+                bool wasRequested = _isProbeRequested;
+                _isProbeRequested = false;
+                return wasRequested;
+            }
+        }
+
+        /// <summary>
+        /// Checks that the server still has this connection. First pass every waiting datagram to
+        /// <see cref="Receive"/>, or an old one counts as the answer.
+        /// </summary>
+        public void Probe(long nowUs)
+        {
+            lock (SyncRoot)
+            {
+                _transport.Probe(nowUs, FailsFast);
             }
         }
 
@@ -156,12 +227,14 @@ namespace Roomcast
                 header.Write(_writer);
                 _writer.Align();
                 int headerBytes = _writer.Length;
-                return Codec.Encode(body, _writer).ToSendResult() switch
+                SendResult result = Codec.Encode(body, _writer).ToSendResult() switch
                 {
                     not SendResult.Queued and var invalid => invalid,
                     _ when _writer.Length - headerBytes > Limits.MessageBytes => SendResult.TooLarge,
                     _ => _transport.Link.Send(channel, header.NewestKey, _writer.Buffer.AsSpan(0, _writer.Length)),
                 };
+                DeadlineChanged?.Invoke();
+                return result;
             }
         }
 
@@ -174,6 +247,7 @@ namespace Roomcast
             {
                 _transport.Close(reason);
                 EndReason ??= new Disconnect(reason, detail);
+                DeadlineChanged?.Invoke();
             }
         }
 
