@@ -48,6 +48,19 @@ fn a_connected_client_id_gets_a_token_from_a_full_server_and_replaces_itself() {
 }
 
 #[test]
+fn a_guest_secret_gives_one_client_id_for_each_key() {
+    let join = |server: &Server, secret: &str| {
+        server.request("POST /v1/join", &[], &json!({"room": "a", "guest_secret": secret}).to_string())
+    };
+    let id = |server: &Server, letter: &str| join(server, &letter.repeat(32)).json()["client_id"].clone();
+    let server = Server::start(&[]);
+    assert_eq!(id(&server, "a"), id(&server, "a"));
+    assert_ne!(id(&server, "a"), id(&server, "b"));
+    assert_ne!(id(&server, "a"), id(&Server::start(&[]), "a"));
+    join(&server, &"a".repeat(31)).assert_error(400, "bad_request");
+}
+
+#[test]
 fn a_session_slot_is_freed_when_its_token_expires() {
     let server = Server::start(&["--max-players", "1", "--token-seconds", "1"]);
     assert_eq!(server.join("a").status, 200);

@@ -40,6 +40,9 @@ pub const MAX_ROOM_NAME_BYTES: usize = 64;
 /// netcode's 256 bytes of user data.
 pub const MAX_TOKEN_GAME_BYTES: usize = 169;
 
+/// The fewest bytes in the `guest_secret` of a join. Whoever guesses the secret can play as that guest.
+pub const MIN_GUEST_SECRET_BYTES: usize = 32;
+
 /// The most server addresses in a connect token, as netcode specifies.
 pub const MAX_TOKEN_ADDRESSES: usize = 32;
 

@@ -7,7 +7,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use roomcast_wire::limits::MAX_TOKEN_GAME_BYTES;
+use roomcast_wire::limits::{MAX_TOKEN_GAME_BYTES, MIN_GUEST_SECRET_BYTES};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -26,21 +26,32 @@ struct Request {
     room: Option<String>,
     /// A number or a decimal string. The string is allowed because JavaScript's integers have only 53 bits.
     client_id: Option<Value>,
+    /// Random text that a client chooses. The same text gives the same client id, so the client can resume.
+    guest_secret: Option<String>,
     user_data: Option<String>,
     /// The fingerprint of the client's schema, in hexadecimal.
     schema: Option<String>,
 }
 
 impl Request {
-    fn joining_client(&self, caller: Caller, peer: Peer, our_schema: u64) -> Result<JoiningClient, Failure> {
+    fn joining_client(&self, caller: Caller, peer: Peer, lobby: &Lobby) -> Result<JoiningClient, Failure> {
         if caller != Caller::Trusted && (self.client_id.is_some() || self.user_data.is_some()) {
             let message = "only a caller with the secret may choose client_id or user_data; leave them out, \
                            or send the server's --secret-file as a bearer token";
             return Err(Failure::new(StatusCode::FORBIDDEN, "forbidden", message));
         }
-        let client_id = match &self.client_id {
-            None => Some(random_id()),
-            Some(id) => id.as_str().map_or(id.as_u64(), |digits| digits.parse().ok()),
+        let client_id = match (&self.client_id, &self.guest_secret) {
+            (None, None) => Some(random_id()),
+            (Some(id), None) => id.as_str().map_or(id.as_u64(), |digits| digits.parse().ok()),
+            (None, Some(secret)) if secret.len() >= MIN_GUEST_SECRET_BYTES => {
+                Some(lobby.loops[0].handle.issuer().guest_id(secret).0)
+            }
+            (_, Some(_)) => {
+                return Err(Failure::bad_request(format!(
+                    "guest_secret is not valid; send {MIN_GUEST_SECRET_BYTES} or more random characters, and \
+                     no client_id"
+                )));
+            }
         };
         let client_id = client_id.ok_or_else(|| {
             Failure::bad_request("client_id is not a 64-bit number; send it as a decimal string")
@@ -51,6 +62,7 @@ impl Request {
         if user_data.len() > MAX_TOKEN_GAME_BYTES {
             return Err(Failure::bad_request(IssueError::UserDataTooLong(user_data.len())));
         }
+        let our_schema = lobby.schema.fingerprint();
         let schema = self.schema.as_deref().map_or(Ok(our_schema), |digits| u64::from_str_radix(digits, 16));
         let schema = schema.map_err(|_| {
             Failure::bad_request("schema is not a fingerprint; send its 16 hexadecimal digits as a string")
@@ -69,7 +81,7 @@ pub(super) async fn join(
 ) -> Result<Json<Value>, Failure> {
     let request: Request = super::parse_body(&body, r#"{"room": "lobby"}"#)?;
     let room = request.room.as_deref().map(str::parse).transpose().map_err(Failure::bad_request)?;
-    let client = request.joining_client(caller, peer, lobby.schema.fingerprint())?;
+    let client = request.joining_client(caller, peer, &lobby)?;
     let JoinGrant { room, token } = lobby.join(room, &client).await?;
     Ok(Json(json!({
         "token": BASE64_STANDARD.encode(token.to_bytes()),

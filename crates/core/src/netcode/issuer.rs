@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::num::NonZeroU64;
 use std::time::Duration;
 
+use ring::hmac;
 use roomcast_wire::limits::{
     DEFAULT_CONNECTION_TIMEOUT, DEFAULT_TOKEN_LIFETIME, MAX_CONNECTION_TIMEOUT, MAX_TOKEN_ADDRESSES,
     MAX_TOKEN_GAME_BYTES,
@@ -143,6 +144,15 @@ impl TokenIssuer {
     /// them.
     pub(super) fn run_id(self, run_id: u64) -> Self {
         Self { run_id, ..self }
+    }
+
+    /// Derives a client id from a secret that a guest has chosen, with HMAC-SHA-256. Without the key, nobody can
+    /// search for a secret that gives another player's id.
+    #[doc(hidden)]
+    pub fn guest_id(&self, secret: &str) -> ClientId {
+        let key = hmac::Key::new(hmac::HMAC_SHA256, &self.key.to_bytes());
+        let tag = hmac::sign(&key, &[b"roomcast guest id\0", secret.as_bytes()].concat());
+        ClientId(tag.as_ref()[..8].iter().fold(0, |id, &byte| id << 8 | u64::from(byte)))
     }
 
     /// Issues a token whose lifetime starts at `unix_seconds`. Its keys and its nonce come from `random`.
