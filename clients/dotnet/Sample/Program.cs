@@ -9,11 +9,12 @@ using System.Numerics;
 using System.Threading;
 using Roomcast;
 
+TokenProvider tokens;
 ConnectToken token;
 try
 {
-    var server = new Uri(args.Length > 0 ? args[0] : "http://127.0.0.1:7780");
-    token = await TokenService.JoinAsync(server, args.Length > 1 ? args[1] : "lobby");
+    tokens = TokenService.CreateProvider(new Uri(args.Length > 0 ? args[0] : "http://127.0.0.1:7780"));
+    token = await tokens(args.Length > 1 ? args[1] : "lobby");
 }
 catch (Exception error) when (error is HttpRequestException or UriFormatException or ArgumentException)
 {
@@ -21,12 +22,13 @@ catch (Exception error) when (error is HttpRequestException or UriFormatExceptio
     return 1;
 }
 
-using var client = RoomClient.Connect(Arena.Protocol.Schema, token);
+using var client = RoomClient.Connect(Arena.Protocol.Schema, token, new ClientOptions { TokenProvider = tokens });
 int moves = 0;
 client.Joined += roster => Console.WriteLine($"joined {client.RoomName} as player {client.Self}, one of {roster.Count}");
 client.PlayerEntered += player => Console.WriteLine($"player {player.Id} entered at {player.Position}");
 client.PlayerMoved += (_, _) => moves++;
 client.PlayerLeft += player => Console.WriteLine($"player {player} left");
+client.Reconnecting += cause => Console.WriteLine($"reconnecting: {cause.Message}");
 client.Disconnected += ending => Console.WriteLine(ending.Message);
 
 bool isLeaving = false;

@@ -132,7 +132,7 @@ namespace Roomcast.Tests
             host.PollUntil(() => wrong.Update(default) >= 0 && Vector3.Distance(wrong.Position!.Value, target.Find(target.Self.Value)!.Position) < 0.01f, "the room's position");
         }
 
-        private static void Walk(ref Vector3 position, ref NoState state, in C_Steer steer, float seconds) =>
+        internal static void Walk(ref Vector3 position, ref NoState state, in C_Steer steer, float seconds) =>
             position.X += steer.Walk * 5 * seconds;
 
         private static SteeredView Show(RoomClient client, PlayerId player)

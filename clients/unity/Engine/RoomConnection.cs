@@ -17,7 +17,11 @@ namespace Roomcast.Engine
         [SerializeField] private UnityEvent<Vector2Int> _sectorLoaded = new();
         [SerializeField] private UnityEvent<Vector2Int> _sectorUnloaded = new();
 
+        [Tooltip("How long, in seconds, a client from ConnectAsync tries to reconnect. Zero turns reconnection off.")]
+        [SerializeField] private float _reconnectSeconds = 60;
+
         private int _attempt;
+        private bool _isPaused;
         private bool _isDestroyed;
 
         /// <summary>
@@ -50,33 +54,45 @@ namespace Roomcast.Engine
 
         /// <summary>
         /// Gets a token from the server's built-in HTTP route, and connects with it. If the room is null, the server
-        /// chooses a room (quick match). Call this method on the main thread.
+        /// chooses a room (quick match). The client reconnects by itself. Call this method on the main thread.
+        /// </summary>
+        /// <inheritdoc cref="ConnectAsync(Schema, TokenProvider, string, CancellationToken)" path="/exception"/>
+        public Task<RoomClient> ConnectAsync(Schema schema, Uri server, string room, CancellationToken cancellation = default) =>
+            ConnectAsync(schema, TokenService.CreateProvider(server), room, cancellation);
+
+        /// <summary>
+        /// Gets a token from a provider, such as a call to your game's backend, and connects with it. The client
+        /// reconnects by itself, with more tokens from that provider. Call this method on the main thread.
         /// </summary>
         /// <exception cref="OperationCanceledException">
         /// While the token request was running, this component was destroyed, the request was cancelled, or another
         /// call connected or disconnected.
         /// </exception>
-        public async Task<RoomClient> ConnectAsync(Schema schema, Uri server, string room, CancellationToken cancellation = default)
+        public async Task<RoomClient> ConnectAsync(Schema schema, TokenProvider tokens, string room, CancellationToken cancellation = default)
         {
             if (IsDestroyed)
             {
                 throw new OperationCanceledException();
             }
             int attempt = ++_attempt;
-            ConnectToken token = await TokenService.JoinAsync(server, room, cancellation);
-            return attempt == _attempt && !IsDestroyed ? Connect(schema, token) : throw new OperationCanceledException();
+            ConnectToken token = await tokens(room, cancellation);
+            var options = new ClientOptions { TokenProvider = tokens, ReconnectTimeout = TimeSpan.FromSeconds(_reconnectSeconds) };
+            return attempt == _attempt && !IsDestroyed ? Connect(schema, token, options) : throw new OperationCanceledException();
         }
 
-        /// <summary>Connects with a token from your game's backend. Any earlier connection is closed first.</summary>
+        /// <summary>
+        /// Connects with a token from your game's backend. Any earlier connection is closed first. The client reconnects
+        /// only if the options have a token provider.
+        /// </summary>
         /// <exception cref="ObjectDisposedException">This component has been destroyed.</exception>
-        public RoomClient Connect(Schema schema, ConnectToken token)
+        public RoomClient Connect(Schema schema, ConnectToken token, ClientOptions options = null)
         {
             Disconnect();
             // A handler of the final events may have connected again. This call replaces that connection too.
             DisconnectSilently();
             return IsDestroyed
                 ? throw new ObjectDisposedException(nameof(RoomConnection), "A destroyed RoomConnection cannot connect.")
-                : Attach(RoomClient.Connect(schema, token));
+                : Attach(RoomClient.Connect(schema, token, options));
         }
 
         internal RoomClient Attach(RoomClient client)
@@ -117,6 +133,16 @@ namespace Roomcast.Engine
         {
             Client?.Poll();
             Polled?.Invoke();
+        }
+
+        // Unity also calls this with false when the component starts.
+        private void OnApplicationPause(bool isPaused)
+        {
+            if (_isPaused && !isPaused)
+            {
+                Client?.CheckConnection();
+            }
+            _isPaused = isPaused;
         }
 
         private void OnDestroy()

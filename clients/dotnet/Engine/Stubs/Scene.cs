@@ -79,6 +79,9 @@ namespace UnityEngine
             return component;
         }
 
+        public void SendMessage(string methodName, object value) =>
+            Array.ForEach(GetComponentsInChildren<MonoBehaviour>(), script => script.Send(methodName, value));
+
         public void BroadcastMessage(string methodName)
         {
             if (activeInHierarchy)
@@ -134,7 +137,7 @@ namespace UnityEngine
         }
 
         /// <summary>Calls only the most derived method of that name, as Unity does.</summary>
-        internal void Send(string message)
+        internal void Send(string message, params object[] arguments)
         {
             const BindingFlags own = BindingFlags.Instance | BindingFlags.Public | BindingFlags.NonPublic | BindingFlags.DeclaredOnly;
             MethodInfo method = null;
@@ -142,7 +145,7 @@ namespace UnityEngine
             {
                 method = type.GetMethod(message, own);
             }
-            method?.Invoke(this, null);
+            method?.Invoke(this, arguments);
         }
     }
 

@@ -9,6 +9,8 @@
 //! - `rest` stops the Rust clients from walking.
 //! - `respawns` returns the number of respawns that the game has made.
 //! - `view` returns the positions that the first Rust client sees, in centimetres.
+//!
+//! If the first argument is `serve`, the program is instead the ordinary command line, with its HTTP routes.
 
 mod interop;
 #[path = "../../../../examples/feel/protocol.rs"]
@@ -18,6 +20,7 @@ mod range;
 
 use std::error::Error;
 use std::net::SocketAddr;
+use std::process::ExitCode;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
@@ -185,7 +188,10 @@ impl RustClients {
     }
 }
 
-fn main() -> Fallible<()> {
+fn main() -> Fallible<ExitCode> {
+    if std::env::args().nth(1).as_deref() == Some("serve") {
+        return Ok(roomcast::cli::main(App::new(SCHEMA, CommandGame::open)));
+    }
     rlimit::increase_nofile_limit(4096)?;
     let relay: SocketAddr = std::env::args().nth(1).ok_or("give the relay's address")?.parse()?;
     let own = std::net::UdpSocket::bind("127.0.0.1:0")?.local_addr()?;
@@ -215,7 +221,7 @@ fn main() -> Fallible<()> {
             match lines.recv_timeout(next_frame.saturating_duration_since(Instant::now())) {
                 Ok(line) => println!("{}", clients.run_command(&line)?),
                 Err(RecvTimeoutError::Timeout) => break,
-                Err(RecvTimeoutError::Disconnected) => return Ok(()),
+                Err(RecvTimeoutError::Disconnected) => return Ok(ExitCode::SUCCESS),
             }
         }
     }

@@ -26,8 +26,7 @@ namespace Roomcast.Tests
             {
                 throw new SkipException("a network namespace needs root, unshare and iproute2", "ROOMCAST_REQUIRE_NAMESPACES");
             }
-            string runtime = Type.GetType("Mono.Runtime") == null ? "dotnet" : "mono";
-            (int status, string report) = Shell($"{Isolated}=1 unshare --net --mount {runtime} \"$TESTS\" {test}");
+            (int status, string report) = Shell($"{Isolated}=1 unshare --net --mount {Program.Runtime} \"$TESTS\" {test}");
             Check.That(status == 0 && report.Contains("1 tests, 0 failed, 0 skipped"), $"it to pass in its namespace:\n{report}");
         }
 

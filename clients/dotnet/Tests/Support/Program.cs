@@ -18,8 +18,16 @@ namespace Roomcast.Tests
             Failed,
         }
 
+        /// <summary>The command that runs this program.</summary>
+        public static string Runtime => Type.GetType("Mono.Runtime") == null ? "dotnet" : "mono";
+
         private static int Main(string[] filters)
         {
+            if (filters.FirstOrDefault() == PausableClient.Argument)
+            {
+                PausableClient.Play(new Uri(filters[1]));
+                return 0;
+            }
             var tests = Assembly.GetExecutingAssembly().GetTypes()
                 .Where(type => type.Name.EndsWith("Tests", StringComparison.Ordinal))
                 .SelectMany(type => type.GetMethods(BindingFlags.Public | BindingFlags.Static))

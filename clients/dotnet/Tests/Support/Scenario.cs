@@ -13,16 +13,18 @@ namespace Roomcast.Tests
         private long _nowUs;
         private ulong _salt;
 
-        public Scenario(int servers = 1, int lifetimeSeconds = 30, ulong created = 0, Schema? schema = null)
+        public Scenario(int servers = 1, int lifetimeSeconds = 30, ulong created = 0, Schema? schema = null, ClientOptions? options = null)
         {
             var token = ConnectToken.Parse(Server.TokenBytes(servers, lifetimeSeconds, created));
-            var session = new Session(schema ?? Interop.Protocol.Schema, token, () => ++_salt, _nowUs);
-            Client = new RoomClient(session, () => _nowUs, new ClientOptions(), hasSockets: false);
+            var session = new Session(schema ?? Interop.Protocol.Schema, token, () => unchecked(++_salt * 0x9e3779b97f4a7c15), _nowUs);
+            Client = new RoomClient(session, () => _nowUs, options ?? new ClientOptions(), hasSockets: false);
             Client.Joined += roster => Log.Add($"joined {roster.Count}");
             Client.PlayerEntered += player => Log.Add($"entered {player.Id}");
             Client.PlayerLeft += player => Log.Add($"left {player}");
             Client.EntityAppeared += entity => Log.Add($"appeared {entity.Id}");
             Client.EntityGone += entity => Log.Add($"gone {entity.Id}");
+            Client.Reconnecting += cause => Log.Add($"reconnecting {cause.Reason}");
+            Client.Reconnected += () => Log.Add("reconnected");
             Client.Disconnected += ending => Log.Add($"{ending.Reason}");
         }
 
@@ -45,11 +47,16 @@ namespace Roomcast.Tests
         /// <summary>Joins the room "r" in epoch 1, at 30 Hz, with player 1 as the only player.</summary>
         public Scenario Joined()
         {
-            SendOrdered("01 01 1e 0172", "03 01 01 00 00 00");
+            SendRoster();
             Run(milliseconds: 50);
             Log.Clear();
             return this;
         }
+
+        public void SendRoster() => SendOrdered("01 01 1e 0172", "03 01 01 00 00 00");
+
+        /// <summary>Advances the clock while nothing runs, as in a paused app.</summary>
+        public void Skip(int milliseconds) => _nowUs += milliseconds * 1000L;
 
         public void SendOrdered(params string[] messages) => Array.ForEach(messages, hex => Server.Link.Send(Channel.Ordered, 0, Check.Hex(hex)));
 

@@ -22,9 +22,7 @@ namespace Roomcast.Tests
         {
             Relay = new Relay(front ?? IPAddress.Loopback);
             PublicAddress = new IPEndPoint(advertised ?? Relay.Address.Address, Relay.Address.Port);
-            string program = Environment.GetEnvironmentVariable("ROOMCAST_CSHARP_HOST")
-                ?? throw new InvalidOperationException("run clients/dotnet/test.sh, which builds the server");
-            _process = Process.Start(new ProcessStartInfo(program, $"{PublicAddress} {game}")
+            _process = Process.Start(new ProcessStartInfo(Executable, $"{PublicAddress} {game}")
             {
                 RedirectStandardInput = true,
                 RedirectStandardOutput = true,
@@ -33,6 +31,9 @@ namespace Roomcast.Tests
             Address = _process.StandardOutput.ReadLine();
             Relay.Start(new IPEndPoint(IPAddress.Loopback, int.Parse(Address.Split(':')[1], CultureInfo.InvariantCulture)));
         }
+
+        public static string Executable => Environment.GetEnvironmentVariable("ROOMCAST_CSHARP_HOST")
+            ?? throw new InvalidOperationException("run clients/dotnet/test.sh, which builds the server");
 
         public Relay Relay { get; }
 

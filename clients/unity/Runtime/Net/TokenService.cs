@@ -3,6 +3,7 @@ using System;
 using System.Globalization;
 using System.Linq;
 using System.Net.Http;
+using System.Security.Cryptography;
 using System.Text;
 using System.Text.RegularExpressions;
 using System.Threading;
@@ -19,6 +20,7 @@ namespace Roomcast
     {
         private const int MaxReplyBytes = 64 << 10;
         private const int TimeoutSeconds = 10;
+        private const int GuestSecretBytes = 24;
 
         /// <summary>Requests a token for a room. The server creates the room if it does not exist.</summary>
         /// <param name="server">The server's HTTP address, such as <c>http://127.0.0.1:7780</c>.</param>
@@ -27,7 +29,25 @@ namespace Roomcast
         /// <exception cref="HttpRequestException">
         /// The server did not return a token. The exception's message gives the reason.
         /// </exception>
-        public static async Task<ConnectToken> JoinAsync(Uri server, string? room, CancellationToken cancellation = default)
+        public static Task<ConnectToken> JoinAsync(Uri server, string? room, CancellationToken cancellation = default) =>
+            RequestAsync(server, room, guestSecret: null, cancellation);
+
+        /// <summary>
+        /// Creates a provider whose tokens all have the same new client id. Get the first token from it, and set it as
+        /// <see cref="ClientOptions.TokenProvider"/>, so that the client reconnects as the same player. Each client needs
+        /// its own provider. The provider fails in the same way as <see cref="JoinAsync"/>.
+        /// </summary>
+        /// <param name="server">The server's HTTP address, such as <c>http://127.0.0.1:7780</c>.</param>
+        public static TokenProvider CreateProvider(Uri server)
+        {
+            var bytes = new byte[GuestSecretBytes];
+            using var random = RandomNumberGenerator.Create();
+            random.GetBytes(bytes);
+            string guestSecret = Convert.ToBase64String(bytes);
+            return (room, cancellation) => RequestAsync(server, room, guestSecret, cancellation);
+        }
+
+        private static async Task<ConnectToken> RequestAsync(Uri server, string? room, string? guestSecret, CancellationToken cancellation)
         {
             if (!server.IsAbsoluteUri || server.Scheme is not ("http" or "https"))
             {
@@ -37,7 +57,7 @@ namespace Roomcast
             using var http = new HttpClient(new HttpClientHandler { UseProxy = !server.IsLoopback, AllowAutoRedirect = false });
             http.Timeout = TimeSpan.FromSeconds(TimeoutSeconds);
             http.MaxResponseContentBufferSize = MaxReplyBytes;
-            string request = room == null ? "{}" : $"{{\"room\":\"{Escape(room)}\"}}";
+            string request = ToJson(("room", room), ("guest_secret", guestSecret));
             using var body = new StringContent(request, Encoding.UTF8, "application/json");
             try
             {
@@ -53,6 +73,9 @@ namespace Roomcast
                 throw new HttpRequestException($"{route} gave no token: {why}", error);
             }
         }
+
+        private static string ToJson(params (string Name, string? Value)[] fields) =>
+            "{" + string.Join(",", from field in fields where field.Value != null select $"\"{field.Name}\":\"{Escape(field.Value!)}\"") + "}";
 
         private static string Escape(string text) => string.Concat(text.Select(
             c => c is < ' ' or '"' or '\\' ? "\\u" + ((int)c).ToString("x4", CultureInfo.InvariantCulture) : c.ToString()));

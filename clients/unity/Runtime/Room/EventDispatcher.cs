@@ -19,6 +19,8 @@ namespace Roomcast.Room
 
         public void Stop() => IsStopped = true;
 
+        public void Raise(ParameterlessSubscribers subscribers) => Dispatch(subscribers);
+
         public void Raise<T>(Subscribers<T> subscribers, T argument)
         {
             subscribers.Argument = argument;

@@ -64,6 +64,13 @@ namespace Roomcast.Room
             State.Entities.SetHistoryEnabled(isEnabled ? State.Progress : null);
         }
 
+        /// <summary>Takes over from the buffer of a lost connection, so that no epoch number is used twice.</summary>
+        public void ContinueFrom(InboundBuffer previous)
+        {
+            _isHistoryEnabled = previous._isHistoryEnabled;
+            BeginEpochOfNewConnection(previous.Epoch);
+        }
+
         public void OnMessage(Channel channel, ReadOnlySpan<byte> message)
         {
             if (CloseReason != null || Redirect != null || (channel == Channel.Unreliable && WaitingBytes > Limits.UnpolledUnreliableBytes))
@@ -237,14 +244,15 @@ namespace Roomcast.Room
             Inputs.BeginEpoch();
         }
 
+        // The server numbers the epochs of each connection from 1.
+        private void BeginEpochOfNewConnection(int lastEpoch) => BeginEpoch((lastEpoch | 0xff) + 1);
+
         private void HandleRedirect(ReadOnlySpan<byte> token)
         {
             try
             {
                 Redirect = ConnectToken.Parse(token);
-
-                // The next server numbers its epochs from 1 again.
-                BeginEpoch((Epoch | 0xff) + 1);
+                BeginEpochOfNewConnection(Epoch);
             }
             catch (FormatException)
             {

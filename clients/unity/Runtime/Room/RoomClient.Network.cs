@@ -13,6 +13,8 @@ namespace Roomcast
         private readonly Func<long> _nowUs;
         private readonly bool _hasSockets;
         private readonly bool _usesThreads;
+
+        // Each attempt to reconnect has a new session.
         private Session _session;
 
         /// <summary>Creates a client. If it has no sockets, the caller drives <see cref="Session"/>.</summary>
@@ -22,6 +24,9 @@ namespace Roomcast
             _nowUs = nowUs;
             _hasSockets = hasSockets;
             _usesThreads = options.UseThreads;
+            _tokenProvider = options.ReconnectTimeout == TimeSpan.Zero ? null : options.TokenProvider;
+            _reconnectTimeout = options.ReconnectTimeout;
+            session.FailsFast = _tokenProvider != null;
             StartNetwork();
         }
 

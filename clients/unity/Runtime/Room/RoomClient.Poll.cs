@@ -42,7 +42,8 @@ namespace Roomcast
             {
                 RunNetwork();
                 long nowUs = _nowUs();
-                for (int batches = 1; DispatchBatch() && Ending == null; batches++)
+                PollReconnection(nowUs);
+                for (int batches = 1; !IsBetweenAttempts && DispatchBatch() && Ending == null; batches++)
                 {
                     if (batches >= MaxBatchesPerPoll && !_session.HasEnded)
                     {
@@ -97,7 +98,10 @@ namespace Roomcast
             {
                 return stoppedAtRoster || _session.HasEnded;
             }
-            RaiseFinalEvents();
+            if (!TryReconnect(ending.Value))
+            {
+                RaiseFinalEvents();
+            }
             return false;
         }
 
@@ -107,12 +111,13 @@ namespace Roomcast
         private void RaiseFinalEvents()
         {
             StopNetwork();
+            StopReconnecting();
             LeaveRoom();
             if (Ending == null)
             {
                 lock (_session.SyncRoot)
                 {
-                    Ending = _session.EndReason;
+                    Ending = _reconnectionEnding ?? _session.EndReason;
                 }
                 Events.Raise(_disconnected, Ending!.Value);
             }
@@ -244,7 +249,13 @@ namespace Roomcast
             {
                 CopyChangesIfCurrent(self, includeRemoved: false);
             }
+            bool hasReconnected = IsReconnecting;
+            StopReconnecting();
             OnJoined(self, players);
+            if (hasReconnected && Ending == null)
+            {
+                Events.Raise(_reconnected);
+            }
             return true;
         }
 

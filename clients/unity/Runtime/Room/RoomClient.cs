@@ -39,7 +39,8 @@ namespace Roomcast
         public event Action<Vector3>? Teleported { add => _teleported.Add(value); remove => _teleported.Remove(value); }
 
         /// <summary>
-        /// Raised when the connection ends, or when it could not be made. This is always the last event.
+        /// Raised when the connection ends and the client will not reconnect, or when the first connection could not be
+        /// made. This is always the last event.
         /// </summary>
         public event Action<Disconnect>? Disconnected { add => _disconnected.Add(value); remove => _disconnected.Remove(value); }
 
@@ -124,6 +125,7 @@ namespace Roomcast
         public void Leave()
         {
             _isLeaving = true;
+            AbandonReconnection();
             if (Enqueue(Channel.Ordered, new MessageHeader(_epoch, ToServer.Leave), default(NoResult)) != SendResult.Queued)
             {
                 _session.Close(DisconnectReason.Left);
@@ -141,6 +143,8 @@ namespace Roomcast
         /// </summary>
         internal void Close(bool raisesFinalEvents)
         {
+            _isLeaving = true;
+            AbandonReconnection();
             _session.Close(DisconnectReason.Left);
             StopNetwork();
             if (!raisesFinalEvents)

@@ -21,16 +21,23 @@ namespace Roomcast
         private bool _isProbeRequested;
 
         public Session(Schema schema, ConnectToken token, Func<ulong> generateSalt, long nowUs)
+            : this(schema, new ReplicationLayout(schema), new object(), token, generateSalt, nowUs)
+        {
+        }
+
+        private Session(Schema schema, ReplicationLayout layout, object syncRoot, ConnectToken token, Func<ulong> generateSalt, long nowUs)
         {
             _schema = schema;
             _generateSalt = generateSalt;
-            Layout = new ReplicationLayout(schema);
+            SyncRoot = syncRoot;
+            Layout = layout;
             Inbound = new InboundBuffer(Layout);
             TimeoutUs = token.Timeout.ToMicroseconds();
             _transport = CreateTransport(token, nowUs);
         }
 
-        public object SyncRoot { get; } = new();
+        /// <summary>All the sessions of one client share this lock.</summary>
+        public object SyncRoot { get; }
 
         /// <summary>The timeout of the first token.</summary>
         public long TimeoutUs { get; }
@@ -104,6 +111,19 @@ namespace Roomcast
 
         // The timeout is one second, so it gives the tick rate.
         private double TickPeriodUs => (double)Durations.SecondUs / Math.Max(Inbound.State.Progress.TimeoutTicks, 1);
+
+        /// <summary>Creates the session that replaces this one, which has ended.</summary>
+        public Session CreateSuccessor(ConnectToken token, long nowUs)
+        {
+            var successor = new Session(_schema, Layout, SyncRoot, token, _generateSalt, nowUs) { FailsFast = FailsFast };
+            lock (SyncRoot)
+            {
+                successor.Inbound.ContinueFrom(Inbound);
+            }
+            return successor;
+        }
+
+        public ulong GenerateRandom() => _generateSalt();
 
         /// <inheritdoc cref="SendClock.Poll"/>
         public bool ShouldSend(long nowUs)

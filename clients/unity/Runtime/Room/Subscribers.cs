@@ -30,6 +30,11 @@ namespace Roomcast.Room
         }
     }
 
+    internal sealed class ParameterlessSubscribers : Subscribers
+    {
+        public override void Invoke(Delegate handler) => ((Action)handler)();
+    }
+
     internal sealed class Subscribers<T> : Subscribers
     {
         public T Argument { get; set; } = default!;

@@ -26,6 +26,7 @@ namespace Roomcast.Samples
             _client.Joined += roster => Debug.Log($"Joined a room of {roster.Count}");
             _client.PlayerEntered += player => Debug.Log($"Player {player.Id} entered");
             _client.PlayerLeft += player => Debug.Log($"Player {player} left");
+            _client.Reconnecting += cause => Debug.Log($"Reconnecting: {cause.Message}");
             _client.Disconnected += ending => Debug.Log(ending.Message);
         }
 
