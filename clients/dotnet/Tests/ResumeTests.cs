@@ -1,6 +1,6 @@
 using System;
+using System.Collections.Generic;
 using System.Diagnostics;
-using System.Linq;
 using System.Net.Sockets;
 using System.Numerics;
 using System.Reflection;
@@ -51,15 +51,16 @@ namespace Roomcast.Tests
             WalkAndStop(-1);
         }
 
-        public static void A_socket_that_died_during_a_short_pause_is_replaced_and_the_connection_is_kept()
+        public static void A_socket_that_has_died_or_may_have_died_is_replaced_and_the_connection_is_kept()
         {
             using var host = new ServerProcess();
             RoomClient client = host.Join(1, isRelayed: false);
-            Socket dead = SocketOf(client);
-            dead.Shutdown(SocketShutdown.Both);
-            client.CheckConnection();
+            SocketOf(client).Shutdown(SocketShutdown.Both);
             host.Await(Order(client, "reward"));
-            That(SocketOf(client) != dead, "a new socket");
+            Socket suspect = SocketOf(client);
+            client.CheckConnection();
+            host.PollUntil(() => SocketOf(client) != suspect, "a new socket");
+            host.Await(Order(client, "reward"));
         }
 
         // The lock stops both threads. Meanwhile the socket receives datagrams that say nothing about the present.
@@ -135,7 +136,7 @@ namespace Roomcast.Tests
         private static Socket SocketOf(RoomClient client)
         {
             static object Field(object owner, string name) => owner.GetType().GetField(name, BindingFlags.Instance | BindingFlags.NonPublic).GetValue(owner);
-            return (Socket)Field(((System.Collections.IEnumerable)Field(client.Pump!, "_sockets")).Cast<ServerSocket>().Single(), "_socket");
+            return (Socket)Field(((List<ServerSocket>)Field(client.Pump!, "_sockets"))[0], "_socket");
         }
     }
 }

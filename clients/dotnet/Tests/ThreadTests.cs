@@ -29,27 +29,28 @@ namespace Roomcast.Tests
             That(Enumerable.Range(0, 6).Any(IsQuietForASecond), $"few wake-ups and no bytes, and got {last}");
         }
 
-        // The clock stands still, so no timer is ever due. Only the game's message can make a thread send.
-        public static void A_message_wakes_the_send_thread()
+        // The receive thread is held in a long sleep. Otherwise any datagram from the server would make it do the work.
+        public static void The_send_thread_wakes_for_a_message_and_for_its_retransmission()
         {
             using var host = new ServerProcess();
             var clock = Stopwatch.StartNew();
-            using RoomClient client = host.Join(host.Token(1, "lobby", host.Address), clock);
-            clock.Stop();
-
-            // The receive thread is held too, or a datagram from the server would make it send the message.
-            using var isHeld = new ManualResetEventSlim();
+            RoomClient client = host.Join(host.Token(1, "lobby", $"{host.PublicAddress}"), clock);
             var release = new ManualResetEventSlim();
             client.Threads!.BeforeSleep = () =>
             {
-                if (Thread.CurrentThread.Name == "roomcast receive" && !release.IsSet)
+                bool isLongSleep = client.Session.DeadlineUs - clock.Elapsed.ToMicroseconds() > 350_000;
+                if (Thread.CurrentThread.Name == "roomcast receive" && isLongSleep && !release.IsSet)
                 {
-                    isHeld.Set();
+                    clock.Stop();
                     release.Wait();
                 }
             };
-            isHeld.Wait();
+            host.PollUntil(() => !clock.IsRunning, "an idle connection");
+            host.Relay.Impair(loss: 1, 0, 0, 0);
             _ = client.CallAsync(new Order { What = "respawn" });
+            Thread.Sleep(100);
+            host.Relay.Impair(loss: 0, 0, 0, 0);
+            clock.Start();
             bool hasArrived = SpinWait.SpinUntil(() => host.SendCommand("respawns") == "1", TimeSpan.FromSeconds(9));
             release.Set();
             That(hasArrived, "the call to reach the server");
