@@ -105,7 +105,7 @@ fn the_fingerprint_changes_with_the_wire_and_with_nothing_else() {
         ("max=\"13\"", "max=\"14\""),
         ("50 20 50", "50 21 50"),
         ("\"newest\"", "\"unreliable\""),
-        ("\"owner\"", "\"team\""),
+        ("audience=\"owner\"", "audience=\"team\""),
         ("number=\"9\"", "number=\"8\""),
         ("<result><bool/>", "<result><int/>"),
         (" everywhere=\"true\"", ""),

@@ -28,11 +28,12 @@ fn a_relay_accepts_exactly_the_bytes_that_the_generated_code_decodes() {
     let text = std::fs::read_to_string(here().join("fixtures/everything.xml")).unwrap();
     let schema =
         parse(&text.replace(r#"name="S_Nested""#, r#"name="S_Nested" to="either""#)).codeless_schema();
+    type Decodes = fn(&[u8]) -> bool;
     let mut samples = Samples::new(4);
     let mut rng = Rng::new(4);
     let mut outcomes = [0; 2];
     for _ in 0..2000 {
-        let cases: [(u16, Vec<u8>, fn(&[u8]) -> bool); 4] = [
+        let cases: [(u16, Vec<u8>, Decodes); 4] = [
             (Exact::ID, encoded(&samples.exact()), |bytes| decode::<Exact>(bytes).is_ok()),
             (C_Ranged::ID, encoded(&samples.ranged()), |bytes| decode::<C_Ranged>(bytes).is_ok()),
             (S_Nested::ID, encoded(&samples.nested()), |bytes| decode::<S_Nested>(bytes).is_ok()),

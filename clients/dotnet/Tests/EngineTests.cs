@@ -42,6 +42,13 @@ namespace Roomcast.Tests
             Equal((false, 0), (instance.activeInHierarchy, loaded));
         }
 
+        public static void A_client_takes_the_engines_vectors()
+        {
+            RoomClient client = new Scenario().Joined().Client;
+            Equal(SendResult.Queued, client.Move(new Vector3(1, 2, 3)));
+            Equal(SendResult.NotFinite, client.Set(default, Interop.Barrel.Position, new Vector3(1, float.NaN, 3)));
+        }
+
         public static void A_destroyed_connection_raises_nothing_and_cannot_connect()
         {
             (RoomConnection connection, Scenario scenario) = WithBarrels(new GameObject("barrel"), initial: 0);

@@ -5,11 +5,11 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use glam::{Quat, Vec3};
-use roomcast::codec::{Encode, Writer, decode, encode};
+use roomcast::codec::{decode, encode};
 use roomcast::table::{RelayDef, RelayTo};
 use roomcast::{
-    App, Channel, EffectPool, EntityId, FarDetail, FieldUpdate, Game, Hitbox, Incoming, InvalidValue, Joiner,
-    Label, Message, Movement, Pending, PlayerId, Refusal, Request, Responder, Rewind, Room, RoomName, Sector,
+    App, Channel, EffectPool, EntityId, FarDetail, FieldUpdate, Game, Hitbox, Incoming, Joiner, Label,
+    Message, Movement, Pending, PlayerId, Refusal, Request, Responder, Rewind, Room, RoomName, Sector,
     SectorChange, Sectors, Team, To, WorldError,
 };
 
@@ -27,19 +27,6 @@ pub(crate) const OTHER_ROOM: &str = "annex";
 pub(crate) const RANGED: C_Ranged = C_Ranged {
     small: -5, fixed: 7, whole: -9, large: 99, share: 0.4, place: Vec3::ONE, facing: Quat::IDENTITY, gaps: Gaps::High,
 };
-
-/// A message that the room relays. Its id chooses the recipients, and its body is a `T`.
-pub(crate) struct Relayed<const ID: u16, T>(pub(crate) T);
-
-impl<const ID: u16, T: Encode> Message for Relayed<ID, T> {
-    const ID: u16 = ID;
-}
-
-impl<const ID: u16, T: Encode> Encode for Relayed<ID, T> {
-    fn encode(&self, writer: &mut Writer<'_>) -> Result<(), InvalidValue> {
-        writer.write(&self.0)
-    }
-}
 
 pub(crate) const RELAYS: [RelayDef; 3] = [
     RelayDef::new(10, Channel::Ordered, RelayTo::Player, &|bytes| decode::<PlayerId>(bytes).is_ok()),

@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use glam::{Quat, Vec3};
-use roomcast::{Channel, Client, ClientId, Event, Interpolation, Label, Motion, Spin, TokenRequest};
+use roomcast::codec::{Encode, Writer};
+use roomcast::{
+    Channel, Client, ClientId, Event, Interpolation, InvalidValue, Label, Message, Motion, Spin, TokenRequest,
+};
 use roomcast_core::netcode::wiretap::{Towards, Wiretap};
 use roomcast_core::netcode::{PacketType, TAG_BYTES};
 use roomcast_core::reliability::{BlockPool, Handler, Link, Quota, ReceiveError};
@@ -15,7 +18,7 @@ use crate::everything::{
     Tagged,
 };
 use crate::frames::Endpoint;
-use crate::game::{EFFECT, RANGED, Relayed, other_room};
+use crate::game::{EFFECT, RANGED, other_room};
 use crate::packet::{NEW_CLIENT, new_client};
 use crate::script::Script;
 use crate::scripted_peer::{CHANNELS, Discard};
@@ -23,6 +26,19 @@ use crate::test_server::{KEY, SERVER, TestServer, transmit};
 
 /// Each seed's name and bytes.
 pub(crate) type Seeds = Vec<(&'static str, Vec<u8>)>;
+
+/// A message that the room relays. Its id chooses the recipients, and its body is a `T`.
+struct Relayed<const ID: u16, T>(T);
+
+impl<const ID: u16, T: Encode> Message for Relayed<ID, T> {
+    const ID: u16 = ID;
+}
+
+impl<const ID: u16, T: Encode> Encode for Relayed<ID, T> {
+    fn encode(&self, writer: &mut Writer<'_>) -> Result<(), InvalidValue> {
+        writer.write(&self.0)
+    }
+}
 
 /// One item of captured traffic.
 enum Captured {

@@ -35,7 +35,7 @@ namespace Roomcast.Samples
         {
             if (_client != null && _client.ShouldSend())
             {
-                _client.Move(new Vector3(5 * Mathf.Cos(Time.time), 0, 5 * Mathf.Sin(Time.time)).ToNumerics());
+                _client.Move(new Vector3(5 * Mathf.Cos(Time.time), 0, 5 * Mathf.Sin(Time.time)));
             }
         }
     }
