@@ -114,7 +114,12 @@ fn a_write_that_the_schema_does_not_allow_is_refused_and_changes_nothing() {
     ] {
         let before = sim.room("lobby").unwrap().get(entity, field);
         sim.client_mut(client).set(entity, field, value).unwrap();
-        assert_eq!(set_refusals(sim, client), [refusal], "{field:?} = {value:?}");
+        settle(sim);
+        let refused = pick(sim, client, |event| match event {
+            Event::SetRefused { entity, fields, refusal } => Some((entity, fields.contains(field), refusal)),
+            _ => None,
+        });
+        assert_eq!(refused, [(entity, true, refusal)], "{field:?} = {value:?}");
         assert_eq!(sim.room("lobby").unwrap().get(entity, field), before);
     }
     assert_eq!(ask(sim, bo, |bo| bo.despawn(id)), Err(Refusal::NotAllowed));
@@ -147,6 +152,20 @@ fn a_quota_counts_what_a_player_has_spawned_whoever_owns_it_now() {
     assert_eq!(ask(sim, bo, |bo| bo.spawn(Ball::KIND, Vec3::X, &[])), Err(Refusal::Exhausted));
     sim.game::<NoRules>("lobby").unwrap().1.despawn(ball).unwrap();
     assert!(ask(sim, bo, |bo| bo.spawn(Ball::KIND, Vec3::X, &[])).is_ok());
+}
+
+#[test]
+fn joining_again_does_not_renew_a_quota() {
+    let sim = &mut Simulator::new(app(), 1);
+    let [_] = gather(sim);
+    let spawned_per_visit = [(); 2].map(|()| {
+        let ada = sim.connect("lobby", roomcast::ClientId(7), &[]);
+        settle(sim);
+        let spawned = (0..9).filter(|_| spawn_crate(sim, ada).is_ok()).count();
+        leave(sim, ada);
+        spawned
+    });
+    assert_eq!(spawned_per_visit, [8, 0]);
 }
 
 #[test]
@@ -204,7 +223,7 @@ fn an_entity_is_despawned_kept_or_passed_on_when_its_owner_leaves() {
     assert_eq!(sim.client(di).owner(ball), Some(sim.player(di)));
 }
 
-/// Refuses gold paint, balls, every despawn and every release.
+/// Refuses gold paint, crates from x = 10 on, balls, every despawn and every release.
 struct Strict;
 
 impl Game for Strict {
@@ -219,7 +238,12 @@ impl Game for Strict {
         _: EntityId,
         update: FieldUpdate,
     ) -> Result<(), Refusal> {
-        if update.get(Crate::PAINT) == Some(Paint::Gold) { Err(Refusal::Game(2)) } else { Ok(()) }
+        let is_too_far = update.get(Crate::POSITION).is_some_and(|position| position.x >= 10.0);
+        if is_too_far || update.get(Crate::PAINT) == Some(Paint::Gold) {
+            Err(Refusal::Game(2))
+        } else {
+            Ok(())
+        }
     }
 
     fn allow_despawn(&mut self, _: &mut Room, _: PlayerId, _: EntityId) -> Result<(), Refusal> {
@@ -246,10 +270,13 @@ fn a_game_can_veto_each_change() {
         assert_eq!(ask(sim, ada, |ada| ada.spawn(Ball::KIND, Vec3::X, &[])), Err(Refusal::Game(1)));
         assert_eq!(ask(sim, ada, |ada| ada.spawn(Crate::KIND, Vec3::X, &gold)), Err(Refusal::Game(2)));
     }
+    assert_eq!(ask(sim, ada, |ada| ada.spawn(Crate::KIND, Vec3::X * 50.0, &[])), Err(Refusal::Game(2)));
     let id = spawn_crate(sim, ada).unwrap();
+    // This position would be rounded to 10.
+    sim.client_mut(ada).set(id, Crate::POSITION, Vec3::X * 9.999).unwrap();
     sim.client_mut(ada).set(id, Crate::PAINT, Paint::Red).unwrap();
     sim.client_mut(ada).set(id, Crate::PAINT, Paint::Gold).unwrap();
-    assert_eq!(set_refusals(sim, ada), [Refusal::Game(2)]);
+    assert_eq!(set_refusals(sim, ada), [Refusal::Game(2); 2]);
     assert_eq!(ask(sim, ada, |ada| ada.despawn(id)), Err(Refusal::Game(3)));
     assert_eq!(ask(sim, ada, |ada| ada.set_owner(id, None)), Err(Refusal::Game(4)));
     let room = sim.room("lobby").unwrap();

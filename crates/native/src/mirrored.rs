@@ -99,7 +99,10 @@ pub struct TimeSpan(i64);
 
 impl From<TimeSpan> for Duration {
     fn from(TimeSpan(ticks): TimeSpan) -> Self {
-        Duration::from_nanos(u64::try_from(ticks).unwrap_or(0).saturating_mul(100))
+        /// `Timeout.InfiniteTimeSpan`, which is -1 ms. Any other negative time is zero.
+        const INFINITE: i64 = -10_000;
+        let ticks = if ticks == INFINITE { u64::MAX } else { u64::try_from(ticks).unwrap_or(0) };
+        Duration::from_nanos(ticks.saturating_mul(100))
     }
 }
 

@@ -610,6 +610,10 @@ pub const MAX_SWARM_DELAY_MS: u64 = 10_000;
 /// The most jobs of one room that have not returned a result. It allows sixteen for each of 501 players.
 pub const MAX_JOBS_PER_ROOM: usize = 8192;
 
+/// The number of jobs by which saves may exceed the limit of a room, and that of a worker. So other jobs, which a client
+/// may be able to start, cannot keep a leaving player from being saved.
+pub const JOBS_RESERVED_FOR_SAVES: usize = 8192;
+
 /// The most jobs that are queued for one worker. It allows two for each player that a server can hold.
 pub const MAX_JOBS_PER_WORKER: usize = 2 * MAX_PLAYERS;
 

@@ -65,7 +65,7 @@ public sealed unsafe class Simulator : IDisposable
             }
             ConnectToken token = ConnectToken.Parse(Native.rc_reply().Items<byte>().ToArray());
             var session = new Session(_schema, token, () => ++_lastSalt, NowUs());
-            _clients.Add((new RoomClient(session, NowUs), session));
+            _clients.Add((new RoomClient(session, NowUs, new ClientOptions(), hasSockets: false), session));
         }
         SetLink(_clients[^1].Client, _conditions);
         return _clients[^1].Client;

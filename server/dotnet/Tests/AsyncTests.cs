@@ -16,6 +16,7 @@ internal static class AsyncTests
             RoomTimer every = room.Every(Seconds(0.2), () => See("every"));
             room.After(Seconds(0.3), () => See("after"));
             Check.That(room.After(Seconds(0.1), () => See("cancelled")).Cancel(), "a timer to be cancelled");
+            room.After(Timeout.InfiniteTimeSpan, () => See("never"));
             await Task.Yield();
             await room.Delay(Seconds(0.5));
             See($"delay {(room.Time - began).TotalMilliseconds:F0} {every.Cancel()} {every.Cancel()}");
@@ -35,23 +36,54 @@ internal static class AsyncTests
                 seen.Add(await room.RunJob(() => new Saved("é", new Vector3(1, 2, 3))));
                 await room.RunJob((Database db) => db.Rows.Add(5));
                 seen.Add(await room.RunJob(async (Database db) => await Task.Run(db.Rows.Sum)));
-                foreach (Func<Task> job in new Func<Task>[] { () => room.RunJob(() => room.Players.Length), () => room.RunJob(() => new PlayerId(3)) })
-                {
-                    try
-                    {
-                        await job();
-                    }
-                    catch (JobException error)
-                    {
-                        seen.Add(error.Message.Contains("outside its own hooks") ? "no room" : error.Message.Contains("as JSON") ? "not JSON" : error);
-                    }
-                }
+                seen.Add((await ErrorOf(room.RunJob(() => room.Players.Length))).Contains("outside its own hooks"));
                 seen.Add(Check.Throws<InvalidOperationException>(() => room.RunJob((string none) => 1)).Message.Contains("AddWorker"));
             });
             s.Settle();
         }
-        Check.Same([new Saved("é", new Vector3(1, 2, 3)), 5, "no room", "not JSON", true], seen);
+        Check.Same([new Saved("é", new Vector3(1, 2, 3)), 5, true, true], seen);
         Check.That(database.IsDisposed, "the worker to be disposed of");
+    }
+
+    public static void AJobsResultArrivesWholeOrFails()
+    {
+        using var s = new Scenario();
+        bool isDone = false;
+        s.InRoom(async room =>
+        {
+            var bag = await room.RunJob(() => new Bag(7) { Items = { [2] = new Sword(5) }, Owner = new PlayerId(3), Best = (float.NaN, "a") });
+            Check.Equal((7, new Sword(5), new PlayerId(3), (float.NaN, "a")), (bag.Coins, (Sword)bag.Items[2], bag.Owner!.Value, bag.Best));
+            Check.That((await ErrorOf(room.RunJob(() => new List<Item> { new Shield(1) }))).Contains("JsonDerivedType"), "no lost type");
+            Check.That((await ErrorOf(room.RunJob(() => new object[] { 1 }))).Contains("real type"), "no untyped member");
+            Check.That((await ErrorOf(room.RunJob(() => new Stack<int>([1, 2])))).Contains("changes"), "no reversed stack");
+            Check.Throws<ArgumentException>(() => room.RunJob(() => ValueTask.FromResult(1)));
+            isDone = true;
+        });
+        s.Sim.RunUntil(() => isDone);
+    }
+
+    public static void AFloodOfJobsAndASaveThatNeverSucceedsLeaveTheRoomOpen()
+    {
+        using var s = new Scenario();
+        Room room = s.Game.Room;
+        int tries = 0;
+        Task<Reply<Proving.TwiceResult>> Flood()
+        {
+            async Task<Reply<Proving.TwiceResult>> Start() => await room.RunJob(() => default(Proving.TwiceResult));
+            Task<Reply<Proving.TwiceResult>>[] jobs = [.. Enumerable.Range(0, 9000).Select(_ => Start())];
+            room.Kick(s.Bo.Id(), "");
+            return jobs[^1];
+        }
+        s.Game.Twice = (_, _) => Flood();
+        s.Game.Leave = async _ =>
+        {
+            while (await ErrorOf(room.RunJob(() => tries++ < 0 ? 0 : throw new IOException("down"))) != "")
+            {
+            }
+        };
+        Check.Equal(Refusal.Exhausted, s.RefusalOf(s.Ada.CallAsync(default(Proving.Twice))));
+        s.Sim.Run(Seconds(20));
+        Check.That(tries is > 400 and < 500 && s.Ada.Ending == null, $"a try in each tick for 15 s, not {tries}");
     }
 
     public static void TheNextJoinWaitsForASaveThatRetries()
@@ -103,6 +135,39 @@ internal static class AsyncTests
         }
         Check.Same(Draw(), Draw());
         Check.Same([-2, -1, 0, 1, 2], Draw().Distinct().Order());
+    }
+
+    private static async Task<string> ErrorOf(Task job)
+    {
+        try
+        {
+            await job;
+            return "";
+        }
+        catch (JobException error)
+        {
+            return error.Message;
+        }
+    }
+
+    [System.Text.Json.Serialization.JsonDerivedType(typeof(Sword), "sword")]
+    private abstract record Weapon;
+
+    private sealed record Sword(int Damage) : Weapon;
+
+    private record Item;
+
+    private sealed record Shield(int Armour) : Item;
+
+    private sealed class Bag(int coins)
+    {
+        internal (float, string) Best;
+
+        public int Coins => coins;
+
+        public Dictionary<int, Weapon> Items { get; } = [];
+
+        public PlayerId? Owner { get; init; }
     }
 
     private sealed record Saved(string Name, Vector3 Position);

@@ -11,7 +11,7 @@ internal static class AuthorityTests
         List<Refusal> refusals = [];
         List<string> heard = [];
         ada.MessageRefused += (_, refusal) => refusals.Add(refusal);
-        ada.SetRefused += (_, refusal) => refusals.Add(refusal);
+        ada.SetRefused += set => refusals.Add(set.Refusal);
         bo.On<Chat>((from, chat) => heard.Add($"{from}: {chat.Text}"));
         void Refused(Task call) => refusals.Add(Check.Throws<CallException>(() => sim.Wait(call)).Refusal);
 
@@ -35,9 +35,9 @@ internal static class AuthorityTests
         using Child server = Child.Serve("roomcast", "--schema", "schemas/sandbox.xml", "--record", folder.FullName, "--drain-seconds", "0");
         using RoomClient ada = server.Join(Protocol.Schema), bo = server.Join(Protocol.Schema);
         (PlayerId, int)? voice = null;
-        (NetworkEntityId, Refusal)? refused = null;
+        (NetworkEntityId, string, Refusal)? refused = null;
         bo.On<Voice>((from, frame) => voice = (from, frame.Frame.Length));
-        bo.SetRefused += (entity, refusal) => refused = (entity, refusal);
+        bo.SetRefused += set => refused = (set.Entity, set.Field, set.Refusal);
 
         Task<NetworkEntityId> spawn = ada.SpawnAsync(Crate.Kind, Vector3.One);
         Child.PollUntil(() => spawn.IsCompleted, ada);
@@ -47,7 +47,7 @@ internal static class AuthorityTests
         Child.PollUntil(() => ada.Send(new Voice { Frame = [1, 2] }) == SendResult.Queued && voice != null, ada, bo);
         Child.PollUntil(() => refused != null && bo.Find(box)?.Get(Crate.Height) == 4, ada, bo);
         Check.Equal((ada.Id(), 2), voice);
-        Check.Equal((box, Refusal.NotAllowed), refused);
+        Check.Equal((box, "height", Refusal.NotAllowed), refused);
 
         server.Terminate();
         Check.Equal(0, server.Finish().Status);

@@ -76,6 +76,19 @@ internal static class SafetyTests
         s.InRoom(room => Check.Throws<InvalidOperationException>(() => _ = (room.Entities(Player.Kind), kept[0])));
     }
 
+    public static void ALevelThatAFinalizerHasKeptThrows()
+    {
+        List<Level> kept = [];
+        Task.Run(() => _ = new Keeper(Level.Build([(Vector3.Zero, Vector3.One)]), kept) != null).Wait();
+        Child.PollUntil(() =>
+        {
+            GC.Collect();
+            GC.WaitForPendingFinalizers();
+            return kept.Count > 0;
+        });
+        Check.Throws<ObjectDisposedException>(() => kept[0].LineOfSight(Vector3.Zero, Vector3.One));
+    }
+
     public static void AnInvalidEnumFromTheGameClosesItsRoomAndNotTheProcess()
     {
         using var s = new Scenario();
@@ -116,5 +129,10 @@ internal static class SafetyTests
         Allocated();
         Check.Equal(0, Allocated());
         Check.That(hits > 300, "the hits to land");
+    }
+
+    private sealed class Keeper(Level level, List<Level> kept)
+    {
+        ~Keeper() => kept.Add(level);
     }
 }

@@ -24,6 +24,26 @@ namespace Roomcast
         public Vector3? Position { get; }
     }
 
+    /// <summary>A field's new value that the server has refused, as <see cref="RoomClient.SetRefused"/> reports it.</summary>
+    public readonly struct RefusedSet
+    {
+        internal RefusedSet(NetworkEntityId entity, string field, Refusal refusal)
+        {
+            Entity = entity;
+            Field = field;
+            Refusal = refusal;
+        }
+
+        /// <summary>The entity.</summary>
+        public NetworkEntityId Entity { get; }
+
+        /// <summary>The field's name in the schema.</summary>
+        public string Field { get; }
+
+        /// <summary>The reason for the refusal.</summary>
+        public Refusal Refusal { get; }
+    }
+
     /// <summary>One playback of an effect.</summary>
     public readonly struct Effect
     {

@@ -55,6 +55,8 @@ namespace Roomcast.Room
 
         public static string Text(ref this ByteReader reader) => Encoding.UTF8.GetString(reader.Bytes(reader.Varint()).ToArray());
 
+        public static NetworkEntityId Entity(ref this ByteReader reader) => new((ushort)reader.Varint(), reader.Varint());
+
         public static Sector Sector(ref this ByteReader reader) => new((int)reader.UInt32(), (int)reader.UInt32());
 
         public static Refusal Refusal(ref this ByteReader reader) => reader.Varint() switch
@@ -69,7 +71,7 @@ namespace Roomcast.Room
             var info = new PlayerInfo
             {
                 Player = new PlayerId(reader.Varint()),
-                Avatar = new NetworkEntityId((ushort)reader.Varint(), reader.Varint()),
+                Avatar = reader.Entity(),
             };
             if (reader.Byte() != 0)
             {

@@ -13,10 +13,10 @@ namespace Roomcast
     public sealed partial class RoomClient
     {
         private readonly Dictionary<uint, RelayHandler> _relayHandlers = new();
-        private readonly Subscribers<NetworkEntityId, Refusal> _setRefused = new();
+        private readonly Subscribers<RefusedSet> _setRefused = new();
 
         /// <summary>Raised when the server refuses to set a field of an entity. The field keeps its value.</summary>
-        public event Action<NetworkEntityId, Refusal>? SetRefused { add => _setRefused.Add(value); remove => _setRefused.Remove(value); }
+        public event Action<RefusedSet>? SetRefused { add => _setRefused.Add(value); remove => _setRefused.Remove(value); }
 
         /// <summary>
         /// Adds a handler for one type of message that the server relays from a player. The handler receives the
@@ -64,6 +64,13 @@ namespace Roomcast
 
         private SendResult Set<T>(NetworkEntityId entity, FieldUpdate<T> update) =>
             Enqueue(Channel.Ordered, new MessageHeader(_epoch, ToServer.Set, entity.Index, entity.Generation), update);
+
+        private void RaiseSetRefused(NetworkEntityId entity, int kind, int field, Refusal refusal)
+        {
+            IReadOnlyList<Kind> kinds = _session.Schema.Kinds;
+            string name = kind < kinds.Count && field < kinds[kind].Fields.Count ? kinds[kind].Fields[field].Name : "";
+            Events.Raise(_setRefused, new RefusedSet(entity, name, refusal));
+        }
 
         private abstract class RelayHandler
         {

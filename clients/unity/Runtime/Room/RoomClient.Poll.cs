@@ -189,8 +189,8 @@ namespace Roomcast
                 case ToClient.Relayed when (reader.Varint(), reader.Varint()) is var (from, id) && !reader.Failed:
                     return !_relayHandlers.TryGetValue(id, out RelayHandler relay)
                         || relay.Handle(this, new PlayerId(from), message.Slice(message.Count - reader.Remaining));
-                case ToClient.SetRefused when (reader.Varint(), reader.Varint(), reader.Refusal()) is var (index, generation, refusal) && !reader.Failed:
-                    Events.Raise(_setRefused, new NetworkEntityId((ushort)index, generation), refusal);
+                case ToClient.SetRefused when (reader.Entity(), reader.Byte(), reader.Byte(), reader.Refusal()) is var (entity, kind, field, refusal) && !reader.Failed:
+                    RaiseSetRefused(entity, kind, field, refusal);
                     break;
                 case ToClient.Call when (reader.Varint(), reader.Varint()) is var (number, id) && !reader.Failed:
                     HandleCall(number, id, message.Slice(message.Count - reader.Remaining));

@@ -14,7 +14,6 @@ namespace Roomcast
     /// </summary>
     internal sealed class Session
     {
-        private readonly Schema _schema;
         private readonly Func<ulong> _generateSalt;
         private readonly BitWriter _writer = new();
         private Transport _transport;
@@ -27,7 +26,7 @@ namespace Roomcast
 
         private Session(Schema schema, ReplicationLayout layout, object syncRoot, ConnectToken token, Func<ulong> generateSalt, long nowUs)
         {
-            _schema = schema;
+            Schema = schema;
             _generateSalt = generateSalt;
             SyncRoot = syncRoot;
             Layout = layout;
@@ -62,6 +61,8 @@ namespace Roomcast
                 }
             }
         }
+
+        public Schema Schema { get; }
 
         public ReplicationLayout Layout { get; }
 
@@ -115,7 +116,7 @@ namespace Roomcast
         /// <summary>Creates the session that replaces this one, which has ended.</summary>
         public Session CreateSuccessor(ConnectToken token, long nowUs)
         {
-            var successor = new Session(_schema, Layout, SyncRoot, token, _generateSalt, nowUs) { FailsFast = FailsFast };
+            var successor = new Session(Schema, Layout, SyncRoot, token, _generateSalt, nowUs) { FailsFast = FailsFast };
             lock (SyncRoot)
             {
                 successor.Inbound.ContinueFrom(Inbound);
@@ -276,8 +277,8 @@ namespace Roomcast
             var transport = new Transport(token, _generateSalt, nowUs);
             _writer.Clear();
             new MessageHeader(epoch: 0, ToServer.Hello, Protocol.Version).Write(_writer);
-            _writer.Natural(_schema.Fingerprint, 64);
-            _writer.Text(_schema.Name, Limits.MessageBytes);
+            _writer.Natural(Schema.Fingerprint, 64);
+            _writer.Text(Schema.Name, Limits.MessageBytes);
             transport.Link.Send(Channel.Ordered, 0, _writer.Buffer.AsSpan(0, _writer.Length));
             return transport;
         }

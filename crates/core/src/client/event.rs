@@ -113,6 +113,8 @@ pub enum Event {
     SetRefused {
         /// The entity whose field was not set.
         entity: EntityId,
+        /// The set that holds only that field.
+        fields: Fields,
         /// The reason for the refusal.
         refusal: Refusal,
     },

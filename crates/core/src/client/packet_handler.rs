@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use roomcast_wire::{Channel, Cursor, Malformed, Tick};
 
-use super::event::{Event, Mail, Question};
+use super::event::{Event, Fields, Mail, Question};
 use super::room_view::{OrderedMessage, RoomEpoch, RoomView};
 use crate::netcode::{ConnectToken, RoomName};
 use crate::protocol::{
@@ -13,6 +13,7 @@ use crate::protocol::{
 };
 use crate::reliability::{Handler, ReceiveError};
 use crate::replication::{EMPTY_TICK_FRAME, FENCE_FRAME, STATE_FRAME, StateHeader};
+use crate::world::Kind;
 
 /// The effects of a packet that the [`Client`](super::Client) itself must apply.
 #[derive(Debug, Default)]
@@ -115,8 +116,9 @@ impl PacketHandler<'_> {
             ToClient::Relayed { from, id, body } => {
                 Event::Relayed { from, message: Mail { id, body: body.0.into() } }
             }
-            ToClient::SetRefused { entity, refusal } => {
-                Event::SetRefused { entity, refusal: refusal.unwrap_or(Refusal::Unknown) }
+            ToClient::SetRefused { entity, kind, field, refusal } => {
+                let fields = Fields { kind: Kind(kind), bits: 1u64.checked_shl(field.into()).unwrap_or(0) };
+                Event::SetRefused { entity, fields, refusal: refusal.unwrap_or(Refusal::Unknown) }
             }
             ToClient::MoveRefused { refusal } => Event::MoveRefused(refusal.unwrap_or(Refusal::Unknown)),
             ToClient::LoadSector { sector } => Event::SectorLoaded(sector),

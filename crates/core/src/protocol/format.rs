@@ -444,6 +444,10 @@ messages! {
         18 SetRefused {
             /// The entity.
             entity: EntityId,
+            /// The index of the field's kind, as the client sent it.
+            kind: u8,
+            /// The index of the field, as the client sent it.
+            field: u8,
             /// The reason.
             refusal: Option<Refusal>,
         }

@@ -6,11 +6,12 @@
 use std::collections::BTreeMap;
 
 use roomcast_wire::limits::SET_RATE;
-use roomcast_wire::table::{FieldUpdate, Kind, KindDef, OwnerLeaves, Ownership};
+use roomcast_wire::table::{Field, FieldUpdate, Kind, KindDef, OwnerLeaves, Ownership};
 use roomcast_wire::{AnyValue, Audience, EntityId, FieldValue, MAX_FIELD_COMPONENTS, PlayerId, decode};
 
 use super::relay::RelayLimiters;
 use super::{Game, Room};
+use crate::netcode::ClientId;
 use crate::protocol::{DespawnEntity, Refusal, Request, SetOwner, SpawnEntity, ToClient};
 use crate::rate_limiter::RateLimiter;
 use crate::world::{Entity, WorldError};
@@ -24,35 +25,35 @@ pub(super) struct AuthorityLimiters {
 
 /// Counts the entities that clients have spawned.
 ///
-/// An entity counts against the player who spawned it, and not against its owner. So a player cannot escape its quota
-/// by giving entities away, and cannot fill another player's quota.
+/// An entity counts against the client id that spawned it, and not against its owner. So a player cannot escape its
+/// quota by giving entities away or by joining again, and cannot fill another player's quota.
 #[derive(Debug, Default)]
 pub(super) struct ClientSpawns {
-    /// The player who spawned each entity, by the entity's index.
-    spawned_by: Vec<Option<PlayerId>>,
-    /// The counts by kind and player. The player `None` stands for the whole room.
-    counts: BTreeMap<(u8, Option<PlayerId>), u32>,
+    /// The client that spawned each entity, by the entity's index.
+    spawned_by: Vec<Option<ClientId>>,
+    /// The counts by kind and client. The client `None` stands for the whole room.
+    counts: BTreeMap<(u8, Option<ClientId>), u32>,
     /// The entities whose owner left an empty room, and which pass to the next player.
     orphans: Vec<EntityId>,
 }
 
 impl ClientSpawns {
-    fn count(&self, kind: Kind, player: Option<PlayerId>) -> u32 {
-        self.counts.get(&(kind.0, player)).copied().unwrap_or(0)
+    fn count(&self, kind: Kind, client: Option<ClientId>) -> u32 {
+        self.counts.get(&(kind.0, client)).copied().unwrap_or(0)
     }
 
-    fn add(&mut self, entity: EntityId, kind: Kind, player: PlayerId) {
+    fn add(&mut self, entity: EntityId, kind: Kind, client: ClientId) {
         self.spawned_by.resize(self.spawned_by.len().max(entity.index() + 1), None);
-        self.spawned_by[entity.index()] = Some(player);
-        for counted in [None, Some(player)] {
+        self.spawned_by[entity.index()] = Some(client);
+        for counted in [None, Some(client)] {
             *self.counts.entry((kind.0, counted)).or_default() += 1;
         }
     }
 
     /// Call it when any entity is despawned.
     pub(super) fn remove(&mut self, entity: EntityId, kind: Kind) {
-        let Some(player) = self.spawned_by.get_mut(entity.index()).and_then(Option::take) else { return };
-        for counted in [None, Some(player)] {
+        let Some(client) = self.spawned_by.get_mut(entity.index()).and_then(Option::take) else { return };
+        for counted in [None, Some(client)] {
             match self.count(kind, counted) {
                 ..=1 => self.counts.remove(&(kind.0, counted)),
                 count => self.counts.insert((kind.0, counted), count - 1),
@@ -101,7 +102,11 @@ impl Room {
             Err(Refusal::TooFrequent)
         };
         if let Err(refusal) = handled {
-            self.outputs.send_control(Some(from), ToClient::SetRefused { entity, refusal: Some(refusal) });
+            let [kind, field] = update.first_chunk().copied().unwrap_or_default();
+            self.outputs.send_control(
+                Some(from),
+                ToClient::SetRefused { entity, kind, field, refusal: Some(refusal) },
+            );
         }
     }
 
@@ -113,7 +118,8 @@ impl Room {
     ) -> Result<EntityId, Refusal> {
         let definition = self.schema.kinds.get(kind.index()).ok_or(Refusal::Unknown)?;
         let quota = definition.client_spawns.ok_or(Refusal::NotAllowed)?;
-        if self.client_spawns.count(kind, Some(from)) >= quota.per_player
+        let client = self.client_id(from).ok_or(Refusal::NotFound)?;
+        if self.client_spawns.count(kind, Some(client)) >= quota.per_player
             || self.client_spawns.count(kind, None) >= quota.per_room
         {
             return Err(Refusal::Exhausted);
@@ -126,9 +132,13 @@ impl Room {
             _ => error.into(),
         })?;
         self.world.set_owner(entity, Some(from))?;
-        self.client_spawns.add(entity, kind, from);
+        self.client_spawns.add(entity, kind, client);
         // Each first value passes `allow_set` too. Otherwise a spawn would be a way around that hook.
-        let allowed = (fields.iter().try_for_each(|update| self.set_for_client(game, from, entity, update)))
+        let position = Field::<AnyValue>::new(kind, 0);
+        let position = self.get(entity, position).map(|value| position.with(value));
+        let mut updates =
+            position.filter(|_| definition.fields[0].is_written_by_owner).into_iter().chain(fields);
+        let allowed = (updates.try_for_each(|update| self.set_for_client(game, from, entity, update)))
             .and_then(|()| self.run_hook("allow_spawn", |room| game.allow_spawn(room, from, entity)));
         allowed.inspect_err(|_| self.remove_entity(entity))?;
         Ok(self.world.entity(entity)?.id)
@@ -145,13 +155,14 @@ impl Room {
         if entity.owner != Some(from) {
             return Err(Refusal::NotAllowed);
         }
-        self.check_update(entity.kind, update)?;
+        let update = self.check_update(entity.kind, update)?;
         self.run_hook("allow_set", |room| game.allow_set(room, from, id, update))?;
         Ok(self.world.set(id, update.field(), update.value)?)
     }
 
-    /// Checks that an owner may write the field, and that the field can hold the value.
-    fn check_update(&self, kind: Kind, update: FieldUpdate) -> Result<(), Refusal> {
+    /// Checks that an owner may write the field, and that the field can hold the value. Returns the update with
+    /// the quantised value, so that the game's hook judges the value that is stored.
+    fn check_update(&self, kind: Kind, update: FieldUpdate) -> Result<FieldUpdate, Refusal> {
         let field = update.field();
         let fields = self.schema.kinds[kind.index()].fields;
         let definition = fields.get(usize::from(field.index)).filter(|_| field.kind() == kind);
@@ -163,7 +174,8 @@ impl Room {
         update.value.store(&definition.ty, scratch, self.world.now).or(Err(Refusal::Malformed))?;
         match (update.value, definition.numbers) {
             (AnyValue::Int(number), Some(numbers)) if !numbers.contains(&number) => Err(Refusal::Malformed),
-            _ => Ok(()),
+            _ => Ok(field
+                .with(AnyValue::load(&definition.ty, scratch, self.world.now).ok_or(Refusal::Malformed)?)),
         }
     }
 

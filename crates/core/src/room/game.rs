@@ -103,7 +103,8 @@ pub trait Game: Any {
     }
 
     /// Called before a player sets a field of its own entity to a valid value, as the schema allows. Return an error to
-    /// refuse it. It is also called for each first value of an entity that a player spawns.
+    /// refuse it. It is also called for each first value of an entity that a player spawns, which includes the
+    /// position if the owner may write that.
     fn allow_set(
         &mut self,
         room: &mut Room,

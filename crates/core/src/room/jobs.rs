@@ -17,13 +17,16 @@ use std::rc::Rc;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
-use roomcast_wire::limits::{MAX_JOB_CHAIN, MAX_JOB_RESULT_BYTES, MAX_JOBS_PER_ROOM, SAVE_TIMEOUT};
+use roomcast_wire::limits::{
+    JOBS_RESERVED_FOR_SAVES, MAX_JOB_CHAIN, MAX_JOB_RESULT_BYTES, MAX_JOBS_PER_ROOM, SAVE_TIMEOUT,
+};
 use roomcast_wire::{Decode, Encode, decode, encode};
 
 use super::panics::catch_panic;
 use super::worker::{Task, WorkError};
 use super::{Game, JobOutcome, Room};
 use crate::protocol::truncate_detail;
+use crate::world::Rules;
 
 /// Work that may block, such as a database query. See [`Room::start_job`].
 pub trait Job: Send + 'static {
@@ -97,6 +100,12 @@ enum Caller {
     Callback(ChainStep),
     /// The callback of a save that has reached its deadline.
     OverdueCallback,
+}
+
+impl Caller {
+    fn is_saving(self) -> bool {
+        matches!(self, Self::SavingHook | Self::Callback(ChainStep { save_deadline: Some(_), .. }))
+    }
 }
 
 #[derive(Default)]
@@ -188,12 +197,17 @@ impl Room {
             tracing::error!(room = ?self.name(), job, "a save has reached its deadline, and its data may be lost");
             return Err(JobError::SaveTimedOut);
         }
-        if self.jobs.waiting.len() >= MAX_JOBS_PER_ROOM {
+        let reserve = if self.jobs.caller.is_saving() && self.setup.rules != Rules::V1 {
+            JOBS_RESERVED_FOR_SAVES
+        } else {
+            0
+        };
+        if self.jobs.waiting.len() >= MAX_JOBS_PER_ROOM + reserve {
             return Err(JobError::QueueFull);
         }
         let number = self.jobs.started;
         let results = self.jobs.results.get_or_insert_with(channel).0.clone();
-        self.pools.submit_task(worker, task(job, number, results)).ok_or(JobError::QueueFull)?;
+        self.pools.submit_task(worker, task(job, number, results), reserve).ok_or(JobError::QueueFull)?;
         self.jobs.started = number.wrapping_add(1);
         let then: Callback = Box::new(move |game, room, outcome, bytes| {
             let game = (game as &mut dyn Any).downcast_mut();

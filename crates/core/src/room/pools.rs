@@ -106,9 +106,9 @@ impl RoomPools {
         self.pools.workers.iter().position(|queue| queue.worker_type == worker_type)
     }
 
-    pub(super) fn submit_task(&mut self, worker: usize, task: Task) -> Option<()> {
+    pub(super) fn submit_task(&mut self, worker: usize, task: Task, reserve: usize) -> Option<()> {
         let is_replay = self.replay_denials.is_some();
-        self.request(|pools| if is_replay { Some(()) } else { pools.workers[worker].push(task) })
+        self.request(|pools| if is_replay { Some(()) } else { pools.workers[worker].push(task, reserve) })
     }
 
     #[inline]

@@ -6,7 +6,7 @@ use std::error::Error;
 use std::sync::{Arc, Mutex, PoisonError, RwLock, Weak};
 
 use crossbeam_queue::ArrayQueue;
-use roomcast_wire::limits::MAX_JOBS_PER_WORKER;
+use roomcast_wire::limits::{JOBS_RESERVED_FOR_SAVES, MAX_JOBS_PER_WORKER};
 
 use super::panics::catch_panic;
 
@@ -66,7 +66,7 @@ pub struct WorkQueue {
 
 impl WorkQueue {
     pub(super) fn new(WorkerFactory { worker_type, make }: WorkerFactory) -> Self {
-        let tasks = ArrayQueue::new(MAX_JOBS_PER_WORKER);
+        let tasks = ArrayQueue::new(MAX_JOBS_PER_WORKER + JOBS_RESERVED_FOR_SAVES);
         let slot = WorkerSlot { make, worker: None };
         Self { worker_type, tasks, slot: slot.into(), thread: RwLock::new(None) }
     }
@@ -85,7 +85,11 @@ impl WorkQueue {
         Ok(thread)
     }
 
-    pub(super) fn push(&self, task: Task) -> Option<()> {
+    /// Queues a task, which may exceed the queue's limit by `reserve`.
+    pub(super) fn push(&self, task: Task, reserve: usize) -> Option<()> {
+        if self.tasks.len() >= MAX_JOBS_PER_WORKER + reserve {
+            return None;
+        }
         self.tasks.push(task).ok()?;
         let thread =
             self.thread.read().unwrap_or_else(PoisonError::into_inner).as_ref().and_then(Weak::upgrade);

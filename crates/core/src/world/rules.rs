@@ -9,6 +9,7 @@ pub enum Rules {
     /// - A motion or a spin takes a new velocity only when it stops or has deviated from its extrapolated path.
     /// - For an entity whose position is a motion, the room uses the position that was last set.
     /// - The game's `allow_effect` hook runs before the effect's slot is reserved.
+    /// - No jobs are reserved for saves.
     V1 = 1,
     /// The current version.
     V2 = 2,

@@ -1,10 +1,16 @@
 using System.Text;
-using System.Text.Json;
 
 namespace Roomcast.Server;
 
 /// <summary>Thrown by the task of a job whose work has failed. The server's log has the whole exception.</summary>
 public sealed class JobException(string message) : Exception(message);
+
+/// <summary>
+/// Thrown by the task of a job that was not started: too many are waiting, or a save has retried until its deadline. It
+/// is not a <see cref="JobException"/>, so a loop that retries failed work ends with it. If nothing catches it, the room
+/// stays open, and the caller of a call receives <see cref="Refusal.Exhausted"/>.
+/// </summary>
+public sealed class JobNotStartedException(string message) : Exception(message);
 
 internal interface IJob
 {
@@ -14,20 +20,16 @@ internal interface IJob
 
 public sealed partial class Room
 {
-    private static readonly JsonSerializerOptions JobJson = new() { IncludeFields = true };
-
     /// <summary>
     /// Runs slow work, such as a web request, on a worker thread. The task completes on the room's thread, just before
     /// a later tick. The work must not use the room or change the game.
     /// </summary>
     /// <remarks>
-    /// The result reaches the room as JSON, which a recording stores. So a replay does not run the work, and the result
-    /// must be a type that <see cref="JsonSerializer"/> can write and read.
+    /// The room receives a copy of the result, which a recording stores. So a replay does not run the work, and the
+    /// result must be plain data: numbers, strings, records, arrays, lists and dictionaries.
     /// </remarks>
     /// <exception cref="JobException">The task fails with this exception if the work throws.</exception>
-    /// <exception cref="InvalidOperationException">
-    /// The job was not started: too many are waiting, or a save has retried until its deadline.
-    /// </exception>
+    /// <exception cref="JobNotStartedException">The task fails with this exception if the job cannot be queued.</exception>
     public Task<T> RunJob<T>(Func<T> work) => StartJob(null, _ => work());
 
     /// <inheritdoc cref="RunJob{T}(Func{T})"/>
@@ -64,24 +66,23 @@ public sealed partial class Room
         {
             throw new InvalidOperationException($"There is no worker of the type {workerType}. Add one with App.AddWorker.");
         }
+        if (typeof(T) == typeof(ValueTask) || (typeof(T).IsGenericType && typeof(T).GetGenericTypeDefinition() == typeof(ValueTask<>)))
+        {
+            throw new ArgumentException("A job cannot return a ValueTask. Make its function async, or call AsTask.");
+        }
         var job = new Job<T>(work);
-        // This is not a JobException, so that a loop that retries failed work ends here.
-        return Native.rc_start_job(Scope, (byte)worker, Exports.Share(job), NextTag())
-            ? Await(job).Task
-            : throw new InvalidOperationException($"The job was not started: {Native.ReplyText}.");
+        if (Native.rc_start_job(Scope, (byte)worker, Exports.Share(job), NextTag()))
+        {
+            return Await(job).Task;
+        }
+        var error = new JobNotStartedException($"The job was not started: {Native.ReplyText}.");
+        LogMistake("RunJob", typeof(T), error.Message);
+        return Task.FromException<T>(error);
     }
 
     private sealed class Job<T>(Func<object?, T> work) : TaskCompletionSource<T>, IJob, IAwaited
     {
-        public byte[] Run(object? worker)
-        {
-            byte[] json = JsonSerializer.SerializeToUtf8Bytes(work(worker), JobJson);
-            // The serialiser skips a property that it cannot set, and the room would then get a wrong result.
-            byte[] again = JsonSerializer.SerializeToUtf8Bytes(JsonSerializer.Deserialize<T>(json, JobJson), JobJson);
-            return json.AsSpan().SequenceEqual(again)
-                ? json
-                : throw new NotSupportedException($"A {typeof(T)} changes when it is written as JSON and read again. Give its properties setters.");
-        }
+        public byte[] Run(object? worker) => JobResults.Encode(work(worker));
 
         public void Complete(in Hook hook, ArraySegment<byte> bytes)
         {
@@ -90,7 +91,7 @@ public sealed partial class Room
                 SetException(new JobException(Encoding.UTF8.GetString(bytes)));
                 return;
             }
-            SetResult(JsonSerializer.Deserialize<T>(bytes, JobJson)!);
+            SetResult(JobResults.Decode<T>(bytes));
         }
     }
 }

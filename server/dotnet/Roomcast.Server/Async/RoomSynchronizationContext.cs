@@ -57,6 +57,10 @@ internal sealed class RoomSynchronizationContext(Room room) : SynchronizationCon
             {
                 room.LogMistake("await", "a call that has no result", error);
             }
+            catch (JobNotStartedException)
+            {
+                // It has been logged. A client or an outage can cause it, and neither should close the room.
+            }
         }
     }
 

@@ -38,27 +38,19 @@ public readonly record struct RayHit(float Distance, Vector3 Point, Vector3 Norm
 /// </summary>
 public sealed unsafe class Level
 {
-    private Level(NativeLevel* level)
+    private Level(NativeLevel* created)
     {
-        Handle = level != null ? level : throw new InvalidDataException(Native.ReplyText);
+        Handle = new(created, &Native.rc_level_free);
+        using var level = Handle.Borrow();
         Vector3 min, max;
-        Native.rc_level_bounds(level, &min, &max);
+        Native.rc_level_bounds(level.Pointer, &min, &max);
         Bounds = (min, max);
-    }
-
-    /// <summary>Frees the native geometry. Every method keeps the level alive until its native call has returned.</summary>
-    ~Level()
-    {
-        if (Handle != null)
-        {
-            Native.rc_level_free(Handle);
-        }
     }
 
     /// <summary>The corners of the level's bounding box.</summary>
     public (Vector3 Min, Vector3 Max) Bounds { get; }
 
-    internal NativeLevel* Handle { get; }
+    internal NativeHandle<NativeLevel> Handle { get; }
 
     /// <summary>Loads an OBJ, glTF or GLB file.</summary>
     public static Level Load(string path)
@@ -97,24 +89,24 @@ public sealed unsafe class Level
     /// <summary>Returns the nearest surface along a ray.</summary>
     public RayHit? Raycast(Vector3 origin, Vector3 direction, float maxDistance)
     {
+        using var level = Handle.Borrow();
         RayHitInfo hit;
-        return Keep(Native.rc_level_raycast(Handle, origin, direction, maxDistance, &hit)) ? new(hit.distance, hit.point, hit.normal) : null;
+        return Native.rc_level_raycast(level.Pointer, origin, direction, maxDistance, &hit) ? new(hit.distance, hit.point, hit.normal) : null;
     }
 
     /// <summary>Returns true if no surface lies between two points.</summary>
-    public bool LineOfSight(Vector3 from, Vector3 to) => Keep(Native.rc_level_line_of_sight(Handle, from, to));
+    public bool LineOfSight(Vector3 from, Vector3 to)
+    {
+        using var level = Handle.Borrow();
+        return Native.rc_level_line_of_sight(level.Pointer, from, to);
+    }
 
     /// <summary>Moves a character's feet by <paramref name="delta"/>, as far as the level allows. It does not apply gravity.</summary>
     public CharacterMove MoveCharacter(Character character, Vector3 position, Vector3 delta)
     {
         CharacterInfo info = character.Info;
-        MoveInfo move = Keep(Native.rc_level_move(Handle, &info, position, delta));
+        using var level = Handle.Borrow();
+        MoveInfo move = Native.rc_level_move(level.Pointer, &info, position, delta);
         return new CharacterMove(move.position, move.is_grounded, move.is_blocked, move.hit_ceiling);
-    }
-
-    private T Keep<T>(T result)
-    {
-        GC.KeepAlive(this);
-        return result;
     }
 }

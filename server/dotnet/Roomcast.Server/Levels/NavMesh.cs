@@ -10,31 +10,17 @@ public sealed unsafe class NavMesh
     public NavMesh(Level level, Character character, float cellSize)
     {
         CharacterInfo info = character.Info;
-        Handle = Native.rc_navmesh_build(level.Handle, &info, cellSize);
-        GC.KeepAlive(level);
-        if (Handle == null)
-        {
-            throw new InvalidDataException(Native.ReplyText);
-        }
+        using var geometry = level.Handle.Borrow();
+        Handle = new(Native.rc_navmesh_build(geometry.Pointer, &info, cellSize), &Native.rc_navmesh_free);
     }
 
-    /// <summary>Frees the native mesh, unless a finder still uses it.</summary>
-    ~NavMesh()
-    {
-        if (Handle != null)
-        {
-            Native.rc_navmesh_free(Handle);
-        }
-    }
-
-    internal SharedNavMesh* Handle { get; }
+    internal NativeHandle<SharedNavMesh> Handle { get; }
 
     /// <summary>Returns the nearest walkable point, or null if none is near.</summary>
     public Vector3? NearestPoint(Vector3 point)
     {
         Vector3 nearest;
-        bool isFound = Native.rc_navmesh_nearest_point(Handle, point, &nearest);
-        GC.KeepAlive(this);
-        return isFound ? nearest : null;
+        using var mesh = Handle.Borrow();
+        return Native.rc_navmesh_nearest_point(mesh.Pointer, point, &nearest) ? nearest : null;
     }
 }

@@ -54,7 +54,7 @@ public sealed class NavPath
 public sealed unsafe class PathFinder
 {
     private readonly Room _room;
-    private readonly Finder* _finder;
+    private readonly NativeHandle<Finder> _handle;
     private Tick _tick;
 
     /// <summary>
@@ -65,36 +65,28 @@ public sealed unsafe class PathFinder
     {
         _room = room;
         _tick = room.Tick;
-        _finder = Native.rc_finder_new(mesh.Handle, checked((uint)workPerTick), checked((uint)(workPerSearch ?? workPerTick / 2)));
-        GC.KeepAlive(mesh);
-    }
-
-    /// <summary>Frees the native finder.</summary>
-    ~PathFinder()
-    {
-        if (_finder != null)
-        {
-            Native.rc_finder_free(_finder);
-        }
+        using var shared = mesh.Handle.Borrow();
+        Finder* created = Native.rc_finder_new(shared.Pointer, checked((uint)workPerTick), checked((uint)(workPerSearch ?? workPerTick / 2)));
+        _handle = new(created, &Native.rc_finder_free);
     }
 
     /// <summary>Finds a path, and writes it into <paramref name="path"/>.</summary>
     public PathResult Find(Vector3 from, Vector3 to, NavPath path)
     {
+        using var finder = _handle.Borrow();
         // Reading the tick throws outside the room's hooks, so two threads never use the native finder at once.
         if (_room.Tick != _tick)
         {
             _tick = _room.Tick;
-            Native.rc_finder_begin_tick(_finder);
+            Native.rc_finder_begin_tick(finder.Pointer);
         }
         Bytes corners;
-        var result = (PathResult)Native.rc_finder_find(_finder, from, to, &corners);
+        var result = (PathResult)Native.rc_finder_find(finder.Pointer, from, to, &corners);
         if (result is PathResult.ReachesGoal or PathResult.Partial)
         {
             path.Remaining.Clear();
             path.Remaining.AddRange(corners.Items<Vector3>());
         }
-        GC.KeepAlive(this);
         return result;
     }
 }

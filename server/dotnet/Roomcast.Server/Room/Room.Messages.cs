@@ -93,6 +93,10 @@ public sealed partial class Room
                 LogMistake("a call's handler", typeof(T), error);
             }
         }
+        catch (JobNotStartedException)
+        {
+            reply = Refusal.Exhausted;
+        }
         Answer(caller, responder, reply);
     }
 
