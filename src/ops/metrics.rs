@@ -148,6 +148,8 @@ impl Scrape {
     }
 
     fn tick_histogram(&self, out: &mut Families<'_>) -> fmt::Result {
+        let longest = ConstGauge::new(self.stats.longest_tick.as_secs_f64());
+        out.single("roomcast_longest_tick_seconds", "The longest tick since the server started.", longest)?;
         let bounds = TICK_BUCKETS_US.iter().map(|&us| us as f64 / 1e6).chain([f64::INFINITY]);
         let buckets: Vec<(f64, u64)> = bounds.zip(self.stats.tick_buckets).collect();
         let count = self.stats.tick_buckets.iter().sum();

@@ -1,4 +1,4 @@
-//! A server's statistics. Each tick updates three atomics, and everything else is collected only on request.
+//! A server's statistics. Each tick updates four atomics, and everything else is collected only on request.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -17,18 +17,26 @@ pub(super) struct TickStats {
     started: Instant,
     last_tick_ms: AtomicU64,
     total_ns: AtomicU64,
+    longest_ns: AtomicU64,
     buckets: [AtomicU64; TICK_BUCKETS_US.len() + 1],
 }
 
 impl TickStats {
     pub(super) fn new() -> Self {
-        Self { started: Instant::now(), last_tick_ms: 0.into(), total_ns: 0.into(), buckets: <_>::default() }
+        Self {
+            started: Instant::now(),
+            last_tick_ms: 0.into(),
+            total_ns: 0.into(),
+            longest_ns: 0.into(),
+            buckets: <_>::default(),
+        }
     }
 
     pub(super) fn record(&self, took: Duration) {
         let bucket = TICK_BUCKETS_US.partition_point(|&bound| Duration::from_micros(bound) < took);
         self.buckets[bucket].fetch_add(1, Relaxed);
         self.total_ns.fetch_add(took.as_nanos() as u64, Relaxed);
+        self.longest_ns.fetch_max(took.as_nanos() as u64, Relaxed);
         self.last_tick_ms.store(self.started.elapsed().as_millis() as u64, Relaxed);
     }
 
@@ -54,6 +62,7 @@ pub(crate) struct ServiceStats {
     pub(crate) recordings_stopped: Option<[u64; StopReason::ALL.len()]>,
     /// The time spent in ticks, including sending.
     pub(crate) tick_time: Duration,
+    pub(crate) longest_tick: Duration,
     /// The number of ticks in each bucket of [`TICK_BUCKETS_US`]. The counts are not cumulative.
     pub(crate) tick_buckets: [u64; TICK_BUCKETS_US.len() + 1],
 }
@@ -62,6 +71,7 @@ impl ServiceStats {
     /// Adds one loop's tick times.
     pub(super) fn add_ticks(&mut self, tick_stats: &TickStats) {
         self.tick_time += Duration::from_nanos(tick_stats.total_ns.load(Relaxed));
+        self.longest_tick = self.longest_tick.max(Duration::from_nanos(tick_stats.longest_ns.load(Relaxed)));
         for (total, bucket) in self.tick_buckets.iter_mut().zip(&tick_stats.buckets) {
             *total += bucket.load(Relaxed);
         }

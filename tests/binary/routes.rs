@@ -232,6 +232,8 @@ fn metrics_count_junk_departures_ticks_and_the_process() {
     }
     assert!(server.metric("roomcast_bytes_received_total") > 1086.0);
     assert!(server.metric("roomcast_tick_seconds_bucket{le=\"+Inf\"}") >= 1.0);
+    let longest = server.metric("roomcast_longest_tick_seconds");
+    assert!(longest > 0.0 && longest <= server.metric("roomcast_tick_seconds_sum"));
     if cfg!(target_os = "linux") {
         assert!((1e6..1e9).contains(&server.metric("process_resident_memory_bytes")));
         eventually("CPU time", || (server.metric("process_cpu_seconds_total") > 0.0).then_some(()));
