@@ -59,10 +59,14 @@ finish() {
     wait "${pids[$1]}" || fail "$1 ended with the status $?"
 }
 
-# join NAME SERVER: starts a client for the server that has started last under that name.
-join() {
+# connect NAME SERVER: starts a client for that server.
+connect() {
     expect "$2" 'http='
-    start "$1" "$work/client/my_game.Client" "http://$(grep -o 'http=[0-9.:]*' "$work/$2.log" | tail -n 1 | cut -d= -f2)"
+    start "$1" "$work/client/my_game.Client" "http://$(grep -o 'http=[0-9.:]*' "$work/$2.log" | cut -d= -f2)"
+}
+
+join() {
+    connect "$@"
     expect "$1" 'you are player'
 }
 
@@ -78,7 +82,7 @@ dotnet pack server/dotnet --output "$work/packages" --verbosity quiet --nologo -
 
 # From here on, nothing finds Rust, this repository, or any other source of packages.
 mkdir -p "$work/bin" "$work/home" "$work/tmp" "$work/내 게임 é"
-for program in dotnet sh cat cut find grep mkfifo pgrep ps rm sleep tail; do
+for program in dotnet sh cut find grep mkfifo pgrep ps rm sleep tail; do
     ln -s "$(command -v "$program")" "$work/bin"
 done
 ln -s "$(type -P kill)" "$work/bin"
@@ -127,11 +131,30 @@ finish ada
 kill -INT "${pids[server]}"
 finish server
 
-say 'edit the schema'
+say 'edit a hook under dotnet watch'
+start watch dotnet watch --non-interactive --project Server -- "${serve[@]}"
+join cy watch
+tell cy 'chat before'
+expect cy 'says: before'
+edit Server/TagGame.cs 'Text = message.Text' 'Text = message.Text.ToUpperInvariant()'
+expect cy 'says: AFTER' 'chat after'
+! grep -q reconnecting "$work/cy.log" || fail 'the edit ended the connection'
+tell cy quit
+finish cy
+
+say 'edit the schema under dotnet watch'
+: >"$work/watch.log"
 edit Server/game.xml '<bool name="it"/>' '<bool name="it"/><byte name="lives"/>'
-edit Server/TagGame.cs '_it = player;' '_it = player; Room.Set(player, Player.Lives, 3);'
+connect outdated watch
+expect outdated 'different schemas'
+kill -INT -- "-${pids[watch]}"
+finish watch
+
+say 'build after an edit of the schema'
+edit Server/game.xml 'name="lives"' 'name="hearts"'
+edit Server/TagGame.cs '_it = player;' '_it = player; Room.Set(player, Player.Hearts, 3);'
 dotnet build Server --no-restore --verbosity quiet
-edit Server/game.xml '<byte name="lives"/>' '<bite name="lives"/>'
+edit Server/game.xml '<byte' '<bite'
 if dotnet build Server --no-restore --verbosity quiet >"$work/mistake.log"; then fail 'a schema with a mistake was built'; fi
 expect mistake '내 게임 é/my-game/Server/game.xml\(8,22\): error ROOMCAST: .*bite'
 

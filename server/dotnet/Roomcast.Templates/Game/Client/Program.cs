@@ -9,19 +9,20 @@ using Roomcast;
 const string Help = "commands: move X Z, chat TEXT, catch PLAYER, look, quit";
 const float Speed = 5; // The server refuses moves that are faster than its top speed.
 
-// A client gets a connect token over HTTP, and then plays over UDP.
+// A client gets a connect token over HTTP, and then plays over UDP. To reconnect, it gets a new token.
+TokenProvider tokens;
 ConnectToken token;
 try
 {
-    var server = new Uri(args.ElementAtOrDefault(0) ?? "http://127.0.0.1:7780");
-    token = await TokenService.JoinAsync(server, args.ElementAtOrDefault(1) ?? "lobby");
+    tokens = TokenService.CreateProvider(new Uri(args.ElementAtOrDefault(0) ?? "http://127.0.0.1:7780"));
+    token = await tokens(args.ElementAtOrDefault(1) ?? "lobby");
 }
 catch (Exception error) when (error is HttpRequestException or UriFormatException or ArgumentException)
 {
     Console.Error.WriteLine($"{error.Message}\nStart the server, and give its HTTP address, such as http://127.0.0.1:7780.");
     return 1;
 }
-using var client = RoomClient.Connect(Protocol.Schema, token);
+using var client = RoomClient.Connect(Protocol.Schema, token, new ClientOptions { TokenProvider = tokens });
 
 Vector3 position = default, goal = default;
 client.Joined += roster =>
@@ -35,6 +36,7 @@ client.PlayerEntered += player => Console.WriteLine($"player {player.Id} entered
 client.PlayerLeft += player => Console.WriteLine($"player {player} left");
 client.On<S_Chat>(chat => Console.WriteLine($"player {chat.From} says: {chat.Text}"));
 client.On<S_Caught>(caught => Console.WriteLine($"player {caught.By} caught player {caught.Target}"));
+client.Reconnecting += cause => Console.WriteLine($"reconnecting: {cause.Message}");
 client.Disconnected += ending => Console.WriteLine(ending.Message);
 
 // Reading the console blocks, so another thread does it. Only the loop below uses the client.
@@ -52,7 +54,7 @@ _ = Task.Run(() =>
 for (var frame = Stopwatch.StartNew(); client.Ending == null; Thread.Sleep(10))
 {
     client.Poll();
-    if (client.Self != null && commands.TryDequeue(out string? command))
+    if ((client.Self != null || client.IsReconnecting) && commands.TryDequeue(out string? command))
     {
         Obey(command.Split(' ', StringSplitOptions.RemoveEmptyEntries));
     }
