@@ -2,7 +2,6 @@
 
 using System.Runtime.InteropServices;
 using System.Runtime.Loader;
-using System.Text;
 using Roomcast.Server.Interop;
 
 if (args is not [string schema, string sharedOutput, string serverOutput, string codeNamespace])
@@ -11,7 +10,8 @@ if (args is not [string schema, string sharedOutput, string serverOutput, string
     return 2;
 }
 
-Console.OutputEncoding = new UTF8Encoding(encoderShouldEmitUTF8Identifier: false);
+// MSBuild reads UTF-8. Setting Console.OutputEncoding would throw on Windows if the build has no console.
+using var output = new StreamWriter(Console.OpenStandardOutput()) { AutoFlush = true };
 
 // In the package, the library is not next to this program, but in the folder of its platform.
 AssemblyLoadContext.Default.ResolvingUnmanagedDll += (_, name) =>
@@ -22,7 +22,7 @@ AssemblyLoadContext.Default.ResolvingUnmanagedDll += (_, name) =>
     string path = Path.Combine(AppContext.BaseDirectory, "..", "runtimes", platform, "native", file);
     if (!File.Exists(path))
     {
-        Console.WriteLine($"{schema}: error ROOMCAST: This copy of the package Roomcast.Server has no native library for {platform}.");
+        output.WriteLine($"{schema}: error ROOMCAST: This copy of the package Roomcast.Server has no native library for {platform}.");
         Environment.Exit(1);
     }
     return NativeLibrary.Load(path);
@@ -30,5 +30,5 @@ AssemblyLoadContext.Default.ResolvingUnmanagedDll += (_, name) =>
 
 using Utf8 input = new(schema), shared = new(sharedOutput), server = new(serverOutput), space = new(codeNamespace);
 bool hasSucceeded = Native.rc_generate(input, shared, server, space);
-Console.Write(Native.ReplyText);
+output.Write(Native.ReplyText);
 return hasSucceeded ? 0 : 1;
