@@ -105,7 +105,7 @@ dotnet run --project Tests --no-build
 say 'publish it, and play it with two clients'
 dotnet publish Server --configuration Debug --no-build --verbosity quiet --output "$work/server"
 dotnet publish Client --configuration Debug --no-build --verbosity quiet --output "$work/client"
-[[ -z $(find "$work/client" -name '*roomcast_native*' -o -name 'Roomcast.Server.*') ]] || fail "the client contains the server's files"
+[[ -z $(find Client/bin "$work/client" -name '*roomcast_native*' -o -name 'Roomcast.Server.*') ]] || fail "the client contains the server's files"
 serve=(serve --listen 127.0.0.1:0 --http 127.0.0.1:0)
 start server "$work/server/my_game.Server" "${serve[@]}"
 join ada server
