@@ -7,6 +7,7 @@ cd "$(dirname "$0")/../.."
 # shellcheck source=server/dotnet/debug-build.sh
 source server/dotnet/debug-build.sh
 
+tutorial=$(<docs/csharp-tutorial.md)
 work=$(realpath "$(mktemp -d)")
 clean_up() {
     local job
@@ -77,6 +78,13 @@ edit() {
     printf '%s\n' "${text/"$2"/"$3"}" >"$1"
 }
 
+# addition FILE: prints the code that the tutorial adds to that file.
+addition() {
+    local code=${tutorial#*"<!-- add to $1 -->"$'\n'*$'\n'}
+    [[ $code != "$tutorial" ]] || fail "the tutorial adds nothing to $1"
+    printf '%s' "${code%%'```'*}"
+}
+
 say 'pack'
 dotnet pack server/dotnet --output "$work/packages" --verbosity quiet --nologo --disable-build-servers
 
@@ -130,6 +138,15 @@ tell ada quit
 finish ada
 kill -INT "${pids[server]}"
 finish server
+
+say 'follow the tutorial'
+schema=$(addition Server/game.xml)
+methods=$(addition Server/TagGame.cs)
+check=$(addition Tests/Program.cs)
+edit Server/game.xml '</schema>' "$schema</schema>"
+edit Server/TagGame.cs '    private void MakeIt' "$methods    private void MakeIt"
+edit Tests/Program.cs 'Console.WriteLine(' "${check}Console.WriteLine("
+dotnet run --project Tests --no-restore
 
 say 'edit a hook under dotnet watch'
 start watch dotnet watch --non-interactive --project Server -- "${serve[@]}"

@@ -55,11 +55,19 @@ internal static class EntityTests
             Check.That(room.Set(s.Ada.Id(), Player.Hp, 7), "a plain number to fit a ushort");
             bool[] results =
             [
-                room.Set(s.Ada.Id(), Player.Hp, 1001), room.Set(thing, Player.Hp, 1), room.Set(thing, Thing.Share, float.NaN),
-                room.Set(thing, Thing.Title, "nine char"), room.Set(thing, Thing.Title, new string('n', 99)),
-                room.Set(default(PlayerId), Player.Hp, 1), room.Set(default(Subject), Player.Hp, 1),
-                room.SetPosition(thing, new Vector3(101)), room.SetOwner(thing, default(PlayerId)), room.Despawn(room.Avatar(s.Ada.Id())!.Value),
-                room.Spawn(Player.Kind, Vector3.Zero) != null, room.Get(thing, Player.Hp) != null, room.Position(new NetworkEntityId(999, 0)) != null,
+                room.Set(s.Ada.Id(), Player.Hp, 1001),
+                room.Set(thing, Player.Hp, 1),
+                room.Set(thing, Thing.Share, float.NaN),
+                room.Set(thing, Thing.Title, "nine char"),
+                room.Set(thing, Thing.Title, new string('n', 99)),
+                room.Set(default(PlayerId), Player.Hp, 1),
+                room.Set(default(Subject), Player.Hp, 1),
+                room.SetPosition(thing, new Vector3(101)),
+                room.SetOwner(thing, default(PlayerId)),
+                room.Despawn(room.Avatar(s.Ada.Id())!.Value),
+                room.Spawn(Player.Kind, Vector3.Zero) != null,
+                room.Get(thing, Player.Hp) != null,
+                room.Position(new NetworkEntityId(999, 0)) != null,
             ];
             Check.Same(new bool[results.Length], results);
             Check.Equal<ushort?>(7, room.Get(s.Ada.Id(), Player.Hp));
