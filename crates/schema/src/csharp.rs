@@ -87,7 +87,7 @@ fn method(ty: &Type) -> Option<(&'static str, String)> {
         Type::Text(max) => ("Text", max.to_string()),
         Type::Bytes(max) => ("Bytes", max.to_string()),
         Type::Player => ("Player", String::new()),
-        Type::Entity => ("Entity", String::new()),
+        Type::Entity | Type::Parent => ("Entity", String::new()),
         Type::Motion(axes, speed) => ("Motion", format!("{}, {speed:?}", scales(axes))),
         Type::Spin(precision, speed) => ("Spin", format!("{precision:?}, {speed:?}")),
         Type::Enum(_) | Type::Record(_) | Type::List(..) | Type::Optional(_) => return None,
@@ -147,6 +147,7 @@ impl CSharpGenerator<'_> {
         let name = &self.names.entities[index];
         let definition = |Field { name, ty, audience, .. }: &Field| {
             let seen_by = match audience {
+                Audience::Everyone if matches!(ty, Type::Parent) => ", isParent: true".into(),
                 Audience::Everyone => String::new(),
                 _ => format!(", Rc::Audience.{audience:?}"),
             };
@@ -167,7 +168,7 @@ impl CSharpGenerator<'_> {
         for Field { name, ty, .. } in fields {
             let value = match ty {
                 Type::Text(_) => "Rc::Label".into(),
-                Type::Player | Type::Entity => self.type_name(ty) + "?",
+                Type::Player | Type::Entity | Type::Parent => self.type_name(ty) + "?",
                 _ => self.type_name(ty),
             };
             let member = scope.reserve(&pascal(name));
@@ -297,7 +298,7 @@ impl CSharpGenerator<'_> {
             Type::Text(_) => "string".into(),
             Type::Bytes(_) => "byte[]".into(),
             Type::Player => "Rc::PlayerId".into(),
-            Type::Entity => "Rc::NetworkEntityId".into(),
+            Type::Entity | Type::Parent => "Rc::NetworkEntityId".into(),
             Type::Motion(..) => "Rc::LinearMotion".into(),
             Type::Spin(..) => "Rc::Spin".into(),
             Type::Enum(index) => self.names.enums[*index].clone(),

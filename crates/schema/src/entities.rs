@@ -33,7 +33,7 @@ fn components(ty: &Type) -> usize {
     const ANY: Scale = Scale::new(0.0, 1.0, 1.0);
     let representative = match ty {
         Type::Int(_, None) => FieldType::LONG,
-        Type::Entity => FieldType::ENTITY,
+        Type::Entity | Type::Parent => FieldType::ENTITY,
         Type::Vector(_) => FieldType::vector([ANY; 3]),
         Type::Rotation(_) => FieldType::rotation(0.1),
         Type::Motion(..) => FieldType::motion([ANY; 3], 1.0),
@@ -108,6 +108,7 @@ impl SchemaReader<'_> {
             declared_position.unwrap_or_else(|| position(self.player_axes(), owner_writes_position)),
         );
 
+        self.check_parent(element, &fields);
         let components: usize = fields.iter().map(|field| components(&field.ty)).sum();
         if components > MAX_COMPONENTS {
             let size = format!("`{name}` takes {components} components, over the limit of {MAX_COMPONENTS}");
@@ -122,6 +123,21 @@ impl SchemaReader<'_> {
             everywhere,
             authority: self.authority(element, is_player),
         }
+    }
+
+    fn check_parent(&mut self, element: &Element, fields: &[Field]) {
+        let mut parents = fields.iter().filter(|field| matches!(field.ty, Type::Parent));
+        let Some(parent) = parents.next() else { return };
+        let message = if parents.next().is_some() {
+            "an entity has one <parent>; remove the others"
+        } else if parent.audience != Audience::Everyone {
+            "all who see an entity see its <parent>; remove that field's `audience`"
+        } else if matches!(fields[0].ty, Type::Motion(..)) {
+            "an entity with a <parent> needs a <vector> as its position, and not a <motion>"
+        } else {
+            return;
+        };
+        self.checker.report(element.at, message);
     }
 
     fn audience(&mut self, element: &Element) -> Audience {
@@ -158,6 +174,7 @@ impl SchemaReader<'_> {
         let advice = match &*element.tag {
             "motion" => return self.axes(element).and_then(|axes| self.motion(element, axes)),
             "spin" => return self.spin(element),
+            "parent" => return Some(Type::Parent),
             "double" => "use a <float> with a range",
             "struct" => "write its fields out",
             "list" | "bytes" => "send it in a packet",

@@ -11,9 +11,9 @@ use crate::names::item_name;
 use crate::reader::{Named, SchemaReader};
 use crate::xml::Element;
 
-const TYPES: [&str; 22] = [
+const TYPES: [&str; 23] = [
     "int", "uint", "bool", "byte", "sbyte", "short", "ushort", "long", "ulong", "float", "double", "string",
-    "bytes", "list", "struct", "enum", "vector", "rotation", "player", "entity", "motion", "spin",
+    "bytes", "list", "struct", "enum", "vector", "rotation", "player", "entity", "motion", "spin", "parent",
 ];
 
 /// The range of a rotation's precision. The minimum is the finest that an `f32` can represent, and the
@@ -32,7 +32,7 @@ impl Container {
     fn allows(self, tag: &str) -> bool {
         match self {
             Self::Entity => !matches!(tag, "double" | "bytes" | "list" | "struct"),
-            Self::Message | Self::Call => !matches!(tag, "motion" | "spin"),
+            Self::Message | Self::Call => !matches!(tag, "motion" | "spin" | "parent"),
         }
     }
 }
@@ -143,6 +143,9 @@ impl<'a> SchemaReader<'a> {
                 let message =
                     format!("only an entity can have a <{}>; send its parts as fields", element.tag);
                 return self.checker.refuse(element.at, message);
+            }
+            "parent" => {
+                return self.checker.refuse(element.at, "only an entity can have a <parent>; use an <entity>");
             }
             _ => self.shared_type(element, Container::Message)?,
         };

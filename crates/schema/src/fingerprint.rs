@@ -77,6 +77,7 @@ impl TypeHashes {
             Type::Bytes(max) => word("bytes").number(*max),
             Type::Player => word("player"),
             Type::Entity => word("entity"),
+            Type::Parent => word("parent"),
             Type::Enum(index) => word("enum").number(self.enums[*index].0),
             Type::Record(index) => word("struct").number(self.records[*index].0),
             Type::List(item, max) => word("list").number(*max).number(self.of(item).0),

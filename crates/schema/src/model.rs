@@ -155,6 +155,8 @@ pub(crate) enum Type {
     Bytes(u32),
     Player,
     Entity,
+    /// The entity that carries this one. It is replicated like `Entity`.
+    Parent,
     Enum(usize),
     Record(usize),
     List(Box<Type>, u32),

@@ -104,7 +104,7 @@ fn field(model: &Model, field: &'static Field) -> FieldDef {
         Type::Rotation(Some(precision)) => FieldType::rotation(precision),
         Type::Text(max) => FieldType::text(max as usize),
         Type::Player => FieldType::PLAYER,
-        Type::Entity => FieldType::ENTITY,
+        Type::Entity | Type::Parent => FieldType::ENTITY,
         Type::Motion(axes, speed) => FieldType::motion(axes.map(Steps::scale), speed),
         Type::Spin(precision, speed) => FieldType::spin(precision, speed),
         _ => unreachable!("the reader lets no entity have a {:?}", field.ty),
@@ -114,6 +114,7 @@ fn field(model: &Model, field: &'static Field) -> FieldDef {
         ty,
         audience: field.audience,
         is_written_by_owner: field.is_written_by_owner,
+        is_parent: matches!(field.ty, Type::Parent),
         numbers: model.writable_numbers(field).map(leak),
     }
 }

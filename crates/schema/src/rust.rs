@@ -147,6 +147,7 @@ impl RustGenerator<'_> {
             self.code.add(format!("table::KindDef::new({name:?}, &["));
             for field in fields {
                 let Field { name, ty, audience, is_written_by_owner } = field;
+                let parent = if matches!(ty, Type::Parent) { ".parent()" } else { "" };
                 let ty = self.field_type(ty);
                 let seen_by = seen_by(*audience);
                 let write = if *is_written_by_owner { ".written_by_owner()" } else { "" };
@@ -154,7 +155,7 @@ impl RustGenerator<'_> {
                     self.model.writable_numbers(field).map(|numbers| format!(".one_of(&{numbers:?})"));
                 let numbers = numbers.unwrap_or_default();
                 self.code.add(format!(
-                    "table::FieldDef::new({name:?}, table::FieldType::{ty}){seen_by}{write}{numbers},"
+                    "table::FieldDef::new({name:?}, table::FieldType::{ty}){seen_by}{write}{numbers}{parent},"
                 ));
             }
             let everywhere = if *everywhere { ".everywhere()" } else { "" };
@@ -198,7 +199,7 @@ impl RustGenerator<'_> {
             Type::Rotation(Some(precision)) => format!("rotation({precision:?})"),
             Type::Text(max) => format!("text({max})"),
             Type::Player => "PLAYER".into(),
-            Type::Entity => "ENTITY".into(),
+            Type::Entity | Type::Parent => "ENTITY".into(),
             Type::Motion(axes, speed) => format!("motion({}, {speed:?})", scales(axes)),
             Type::Spin(precision, speed) => format!("spin({precision:?}, {speed:?})"),
             _ => unreachable!("the reader lets no entity have a {ty:?}"),
@@ -220,7 +221,7 @@ impl RustGenerator<'_> {
         for Field { name, ty, .. } in fields {
             let value = match ty {
                 Type::Text(_) => "rc::Label".into(),
-                Type::Player | Type::Entity => {
+                Type::Player | Type::Entity | Type::Parent => {
                     self.type_name(&Type::Optional(Box::new(ty.clone())), Form::Owned)
                 }
                 _ => self.type_name(ty, Form::Owned),
@@ -341,7 +342,7 @@ impl RustGenerator<'_> {
             (Type::Vector(_), _) => "rc::Vec3".into(),
             (Type::Rotation(_), _) => "rc::Quat".into(),
             (Type::Player, _) => "rc::PlayerId".into(),
-            (Type::Entity, _) => "rc::EntityId".into(),
+            (Type::Entity | Type::Parent, _) => "rc::EntityId".into(),
             (Type::Motion(..), _) => "rc::Motion".into(),
             (Type::Spin(..), _) => "rc::Spin".into(),
             (Type::Enum(index), _) => self.names.enums[*index].clone(),

@@ -483,6 +483,13 @@ pub const DEFAULT_TELEPORT_SPEED: f32 = 50.0;
 /// The longest time that lag compensation rewinds a room for a player.
 pub const MAX_REWIND: Duration = Duration::from_secs(1);
 
+/// The most ancestors that an entity can have. A player on a seat on a turret on a ship has three.
+pub const MAX_PARENT_DEPTH: usize = 8;
+
+/// The most predicted spawns of one client that have not been merged or withdrawn. This allows 60 shots in each
+/// second on a link with a round trip of four seconds.
+pub const MAX_PREDICTED_SPAWNS: usize = 256;
+
 // Operations
 
 /// The most event loops in one server.

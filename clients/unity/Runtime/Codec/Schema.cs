@@ -54,8 +54,9 @@ namespace Roomcast
     public readonly struct FieldDef
     {
         /// <summary>Creates the definition of a field.</summary>
-        public FieldDef(string name, FieldType type, Audience audience = Audience.Everyone)
+        public FieldDef(string name, FieldType type, Audience audience = Audience.Everyone, bool isParent = false)
         {
+            IsParent = isParent;
             Name = name;
             Type = type;
             Audience = audience;
@@ -69,6 +70,9 @@ namespace Roomcast
 
         /// <summary>The players who receive the field.</summary>
         public Audience Audience { get; }
+
+        /// <summary>True if the field holds the entity's parent, which carries it.</summary>
+        public bool IsParent { get; }
     }
 
     /// <summary>

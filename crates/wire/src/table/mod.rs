@@ -26,12 +26,21 @@ pub struct FieldDef {
     pub is_written_by_owner: bool,
     #[doc(hidden)]
     pub numbers: Option<&'static [i64]>,
+    #[doc(hidden)]
+    pub is_parent: bool,
 }
 
 impl FieldDef {
     /// Defines a field. By default, every player who receives the entity receives the field.
     pub const fn new(name: &'static str, ty: FieldType) -> Self {
-        Self { name, ty, audience: Audience::Everyone, is_written_by_owner: false, numbers: None }
+        Self {
+            name,
+            ty,
+            audience: Audience::Everyone,
+            is_written_by_owner: false,
+            numbers: None,
+            is_parent: false,
+        }
     }
 
     /// Restricts which players receive the field.
@@ -49,6 +58,16 @@ impl FieldDef {
     /// Lets a client set only these numbers. It is for an enum whose numbers have gaps.
     pub const fn one_of(mut self, numbers: &'static [i64]) -> Self {
         self.numbers = Some(numbers);
+        self
+    }
+
+    /// Makes this field hold the entity's parent, which carries it.
+    ///
+    /// # Panics
+    /// If the field's type is not [`FieldType::ENTITY`].
+    pub const fn parent(mut self) -> Self {
+        assert!(matches!(self.ty.0, crate::Repr::Entity), "a parent is an entity");
+        self.is_parent = true;
         self
     }
 }
