@@ -43,7 +43,7 @@ fn a_word_that_is_no_near_miss_gets_the_list_of_what_is_allowed() {
         ("<packet name='A'><Spot name='a'/></packet>", "type `Spot`; use `int`, `uint`"),
         ("<packet name='A'><byteArray name='a'/></packet>", "`string`, `bytes`, `list`"),
         ("<packet name='A'><Game.Loot name='a'/></packet>", "`rotation`, `player` or `entity`"),
-        ("<entity name='A'><Spot name='a'/></entity>", "`entity`, `motion` or `spin`"),
+        ("<entity name='A'><Spot name='a'/></entity>", "`motion`, `spin` or `parent`"),
         ("<packet name='A' to='all'/>", "`all`; use `server`, `client` or `either`"),
         ("<struct name='Card'/><packet name='A'><struct type='Loot'/></packet>", "`Loot`; use `Card`"),
     ] {

@@ -145,7 +145,9 @@ impl<'a> SchemaReader<'a> {
                 return self.checker.refuse(element.at, message);
             }
             "parent" => {
-                return self.checker.refuse(element.at, "only an entity can have a <parent>; use an <entity>");
+                return self
+                    .checker
+                    .refuse(element.at, "only an entity can have a <parent>; use an <entity>");
             }
             _ => self.shared_type(element, Container::Message)?,
         };
