@@ -356,9 +356,11 @@ impl RoomView {
                 Some(Event::Entered { player: arrival.player, position: self.add_player(arrival)? })
             }
             OrderedMessage::Left(player) => {
-                self.avatars.remove(&player)?;
+                // A spectator's own player is not among the avatars.
                 if self.own_player == Some(player) {
                     self.exit_room();
+                } else {
+                    self.avatars.remove(&player)?;
                 }
                 Some(Event::Left { player })
             }
