@@ -18,6 +18,7 @@ mod motions;
 mod players;
 mod proving;
 mod relays;
+mod rewind;
 mod room;
 mod run_time_schema;
 mod sandbox;

@@ -1,18 +1,20 @@
-//! Lag compensation (server-side rewind): a history of the positions in recent ticks, and queries on the world as one
-//! player saw it.
+//! Lag compensation (server-side rewind): queries on the world as one player saw it.
 //!
 //! Each client reports the time that it was rendering. The room trusts that time, but never rewinds further than the
 //! cap.
 
 use std::time::Duration;
 
-use glam::Vec3;
+use glam::{Quat, Vec3};
 use roomcast_wire::limits::{DEFAULT_TELEPORT_SPEED, MAX_REWIND};
-use roomcast_wire::{EntityId, PlayerId};
+use roomcast_wire::{AnyValue, EntityId, FieldValue, PlayerId, Spin, TickTime};
 
+use super::history::Frame;
+pub(in crate::room) use super::history::History;
+use crate::client::Blend;
 use crate::protocol::RenderTime;
 use crate::room::{Hitbox, Room};
-use crate::world::{Entity, Kind, Subject};
+use crate::world::{Entity, Field, Kind, Subject, WorldError};
 
 /// The settings of lag compensation. See [`Room::set_rewind`].
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -39,27 +41,6 @@ impl Rewind {
     }
 }
 
-#[derive(Debug, Clone, Copy)]
-struct Sample {
-    generation: u32,
-    position: Vec3,
-}
-
-/// A ring buffer of frames, indexed by the room's tick count. Each frame has one sample for each entity index.
-#[derive(Debug)]
-pub(in crate::room) struct History {
-    cap_ticks: f32,
-    teleport_step: f32,
-    frames: Vec<Vec<Sample>>,
-    newest: u64,
-}
-
-impl History {
-    fn frame(&self, ticks: u64) -> &[Sample] {
-        &self.frames[(ticks.min(self.newest) % self.frames.len() as u64) as usize]
-    }
-}
-
 /// The result of a [raycast](Rewound::raycast).
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
@@ -72,16 +53,16 @@ pub struct Struck {
     pub distance: f32,
 }
 
-/// A view of a room in which each entity is at the position where one player saw it. See [`Room::as_seen_by`].
+/// A view of a room in which each entity is as one player saw it. See [`Room::as_seen_by`].
 ///
-/// Entities that have been despawned since then are not included. The player's own avatar is at its current position.
+/// Entities that have been despawned since then are not included. The player's own avatar is as it is now.
 #[derive(Debug, Clone, Copy)]
 pub struct Rewound<'a> {
     room: &'a Room,
     viewer: Option<EntityId>,
     lag_ticks: f32,
-    /// The frames before and after the rewound time.
-    frames: [&'a [Sample]; 2],
+    /// The frames before and after the rewound time. It is `None` for the present.
+    frames: Option<[&'a Frame; 2]>,
     /// The interpolation factor between the two frames, from 0 to 1.
     fraction: f32,
     teleport_step: f32,
@@ -99,8 +80,21 @@ impl Rewound<'_> {
         self.room.entity(subject).ok().map(|entity| self.rewound_position(entity))
     }
 
+    /// Returns the rewound value of a field that [`Room::rewind_field`] has chosen, and the current value of any other
+    /// field.
+    ///
+    /// The value is interpolated as [`Client::drawn`](crate::Client::drawn) does it. A discrete field, such as an
+    /// integer, has its value from the last tick before the rewound time. So has a field for a team or an owner.
+    pub fn get<T: FieldValue>(&self, subject: impl Into<Subject>, field: Field<T>) -> Option<T> {
+        let entity = self.room.entity(subject).ok().filter(|entity| entity.kind == field.kind())?;
+        match self.rewound_value(entity, field.index) {
+            Some(value) => T::from_any(value),
+            None => self.room.get(entity.id, field),
+        }
+    }
+
     /// Returns the first entity of a kind that a ray hits within `range`. The ray ignores the player's own avatar and
-    /// hidden entities.
+    /// entities that are hidden from everyone.
     pub fn raycast(
         &self,
         kind: Kind,
@@ -110,16 +104,18 @@ impl Rewound<'_> {
         range: f32,
     ) -> Option<Struck> {
         let direction = direction.try_normalize()?;
-        let struck = self.targets(kind).filter_map(|(entity, position)| {
-            let distance =
-                hitbox.entry(origin - position, direction).filter(|&distance| distance <= range)?;
-            Some(Struck { entity, point: origin + direction * distance, distance })
+        let struck = self.targets(kind).filter_map(|entity| {
+            let offset = origin - self.rewound_position(entity);
+            let distance = hitbox
+                .entry(self.rotation(entity, hitbox), offset, direction)
+                .filter(|&distance| distance <= range)?;
+            Some(Struck { entity: entity.id, point: origin + direction * distance, distance })
         });
         struck.min_by(|a, b| a.distance.total_cmp(&b.distance))
     }
 
     /// Iterates over the entities of a kind whose hitboxes overlap a sphere, with their positions. It skips the
-    /// player's own avatar and hidden entities.
+    /// player's own avatar and entities that are hidden from everyone.
     pub fn overlap(
         &self,
         kind: Kind,
@@ -127,32 +123,93 @@ impl Rewound<'_> {
         centre: Vec3,
         radius: f32,
     ) -> impl Iterator<Item = (EntityId, Vec3)> {
-        self.targets(kind).filter(move |&(_, position)| hitbox.distance(centre - position) <= radius)
+        self.targets(kind).filter_map(move |entity| {
+            let position = self.rewound_position(entity);
+            let distance = hitbox.distance(self.rotation(entity, hitbox), centre - position);
+            (distance <= radius).then_some((entity.id, position))
+        })
     }
 
-    fn targets(&self, kind: Kind) -> impl Iterator<Item = (EntityId, Vec3)> {
+    fn targets(&self, kind: Kind) -> impl Iterator<Item = &Entity> {
         (self.room.world.slots().iter())
             .filter(move |entity| entity.alive && entity.kind == kind && !entity.hidden)
             .filter(|entity| Some(entity.id) != self.viewer)
-            .map(|entity| (entity.id, self.rewound_position(entity)))
+    }
+
+    /// Returns the rewound rotation that turns an entity's hitbox, if the hitbox turns.
+    #[inline]
+    fn rotation(&self, entity: &Entity, hitbox: Hitbox) -> Option<Quat> {
+        let (kind, index) = hitbox.rotation_field?;
+        match self.get(entity.id, Field::new(kind, index))? {
+            AnyValue::Rotation(rotation) | AnyValue::Spin(Spin { rotation, .. }) => Some(rotation),
+            _ => None,
+        }
+    }
+
+    /// Returns the frame that an entity is drawn from, with its position there. If the entity is interpolated, it also
+    /// returns those of the next frame.
+    #[inline]
+    fn keyframes(&self, entity: &Entity) -> Option<(Keyframe<'_>, Option<Keyframe<'_>>)> {
+        let frames = self.frames.filter(|_| Some(entity.id) != self.viewer)?;
+        // A client never treats a motion that follows its velocity as a teleport, at any speed. The threshold here
+        // does the same.
+        let teleport_step = self.teleport_step + self.room.world.max_motion_step(entity.kind);
+        match frames.map(|frame| Some(Keyframe { frame, position: frame.position(entity.id)? })) {
+            [Some(from), Some(to)]
+                if from.position.distance_squared(to.position) <= teleport_step.powi(2) =>
+            {
+                Some((from, Some(to)))
+            }
+            [from, to] => Some((from.or(to)?, None)),
+        }
     }
 
     #[inline]
     fn rewound_position(&self, entity: &Entity) -> Vec3 {
-        let find = |frame: &[Sample]| {
-            let sample =
-                frame.get(entity.id.index()).filter(|sample| sample.generation == entity.id.generation);
-            sample.map(|sample| sample.position).filter(|_| Some(entity.id) != self.viewer)
-        };
-        // A client never treats a motion that follows its velocity as a teleport, at any speed. The threshold here
-        // does the same.
-        let teleport_step = self.teleport_step + self.room.world.max_motion_step(entity.kind);
-        match self.frames.map(find) {
-            [Some(from), Some(to)] if from.distance_squared(to) <= teleport_step.powi(2) => {
-                from.lerp(to, self.fraction)
-            }
-            [from, to] => from.or(to).unwrap_or(entity.position),
+        match self.keyframes(entity) {
+            Some((from, Some(to))) => from.position.lerp(to.position, self.fraction),
+            Some((held, None)) => held.position,
+            None => entity.position,
         }
+    }
+
+    /// Returns `None` if the history does not have the field for the rewound time.
+    fn rewound_value(&self, entity: &Entity, index: u8) -> Option<AnyValue> {
+        let world = &self.room.world;
+        let field = world.layout.kind(entity.kind).fields.get(usize::from(index))?;
+        let range = self.room.history.as_ref()?.range(entity, &field.components)?;
+        let load = |frame: &Frame, fraction| {
+            let at = TickTime { tick: frame.tick, fraction, ..world.now };
+            AnyValue::load(&field.ty, frame.components(&range)?, at)
+        };
+        match self.keyframes(entity)? {
+            (from, Some(to))
+                if field.part == 0 && from.frame.components(&range) != to.frame.components(&range) =>
+            {
+                Some(blend(load(from.frame, 0.0)?, load(to.frame, 0.0)?, self.fraction))
+            }
+            // A motion or a spin whose components do not change is extrapolated.
+            (held, _) => load(held.frame, self.fraction),
+        }
+    }
+}
+
+/// A frame that has an entity, and the entity's position in it.
+#[derive(Clone, Copy)]
+struct Keyframe<'a> {
+    frame: &'a Frame,
+    position: Vec3,
+}
+
+/// Interpolates as a client does. A discrete value does not change until the next tick.
+fn blend(from: AnyValue, to: AnyValue, share: f32) -> AnyValue {
+    match (from, to) {
+        (AnyValue::Float(from), AnyValue::Float(to)) => AnyValue::Float(from.blend(to, share)),
+        (AnyValue::Vector(from), AnyValue::Vector(to)) => AnyValue::Vector(from.blend(to, share)),
+        (AnyValue::Rotation(from), AnyValue::Rotation(to)) => AnyValue::Rotation(from.blend(to, share)),
+        (AnyValue::Motion(from), AnyValue::Motion(to)) => AnyValue::Motion(from.blend(to, share)),
+        (AnyValue::Spin(from), AnyValue::Spin(to)) => AnyValue::Spin(from.blend(to, share)),
+        _ => from,
     }
 }
 
@@ -162,30 +219,35 @@ impl Room {
     pub fn set_rewind(&mut self, rewind: Rewind) {
         let rate = f32::from(self.setup.ticks_per_second);
         let cap_ticks = rewind.cap.as_secs_f32() * rate;
-        self.history = Some(History {
-            cap_ticks,
-            teleport_step: rewind.teleport_speed / rate,
-            frames: vec![Vec::new(); cap_ticks as usize + 2],
-            newest: self.ticks,
-        });
+        let history = self.history.get_or_insert_with(History::new);
+        history.restart(cap_ticks, rewind.teleport_speed / rate, self.ticks);
+    }
+
+    /// Keeps a field in the history of [`set_rewind`](Self::set_rewind), for [`Rewound::get`] and for hitboxes that
+    /// [turn](Hitbox::turned_by). Call it as the room opens, because a new field discards the history of all fields.
+    ///
+    /// # Errors
+    /// [`WorldError::WrongKind`] if the field is not in the room's schema.
+    pub fn rewind_field<T: FieldValue>(&mut self, field: Field<T>) -> Result<(), WorldError> {
+        let kind = field.kind();
+        let is_in_schema = kind.index() < self.world.layout.effect().index();
+        let Some(layout) = is_in_schema.then(|| self.world.layout.field(kind, field)).flatten() else {
+            return Err(self.field_fault("rewind_field", kind, field.index, WorldError::WrongKind));
+        };
+        self.history.get_or_insert_with(History::new).keep(kind, layout.mask());
+        Ok(())
     }
 
     /// Returns the world as a player's client was rendering it when it sent the message, call or input that is being
     /// handled. In other hooks, the view is rewound as far as for the player's last message, call or input.
     ///
     /// Without [`set_rewind`](Self::set_rewind), or for a client that does not interpolate, the view shows the
-    /// current positions.
+    /// present.
     pub fn as_seen_by(&self, player: PlayerId) -> Rewound<'_> {
         let prediction = self.players.get(player).and_then(|player| player.prediction.as_ref());
         let viewer = self.avatar(player);
-        let present = Rewound {
-            room: self,
-            viewer,
-            lag_ticks: 0.0,
-            frames: [&[]; 2],
-            fraction: 0.0,
-            teleport_step: 0.0,
-        };
+        let present =
+            Rewound { room: self, viewer, lag_ticks: 0.0, frames: None, fraction: 0.0, teleport_step: 0.0 };
         let (Some(history), Some(prediction)) = (&self.history, prediction) else { return present };
         let lag_ticks = prediction.lag_ticks.min(history.cap_ticks);
         if lag_ticks == 0.0 {
@@ -194,7 +256,7 @@ impl Room {
         let before = self.ticks.saturating_sub(lag_ticks.ceil() as u64);
         Rewound {
             lag_ticks,
-            frames: [history.frame(before), history.frame(before + 1)],
+            frames: Some([history.frame(before), history.frame(before + 1)]),
             fraction: lag_ticks.ceil() - lag_ticks,
             teleport_step: history.teleport_step,
             ..present
@@ -210,21 +272,10 @@ impl Room {
         }
     }
 
-    /// Records the positions that this tick's snapshot will contain.
+    /// Records the positions and the chosen fields that this tick's snapshot will contain.
     pub(in crate::room) fn record_history(&mut self) {
-        let Some(history) = &mut self.history else { return };
-        let slots = self.world.slots();
-        if history.frames[0].capacity() < slots.len() {
-            // All frames grow together, so that a tick allocates only when the number of entities reaches a new
-            // maximum.
-            for frame in &mut history.frames {
-                frame.reserve(slots.len() - frame.len());
-            }
+        if let Some(history) = &mut self.history {
+            history.record(self.ticks, &self.world);
         }
-        history.newest = self.ticks;
-        let index = (self.ticks % history.frames.len() as u64) as usize;
-        let sample = |entity: &Entity| Sample { generation: entity.id.generation, position: entity.position };
-        history.frames[index].clear();
-        history.frames[index].extend(slots.iter().map(sample));
     }
 }
