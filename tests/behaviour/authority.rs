@@ -4,19 +4,31 @@ use roomcast::codec::Decode;
 use roomcast::limits::SET_RATE;
 use roomcast::table::AnyValue;
 use roomcast::{
-    App, CallError, Client, EntityId, Event, Field, FieldUpdate, Game, Label, Motion, Pending, PlayerId,
-    Refusal, Room, SimClient, Simulator, Vec3,
+    App, CallError, Client, ClientId, EntityId, Event, Field, FieldUpdate, Game, Label, Motion, Pending,
+    PlayerId, Refusal, Room, SimClient, Simulator, Vec3,
 };
 
 use crate::sandbox::{Ball, Crate, Marker, Paint, Player, SCHEMA};
 use crate::support::{SECOND, gather, pick, settle, under_loss};
+use crate::test_game::WATCH;
 
 struct NoRules;
 
-impl Game for NoRules {}
+impl Game for NoRules {
+    fn joins_as_spectator(&mut self, _: &mut Room, _: ClientId, user_data: &[u8]) -> bool {
+        user_data == WATCH
+    }
+}
 
 pub fn app() -> App {
-    App::new(SCHEMA, |_| NoRules)
+    App::new(SCHEMA, |room| {
+        room.set_max_spectators(1);
+        NoRules
+    })
+}
+
+pub fn room(sim: &mut Simulator) -> &mut Room {
+    sim.game::<NoRules>("lobby").unwrap().1
 }
 
 /// Makes a call, and runs until it ends. The error is the room's refusal.

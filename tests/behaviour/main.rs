@@ -2,12 +2,15 @@
 
 mod arrivals;
 mod authority;
+mod bots;
 mod budgets;
 mod calls;
 mod despawns;
+mod digests;
 mod effects;
 mod entities;
 mod far_detail;
+mod hiding;
 mod hits;
 mod latency;
 mod logins;
@@ -24,6 +27,7 @@ mod run_time_schema;
 mod sandbox;
 mod saves;
 mod sectors;
+mod spectators;
 mod support;
 mod teleports;
 mod test_game;

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use roomcast::codec::Decode;
 use roomcast::{
-    App, CallError, EffectPool, EntityId, Event, Game, Incoming, Joiner, Kind, Pending, PlayerId, Reason,
-    Refusal, Request, Responder, Room, Sector, SectorChange, Sectors, SimClient, Simulator, Vec3,
+    App, CallError, ClientId, EffectPool, EntityId, Event, Game, Incoming, Joiner, Kind, Pending, PlayerId,
+    Reason, Refusal, Request, Responder, Room, Sector, SectorChange, Sectors, SimClient, Simulator, Vec3,
 };
 
 use crate::proving::*;
@@ -21,9 +21,14 @@ pub const HELD: u32 = 1_000_000;
 /// The name of an effect pool that starts with 2 effects and can grow to 4.
 pub const SMALL: &str = "작은 불꽃_1";
 
+/// The user data of a client that joins as a spectator.
+pub const WATCH: &[u8] = b"watch";
+
 #[derive(Debug, Default)]
 pub struct TestGame {
     pub has_monsters: bool,
+    /// It runs in the `join` hook.
+    pub on_join: Option<fn(&mut Room, PlayerId)>,
     pub panics_in: &'static str,
     pub joins: Vec<(PlayerId, Vec<u8>)>,
     /// Each call of the `leave`, `away` and `resume` hooks.
@@ -49,10 +54,17 @@ pub fn monsters_of(sector: Sector) -> (Kind, u16) {
 }
 
 impl Game for TestGame {
-    fn join(&mut self, _: &mut Room, joiner: &Joiner<'_>) -> Result<(), String> {
+    fn joins_as_spectator(&mut self, _: &mut Room, _: ClientId, user_data: &[u8]) -> bool {
+        user_data == WATCH
+    }
+
+    fn join(&mut self, room: &mut Room, joiner: &Joiner<'_>) -> Result<(), String> {
         self.enter("join");
         if joiner.user_data == b"banned" {
             return Err("you are banned".into());
+        }
+        if let Some(on_join) = self.on_join {
+            on_join(room, joiner.player);
         }
         self.joins.push((joiner.player, joiner.user_data.into()));
         Ok(())

@@ -217,6 +217,9 @@ pub const MAX_LABEL_BYTES: usize = 64;
 /// The most entities in one room, including players and effects. The index in an entity's id has 16 bits.
 pub const MAX_ENTITIES: usize = 1 << 16;
 
+/// The most bots in one room. They are in the roster, which a joining client receives as one message.
+pub const MAX_BOTS: usize = 4096;
+
 /// The most sectors in one room: 256 by 256. This also limits a client's copy of the set of loaded sectors.
 pub const MAX_SECTORS: usize = 1 << 16;
 

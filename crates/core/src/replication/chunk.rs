@@ -55,6 +55,8 @@ pub(super) struct ChunkKey {
     pub(super) part: u8,
     /// Whether this is a [far chunk](super::far).
     pub(super) is_far: bool,
+    /// Whether the chunk is for one entity, which can be hidden from single viewers. That entity is in slot 0.
+    pub(super) is_filtered: bool,
 }
 
 /// The largest step that each component of a chunk took in each recent version, over all its slots.

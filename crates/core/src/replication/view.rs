@@ -80,17 +80,19 @@ impl ClientView {
         self.subscriptions.prefetch_heap(128);
     }
 
-    /// Chooses this tick's entries, and encodes those that no earlier client has needed.
+    /// Chooses this tick's entries, and encodes those that no earlier client has needed. `is_hidden` says whether the
+    /// filtered entity with an index is hidden from the viewer.
     pub(crate) fn plan(
         &mut self,
         replicator: &Replicator,
         viewer: Viewer,
+        is_hidden: impl Fn(u16) -> bool,
         cache: &mut EntryCache,
         budget_bytes: usize,
         plan: &mut SendPlan,
     ) {
         if self.viewer != Some(viewer) || replicator.lists_changed_since(viewer, self.scanned_commit) {
-            self.scan(replicator, viewer, plan);
+            self.scan(replicator, viewer, is_hidden, plan);
         }
         self.scanned_commit = replicator.commit_number;
         self.detect_missed_packets();
@@ -110,10 +112,16 @@ impl ClientView {
     }
 
     /// Updates the subscriptions to match the chunks that the viewer may see.
-    fn scan(&mut self, replicator: &Replicator, viewer: Viewer, plan: &mut SendPlan) {
+    fn scan(
+        &mut self,
+        replicator: &Replicator,
+        viewer: Viewer,
+        is_hidden: impl Fn(u16) -> bool,
+        plan: &mut SendPlan,
+    ) {
         let SendPlan { visible_chunks, merged, .. } = plan;
         visible_chunks.clear();
-        visible_chunks.extend(replicator.visible_chunks(viewer).take(MAX_VISIBLE_CHUNKS));
+        visible_chunks.extend(replicator.visible_chunks(viewer, is_hidden).take(MAX_VISIBLE_CHUNKS));
         visible_chunks.sort_unstable();
 
         let commit_number = replicator.commit_number;

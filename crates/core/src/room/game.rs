@@ -20,9 +20,15 @@ use crate::world::{Sector, SectorChange};
 /// in a hook closes this room, and does not affect other rooms.
 #[allow(unused_variables)]
 pub trait Game: Any {
-    /// Called when a player asks to join (connection approval).
+    /// Called before [`join`](Self::join), with the client id and the user data of a client's token. Return `true` to
+    /// make the client a [spectator](Room::set_max_spectators).
+    fn joins_as_spectator(&mut self, room: &mut Room, client_id: ClientId, user_data: &[u8]) -> bool {
+        false
+    }
+
+    /// Called when a player or a spectator asks to join (connection approval).
     ///
-    /// The player's entity already exists, at the origin, and no client has been told about it yet. Return an error
+    /// A player's entity already exists, at the origin, and no client has been told about it yet. Return an error
     /// to refuse the player. Its client receives the error's text.
     fn join(&mut self, room: &mut Room, joiner: &Joiner<'_>) -> Result<(), String> {
         Ok(())

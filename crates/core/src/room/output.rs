@@ -13,14 +13,14 @@ use crate::protocol::{Message, MessageError, Reason, Rest, ToClient, limit_bytes
 use crate::reliability::SendError;
 use crate::world::{Kind, Team};
 
-/// The recipients of a message. Players who have left or are away are skipped.
+/// The recipients of a message. Bots, and players who have left or are away, are skipped.
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub enum To<'a> {
-    /// All players in the room. On the ordered channel, the server stores the message once for all of them. On the
+    /// All players and spectators. On the ordered channel, the server stores the message once for all of them. On the
     /// other channels, each player's queue gets a copy.
     Everyone,
-    /// All players except this one.
+    /// All players and spectators except this one.
     EveryoneBut(PlayerId),
     /// One player.
     Player(PlayerId),
@@ -28,7 +28,7 @@ pub enum To<'a> {
     Group(&'a [PlayerId]),
     /// The players on a team.
     Team(Team),
-    /// The players within a distance of a point.
+    /// The players and the spectators' viewpoints within a distance of a point.
     Near(Vec3, f32),
 }
 
@@ -163,7 +163,8 @@ impl Room {
                 }
             }
             To::EveryoneBut(excluded) => {
-                for &player in players.ids().iter().filter(|&&player| player != excluded) {
+                let everyone = players.ids().iter().chain(players.spectators.ids());
+                for &player in everyone.filter(|&&player| player != excluded) {
                     send(Some(player));
                 }
             }
@@ -175,7 +176,11 @@ impl Room {
                 }
             }
             To::Near(point, distance) => {
-                for player in world.near(Kind::PLAYER, point, distance).filter_map(|avatar| avatar.owner) {
+                for player in world
+                    .near(Kind::PLAYER, point, distance)
+                    .filter_map(|avatar| avatar.owner)
+                    .chain(players.spectators_near(point, distance))
+                {
                     send(Some(player));
                 }
             }

@@ -23,6 +23,8 @@ impl Room {
         relay: &RelayDef,
         message: Incoming<'_>,
     ) -> Result<(), Refusal> {
+        // No client knows a spectator's id, so a spectator can be neither the sender nor the only recipient.
+        self.entity(from)?;
         let now = self.time();
         let bytes = message.body.len();
         let limiters = &mut self.players.get_mut(from).ok_or(Refusal::NotFound)?.authority().relays;
@@ -37,14 +39,17 @@ impl Room {
         if !(relay.is_valid)(message.body) {
             return Err(Refusal::Malformed);
         }
+        let clients = self.human_players() + self.spectators().len();
         let (to, copies) = match relay.to {
             RelayTo::Player => {
                 let recipient = PlayerId::read(&mut Cursor::new(message.body))?;
-                self.players.get(recipient).and_then(|player| player.peer()).ok_or(Refusal::NotFound)?;
+                if self.avatar(recipient).is_none() || self.is_away(recipient) {
+                    return Err(Refusal::NotFound);
+                }
                 (To::Player(recipient), 1)
             }
-            RelayTo::Room => (To::Everyone, self.players().len()),
-            _ => (To::EveryoneBut(from), self.players().len() - 1),
+            RelayTo::Room => (To::Everyone, clients),
+            _ => (To::EveryoneBut(from), clients - 1),
         };
         // The game is asked last, and a message that it refuses does not count against the room's limit.
         let mut room_limiter = self.relayed_bytes;

@@ -131,6 +131,7 @@ impl Runner {
             return Ok(());
         }
         room.end_recording();
+        room.discard_departures();
         room.disconnect_all(Reason::RoomFailed);
         let mut outcome = Ok(());
         // Each attempt continues after the hook that panicked in the previous attempt.
@@ -183,7 +184,7 @@ impl Room {
             RoomEvent::Tick => self.run_tick(game),
             RoomEvent::Drain => game.drain(self),
             RoomEvent::Close { reason } => {
-                self.for_each_player(|room, player| room.disconnect(player, reason, ""));
+                self.disconnect_all(reason);
                 self.finish(game);
             }
         }

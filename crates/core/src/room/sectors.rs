@@ -1,7 +1,7 @@
 //! Grid-based interest management: tracks which sectors are loaded and which are active.
 //!
 //! Each sector has reference counts of the players near it. The counts change only when a player joins, leaves or
-//! changes sector.
+//! changes sector. A spectator is told which sectors to load, but it is not counted, so it does not affect the game.
 
 use glam::Vec3;
 use roomcast_wire::PlayerId;
@@ -89,10 +89,14 @@ impl Room {
     }
 
     /// Returns the sector that a player or an entity belongs to, or `None` if the room has no sectors. Within the
-    /// [margin](Sectors::margin) of a border, this can be the sector that it came from.
+    /// [margin](Sectors::margin) of a border, this can be the sector that it came from. For a spectator, it is the
+    /// sector of its viewpoint.
     pub fn sector(&self, subject: impl Into<Subject>) -> Option<Sector> {
-        let entity = self.entity(subject).ok()?;
-        self.world.grid.sectors.is_some().then(|| self.world.grid.sector(entity.cell))
+        let cell = match subject.into() {
+            Subject::Player(id) if self.is_spectator(id) => self.players.get(id)?.viewpoint.as_ref()?.cell,
+            subject => self.entity(subject).ok()?.cell,
+        };
+        self.world.grid.sectors.is_some().then(|| self.world.grid.sector(cell))
     }
 
     /// Returns a random point that is in a sector and within the [bounds](Self::bounds). Its height is the height
@@ -136,6 +140,27 @@ impl Room {
                 let to = player.centre;
                 self.leave_sectors(game, Some(id), Some(from), to);
             }
+        }
+        for index in 0..self.spectators().len() {
+            self.update_spectator_sectors(index);
+        }
+    }
+
+    fn update_spectator_sectors(&mut self, index: usize) {
+        let grid = self.world.grid;
+        let radius = grid.sectors.map_or(0, |sectors| sectors.load_radius);
+        let spectator = self.players.spectators.at(index);
+        let id = spectator.id;
+        let to = spectator.viewpoint.as_ref().map(|viewpoint| viewpoint.cell);
+        let from = std::mem::replace(&mut spectator.centre, to);
+        if from == to {
+            return;
+        }
+        for cell in difference(grid, to, from, radius) {
+            self.send_sector(Some(id), ToClient::LoadSector { sector: grid.sector(cell) });
+        }
+        for cell in difference(grid, from, to, radius) {
+            self.send_sector(Some(id), ToClient::UnloadSector { sector: grid.sector(cell) });
         }
     }
 

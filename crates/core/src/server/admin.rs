@@ -16,7 +16,7 @@ use crate::room::{Room, RoomEvent};
 pub struct RoomInfo {
     /// The room's name.
     pub name: String,
-    /// The players in it, including those who are away and may resume.
+    /// The players in it, including those who are away and may resume. Bots and spectators are not included.
     pub players: usize,
     /// Its capacity. This is `None` if the game has set none, or the room has not opened yet.
     pub max_players: Option<usize>,
@@ -30,7 +30,7 @@ impl ServerCore {
     pub fn rooms(&self) -> Vec<RoomInfo> {
         let open = self.rooms.iter().map(|hosted| RoomInfo {
             name: hosted.name.to_string(),
-            players: hosted.runner.room.players().len(),
+            players: hosted.runner.room.human_players(),
             max_players: hosted.runner.room.max_players(),
             is_public: hosted.is_public(),
         });
@@ -54,9 +54,10 @@ impl ServerCore {
         Some(self.sessions.get(hosted.session_of(player)?)?.slot.link.stats(now))
     }
 
-    /// Removes a player from a room, and sends `why` to its client. Returns `false` if there is no such player.
+    /// Removes a player or a spectator from a room, and sends `why` to its client. Returns `false` if there is no such
+    /// player, or if it is a bot, which only its game removes.
     pub fn kick(&mut self, room: RoomName, player: PlayerId, why: &str) -> bool {
-        let has_player = self.room(room).is_some_and(|room| room.avatar(player).is_some());
+        let has_player = self.room(room).is_some_and(|room| room.client_id(player).is_some());
         if has_player && let Some(index) = self.rooms.find(room) {
             self.apply(index, RoomEvent::Kick { player, why });
         }

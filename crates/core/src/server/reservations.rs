@@ -274,9 +274,12 @@ impl ServerCore {
         }
         let index = self.open_room(name)?;
         let hosted = self.rooms.get(index).ok_or(JoinError::RoomFailed)?;
+        // Only the game knows who is a spectator, and it is asked when the client enters.
         match hosted.runner.room.max_players() {
             _ if access.is_quick_match() && !hosted.is_public() => Err(JoinError::NotPublic),
-            Some(max) if !hosted.runner.room.has_capacity_for(client_id, others) => {
+            Some(max)
+                if !hosted.runner.room.has_capacity_for(client_id, others, !access.is_quick_match()) =>
+            {
                 Err(JoinError::RoomFull(max))
             }
             _ => Ok(None),

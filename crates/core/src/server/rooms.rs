@@ -162,9 +162,11 @@ impl ServerCore {
         }
     }
 
+    /// Closes a room that nobody needs. Bots never keep a room open, and spectators do not during a drain.
     pub(super) fn close_if_abandoned(&mut self, index: RoomIndex) {
         let Some(hosted) = self.rooms.get(index) else { return };
-        if !hosted.runner.room.players().is_empty() {
+        let room = &hosted.runner.room;
+        if room.human_players() > 0 || !(room.spectators().is_empty() || self.is_draining) {
             self.keep_open(index);
         } else if self.is_draining {
             // No player can enter the room during a drain, and another server can open it only after it has closed
@@ -201,7 +203,7 @@ impl ServerCore {
         open.is_some()
     }
 
-    /// Runs the game's `leave` for each player and its `close`, and then discards the room.
+    /// Runs the game's `leave` for each player and spectator and its `close`, and then discards the room.
     pub(crate) fn close_room(&mut self, index: RoomIndex, reason: Reason) {
         let Some(hosted) = self.rooms.get_mut(index) else { return };
         match hosted.runner.apply(RoomEvent::Close { reason }) {
@@ -223,8 +225,7 @@ impl ServerCore {
         let Some(hosted) = self.rooms.remove(index) else { return };
         let HostedRoom { name, mut runner, log, connected, mut clients, .. } = *hosted;
         // The game may have panicked after a player's `join` and before the server admitted that player.
-        let room = &runner.room;
-        clients.extend(room.players().iter().filter_map(|&player| Some((player, room.client_id(player)?))));
+        clients.extend(runner.room.clients());
         if let Err(panicked) = runner.finish_closing() {
             log_panic(name, &panicked);
         }

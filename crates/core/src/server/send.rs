@@ -130,10 +130,19 @@ impl ServerCore {
             } else if self.sessions.is_idle(index, sender.now) {
                 continue;
             }
-            let Some(viewer) = viewers.find(|viewer| viewer.player == player) else { continue };
+            let Some((viewer, is_hidden)) = viewers.find(|(viewer, _)| viewer.player == player) else {
+                continue;
+            };
             let Some(session) = self.sessions.get_mut(index) else { continue };
             session.slot.link.follow(sender.blocks, &hosted.log);
-            session.send_tick(sender, &hosted.replicator, viewer, &mut self.frames, &mut self.plan);
+            session.send_tick(
+                sender,
+                &hosted.replicator,
+                viewer,
+                is_hidden,
+                &mut self.frames,
+                &mut self.plan,
+            );
             has_slow_client |= session.slot.link.too_slow_reason().is_some();
             if is_room_idle && let Some(time) = session.idle_until(sender.now, self.half_tick) {
                 self.sessions.set_idle_until(index, time);
@@ -166,6 +175,7 @@ impl Session {
         sender: &mut Sender<'_>,
         replicator: &Replicator,
         viewer: Viewer,
+        is_hidden: impl Fn(u16) -> bool,
         frames: &mut EntryCache,
         plan: &mut SendPlan,
     ) {
@@ -174,7 +184,7 @@ impl Session {
         let allowance = link.allowance(sender.now);
         // If the snapshot and the messages both exceed the budget, each gets half of it.
         let state_budget = if link.has_frames() { allowance.div_ceil(2) } else { allowance };
-        view.plan(replicator, viewer, frames, state_budget, plan);
+        view.plan(replicator, viewer, is_hidden, frames, state_budget, plan);
         let mut budget = allowance - plan.bytes.min(state_budget.min(allowance.saturating_sub(1)));
 
         self.has_changed_state = false;

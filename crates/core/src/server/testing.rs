@@ -63,7 +63,7 @@ impl ServerCore {
     pub fn check_logins(&self) -> Result<(), String> {
         let mut clients = HashSet::new();
         for room in self.rooms.iter().map(|hosted| &hosted.runner.room) {
-            for client_id in room.players().iter().filter_map(|&player| room.client_id(player)) {
+            for (_, client_id) in room.clients() {
                 if !clients.insert(client_id) {
                     return Err(format!("the client id {client_id} has two players"));
                 }

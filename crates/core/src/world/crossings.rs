@@ -13,7 +13,7 @@ const MAX_CROSSINGS: usize = 64;
 struct Crossing {
     from: Cell,
     to: Cell,
-    /// The player whose avatar has crossed, if it is an avatar.
+    /// The viewer who has crossed, if it is an avatar or a spectator's viewpoint.
     player: Option<PlayerId>,
 }
 
@@ -21,7 +21,7 @@ struct Crossing {
 pub(crate) struct Crossings(ArrayVec<Crossing, MAX_CROSSINGS>);
 
 impl Crossings {
-    pub(super) fn record(&mut self, from: Cell, to: Cell, player: Option<PlayerId>) {
+    pub(crate) fn record(&mut self, from: Cell, to: Cell, player: Option<PlayerId>) {
         let _ = self.0.try_push(Crossing { from, to, player });
     }
 

@@ -63,6 +63,8 @@ pub struct Entity {
     pub alive: bool,
     /// Whether the entity is hidden from all players.
     pub hidden: bool,
+    /// Whether the entity has ever been hidden from a single viewer. It is then replicated in chunks of its own.
+    pub(crate) is_filtered: bool,
     /// Which players receive the entity.
     pub audience: Audience,
     /// The entity's team.
@@ -190,6 +192,7 @@ impl World {
             kind,
             alive: true,
             hidden: false,
+            is_filtered: false,
             audience: layout.audience,
             team: None,
             owner: None,

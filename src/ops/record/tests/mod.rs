@@ -5,6 +5,7 @@ mod formats;
 mod jobs;
 mod quotas;
 mod replays;
+mod viewers;
 
 use std::fs;
 use std::path::{Path, PathBuf};

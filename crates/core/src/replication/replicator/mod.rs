@@ -23,6 +23,8 @@ pub(crate) struct Viewer {
     pub(crate) player: PlayerId,
     pub(crate) team: Option<Team>,
     pub(crate) cell: Cell,
+    /// It changes whenever an entity is hidden from this viewer or is shown to it again.
+    pub(crate) hidden_version: u32,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -58,6 +60,8 @@ pub(crate) struct Replicator {
     emptied: Vec<ChunkId>,
     /// The lists of chunks: one for each cell, one for the whole room, and the lists for owners.
     lists: LinkedLists,
+    /// The same lists, for the filtered chunks. It is `None` until the room has one.
+    filtered_lists: Option<LinkedLists>,
     /// The commit in which each list last gained or lost a chunk.
     list_changed_commit: Vec<u64>,
     /// The latest commit in `list_changed_commit`.
@@ -87,6 +91,7 @@ impl Replicator {
             free: Vec::new(),
             emptied: Vec::new(),
             lists: LinkedLists::new(lists),
+            filtered_lists: None,
             list_changed_commit: vec![0; lists],
             last_list_change: 0,
             placements: Vec::new(),
@@ -112,9 +117,10 @@ impl Replicator {
         self.commit_number += 1;
         self.tick = world.now.tick;
         world.changes = Default::default();
+        // A spectator's viewpoint changes sector without a change to any entity.
+        let mut has_changed = !world.crossings.is_empty();
         world.crossings.clear();
         self.grow(world.slots().len());
-        let mut has_changed = false;
         while let Some(index) = world.take_dirty() {
             has_changed = true;
             self.commit_entity(&world.slots()[index], world.components(index));
@@ -126,9 +132,9 @@ impl Replicator {
         self.encode_deltas();
         while let Some(id) = self.emptied.pop() {
             if self.chunks[id as usize].occupied == 0 {
-                let list = self.chunks[id as usize].key.list as usize;
-                self.lists.remove(list, id as usize);
-                self.note_list_change(list);
+                let key = self.chunks[id as usize].key;
+                self.lists_for(key).remove(key.list as usize, id as usize);
+                self.note_list_change(key.list as usize);
                 self.free.push(id);
             }
         }
@@ -224,7 +230,14 @@ impl Replicator {
                 (self.owner_list(entity.owner?), Readers::Player(entity.owner?))
             }
         };
-        Some(ChunkKey { list: list as u32, readers, kind: entity.kind, part: part as u8, is_far: false })
+        Some(ChunkKey {
+            list: list as u32,
+            readers,
+            kind: entity.kind,
+            part: part as u8,
+            is_far: false,
+            is_filtered: entity.is_filtered,
+        })
     }
 
     /// Changes the components in a slot.
@@ -261,7 +274,8 @@ impl Replicator {
     fn vacate(&mut self, ChunkSlot { chunk, slot }: ChunkSlot) {
         let left = self.touch(chunk);
         left.vacate(slot.into());
-        if left.occupied == 0 && !self.emptied.contains(&chunk) {
+        // A filtered chunk is never filled again, so it becomes empty only once.
+        if left.key.is_filtered || left.occupied == 0 && !self.emptied.contains(&chunk) {
             self.emptied.push(chunk);
         }
     }
@@ -269,7 +283,11 @@ impl Replicator {
     fn allocate_slot(&mut self, key: ChunkKey, entity: u16) -> ChunkSlot {
         let slots = slots_that_fit(bits(&self.layout, &self.far_kinds, key)) as u32;
         let has_room = |chunk: &Chunk| chunk.key == key && chunk.occupied.trailing_ones() < slots;
-        let found = self.lists.iter(key.list as usize).find(|&id| has_room(&self.chunks[id]));
+        let found = if key.is_filtered {
+            None
+        } else {
+            self.lists.iter(key.list as usize).find(|&id| has_room(&self.chunks[id]))
+        };
         let id = found.map_or_else(|| self.open_chunk(key), |id| id as ChunkId);
         let chunk = self.touch(id);
         let slot = chunk.occupied.trailing_ones();
@@ -283,7 +301,7 @@ impl Replicator {
         }
         let id = self.free.pop().expect("some were just made");
         self.chunks[id as usize].reopen(key, self.commit_number);
-        self.lists.insert(key.list as usize, id as usize);
+        self.lists_for(key).insert(key.list as usize, id as usize);
         self.note_list_change(key.list as usize);
         id
     }
@@ -298,6 +316,14 @@ impl Replicator {
         self.free.reserve(ids.end);
         self.emptied.reserve(ids.end - self.emptied.len());
         self.free.extend(ids.rev().map(|id| id as ChunkId));
+    }
+
+    fn lists_for(&mut self, key: ChunkKey) -> &mut LinkedLists {
+        if key.is_filtered {
+            self.filtered_lists.get_or_insert_with(|| LinkedLists::new(self.list_changed_commit.len()))
+        } else {
+            &mut self.lists
+        }
     }
 
     fn note_list_change(&mut self, list: usize) {

@@ -58,8 +58,16 @@ impl Fixture {
         self.world.now.tick = self.world.now.tick.plus(1);
         self.replicator.commit(&mut self.world);
         self.cache.begin(&self.replicator);
-        let viewer = Viewer { player: PlayerId::new(1).unwrap(), team: None, cell: self.cell };
-        self.view.plan(&self.replicator, viewer, &mut self.cache, self.budget_bytes, &mut self.plan);
+        let viewer =
+            Viewer { player: PlayerId::new(1).unwrap(), team: None, cell: self.cell, hidden_version: 0 };
+        self.view.plan(
+            &self.replicator,
+            viewer,
+            |_| false,
+            &mut self.cache,
+            self.budget_bytes,
+            &mut self.plan,
+        );
         let mut packets = Vec::new();
         while !self.plan.is_done() {
             let mut buffer = [0; MAX_PAYLOAD_BYTES];

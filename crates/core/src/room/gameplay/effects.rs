@@ -284,6 +284,8 @@ impl Room {
         from: PlayerId,
         request: Request<'_>,
     ) -> Result<(), Refusal> {
+        // A spectator has no avatar, and must not change what the players see.
+        self.entity(from)?;
         if let Some((asked, responder)) = request.read::<PlayEffect<'_>>()? {
             let pool = self.effects.find(asked.name)?;
             let now = self.time();
