@@ -235,6 +235,49 @@ fn an_entity_is_despawned_kept_or_passed_on_when_its_owner_leaves() {
     assert_eq!(sim.client(di).owner(ball), Some(sim.player(di)));
 }
 
+#[test]
+fn an_entity_is_never_passed_on_to_a_bot_or_a_spectator() {
+    let sim = &mut Simulator::new(app(), 1);
+    let [ada] = gather(sim);
+    room(sim).add_bot().unwrap();
+    let ball = ask(sim, ada, |ada| ada.spawn(Ball::KIND, Vec3::X, &[])).unwrap();
+    leave(sim, ada);
+    sim.connect("lobby", ClientId(1), WATCH);
+    settle(sim);
+    assert_eq!(room(sim).owner(ball), None);
+    let [bo] = gather(sim);
+    assert_eq!(sim.client(bo).owner(ball), Some(sim.player(bo)));
+}
+
+#[test]
+fn a_spectator_cannot_spawn_or_take_an_entity() {
+    let sim = &mut Simulator::new(app(), 1);
+    let [ada] = gather(sim);
+    let eve = sim.connect("lobby", ClientId(1), WATCH);
+    settle(sim);
+    let spectator = sim.player(eve);
+    let ball = ask(sim, ada, |ada| ada.spawn(Ball::KIND, Vec3::X, &[])).unwrap();
+    assert_eq!(spawn_crate(sim, eve), Err(Refusal::NotFound));
+    for client in [eve, ada] {
+        assert_eq!(
+            ask(sim, client, |client| client.set_owner(ball, Some(spectator))),
+            Err(Refusal::NotFound)
+        );
+    }
+}
+
+#[test]
+fn a_request_does_not_reveal_an_entity_that_is_hidden_from_its_sender() {
+    let sim = &mut Simulator::new(app(), 1);
+    let [ada, bo] = gather(sim);
+    let viewer = sim.player(bo);
+    let ball = ask(sim, ada, |ada| ada.spawn(Ball::KIND, Vec3::X, &[])).unwrap();
+    for (is_hidden, result) in [(true, Err(Refusal::NotFound)), (false, Ok(()))] {
+        room(sim).set_hidden_from(ball, viewer, is_hidden).unwrap();
+        assert_eq!(ask(sim, bo, |bo| bo.set_owner(ball, Some(viewer))), result);
+    }
+}
+
 /// Refuses gold paint, crates from x = 10 on, balls, every despawn and every release.
 struct Strict;
 

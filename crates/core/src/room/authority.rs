@@ -118,7 +118,7 @@ impl Room {
     ) -> Result<EntityId, Refusal> {
         let definition = self.schema.kinds.get(kind.index()).ok_or(Refusal::Unknown)?;
         let quota = definition.client_spawns.ok_or(Refusal::NotAllowed)?;
-        let client = self.client_id(from).ok_or(Refusal::NotFound)?;
+        let client = self.client_id(from).filter(|_| !self.is_spectator(from)).ok_or(Refusal::NotFound)?;
         if self.client_spawns.count(kind, Some(client)) >= quota.per_player
             || self.client_spawns.count(kind, None) >= quota.per_room
         {
@@ -240,7 +240,7 @@ impl Room {
             Audience::Team => entity.team.is_some() && entity.team == viewer.team,
             Audience::Owner => false,
         };
-        (is_in_sight && is_in_audience && !entity.hidden)
+        (is_in_sight && is_in_audience && !entity.hidden && !self.is_hidden_from(id, from))
             .then_some((entity, definition))
             .ok_or(Refusal::NotFound)
     }
@@ -252,7 +252,8 @@ impl Room {
             OwnerLeaves::Keep => None,
             OwnerLeaves::Transfer => {
                 let connected = self.players.iter().find(|player| player.peer().is_some());
-                let heir = connected.map(|player| player.id).or(self.players().first().copied());
+                let heir = connected.or_else(|| self.players.iter().find(|player| !player.is_bot()));
+                let heir = heir.map(|player| player.id);
                 self.client_spawns.orphans.extend(heir.is_none().then_some(id));
                 heir
             }
