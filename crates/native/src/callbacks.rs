@@ -45,6 +45,8 @@ impl Drop for Managed {
 pub enum HookKind {
     /// `bytes` is the room's name. The target is the app, and `number` returns the handle of the new room.
     Open,
+    /// `number` is the client id, `bytes` is the user data, and `id` returns 1 for a spectator.
+    JoinsAsSpectator,
     /// `player`, `number` is the client id, `bytes` is the user data. A refusal's text is the reply.
     Join,
     /// `player`, `id` is the reason.

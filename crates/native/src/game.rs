@@ -4,8 +4,8 @@ use std::panic::resume_unwind;
 
 use roomcast::codec::{Encoded, encode};
 use roomcast::{
-    CallError, EntityId, FieldUpdate, Game, Incoming, Joiner, PlayerId, Reason, Refusal, Request, Room,
-    Sector, SectorChange, Vec3,
+    CallError, ClientId, EntityId, FieldUpdate, Game, Incoming, Joiner, PlayerId, Reason, Refusal, Request,
+    Room, Sector, SectorChange, Vec3,
 };
 
 use crate::callbacks::{self, CallOutcome, Hook, HookKind, Managed};
@@ -103,6 +103,12 @@ impl ManagedGame {
 }
 
 impl Game for ManagedGame {
+    fn joins_as_spectator(&mut self, room: &mut Room, client_id: ClientId, user_data: &[u8]) -> bool {
+        let kind = HookKind::JoinsAsSpectator;
+        let bytes = Bytes::new(user_data);
+        self.run(room, Hook { kind, number: client_id.0, bytes, ..Hook::default() }).id == 1
+    }
+
     fn join(&mut self, room: &mut Room, joiner: &Joiner<'_>) -> Result<(), String> {
         self.ask(room, of_joiner(HookKind::Join, joiner)).map_err(|_| reply::take_text())
     }

@@ -4,6 +4,17 @@ use std::time::Duration;
 
 pub use roomcast::Vec3 as Vector3;
 
+/// Unlike [`roomcast::Quat`], it is aligned to only four bytes.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub struct Quaternion([f32; 4]);
+
+impl From<Quaternion> for roomcast::Quat {
+    fn from(Quaternion(components): Quaternion) -> Self {
+        Self::from_array(components)
+    }
+}
+
 /// Zero means no player.
 #[repr(C)]
 #[derive(Clone, Copy, Default)]

@@ -4,7 +4,8 @@ use std::any::Any;
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use roomcast::codec::Encoded;
+use roomcast::codec::{Encoded, encode};
+use roomcast::table::AnyValue;
 use roomcast::{EntityId, Pending, Room, Timer, Weapon};
 
 use crate::mirrored::{FoundEntity, Vector3};
@@ -25,6 +26,15 @@ pub struct GameState {
 }
 
 impl GameState {
+    /// Returns the encoded value of a field, or no bytes.
+    pub fn value(&mut self, value: Option<AnyValue>) -> Bytes {
+        self.bytes.clear();
+        if let Some(value) = value {
+            encode(&value, &mut self.bytes).expect("a stored value is valid");
+        }
+        Bytes::new(&self.bytes)
+    }
+
     pub fn list(&mut self, entities: impl Iterator<Item = (EntityId, Vector3)>) -> Bytes {
         self.found.clear();
         self.found.extend(entities.map(FoundEntity::from));

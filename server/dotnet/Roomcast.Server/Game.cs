@@ -20,6 +20,12 @@ public abstract class Game
     /// <summary>The game's room.</summary>
     public Room Room { get; }
 
+    /// <summary>
+    /// Called before <see cref="RefuseJoin"/>. Return true to make the client a spectator, for which
+    /// <see cref="Room.SetMaxSpectators"/> must leave a place. The hooks for joining and leaving run for spectators too.
+    /// </summary>
+    protected virtual bool JoinsAsSpectator(ulong clientId, ReadOnlySpan<byte> userData) => false;
+
     /// <summary>Called when a player asks to join. Return text to refuse the player. Its client receives the text.</summary>
     protected virtual string? RefuseJoin(Joiner joiner) => null;
 
@@ -101,6 +107,9 @@ public abstract class Game
     {
         switch (hook.kind)
         {
+            case HookKind.JoinsAsSpectator:
+                hook.id = JoinsAsSpectator(hook.number, bytes) ? 1u : 0u;
+                break;
             case HookKind.Join:
                 var joiner = new Joiner(hook.player, hook.number, bytes.ToArray());
                 if (RefuseJoin(joiner) is string why)

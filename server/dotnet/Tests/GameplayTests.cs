@@ -78,6 +78,37 @@ internal static class GameplayTests
         s.Sim.Wait(s.Ada.CallAsync(default(Twice)));
     }
 
+    public static void ARewoundHitboxIsTurnedAsTheShooterSawIt()
+    {
+        using var s = new Scenario(game =>
+        {
+            game.Room.SetRewind(Seconds(1));
+            game.Room.RewindField(Thing.Facing);
+            game.Room.RewindField(Thing.Friend);
+        });
+        s.Sim.SetConditions(new Conditions(Latency: Seconds(0.1)));
+        s.Ada.Interpolation = new Interpolation();
+        NetworkEntityId door = default;
+        Quaternion quarter = Quaternion.CreateFromAxisAngle(Vector3.UnitY, MathF.PI / 2);
+        s.InRoom(room => door = room.Spawn(Thing.Kind, Vector3.Zero)!.Value);
+        s.InRoom(room => Check.That(room.Set(door, Thing.Facing, quarter) && room.Set(door, Thing.Friend, s.Bo.Id()), "the first values"));
+        s.Sim.Run(Seconds(4));
+        s.InRoom(room => Check.That(room.Set(door, Thing.Facing, Quaternion.Identity) && room.Set(door, Thing.Friend, s.Ada.Id()), "new values"));
+        s.Game.Twice = (from, _) =>
+        {
+            Rewound seen = s.Game.Room.AsSeenBy(from);
+            Check.That(Quaternion.Dot(seen.Get(door, Thing.Facing)!.Value, quarter) > 0.999, "the drawn rotation");
+            Check.Equal(s.Bo.Id(), seen.Get(door, Thing.Friend));
+            // The leaf reaches 4 along z. A quarter turn lays it along x.
+            Hitbox leaf = Hitbox.Cuboid(new Vector3(4, 2, 0.2f)).At(2 * Vector3.UnitZ, quarter).TurnedBy(Thing.Facing);
+            Check.That(seen.Raycast(Thing.Kind, leaf, new Vector3(3, 0, -5), Vector3.UnitZ, 9)?.Distance is > 4.85f and < 4.95f, "a hit on the leaf");
+            Check.Equal(0, seen.Overlap(Thing.Kind, leaf, 3 * Vector3.UnitZ, 0.5f).Count);
+            Check.Equal(1, s.Game.Room.AsSeenBy(s.Bo.Id()).Overlap(Thing.Kind, leaf, 3 * Vector3.UnitZ, 0.5f).Count);
+            return Refusal.None;
+        };
+        s.Sim.Wait(s.Ada.CallAsync(default(Twice)));
+    }
+
     public static void AMonsterWalksAroundAWallOfALevel()
     {
         Level level = Level.Build([(new(-10, -1, -10), new(10, 0, 10)), (new(2, 0, -3), new(3, 3, 6))]);

@@ -2,10 +2,11 @@
 
 use std::cell::Cell;
 
-use roomcast::{EntityId, HitError, HitRules, Hitbox, Kind, Rewind, Room, Weapon};
+use roomcast::table::AnyValue;
+use roomcast::{EntityId, Field, HitError, HitRules, Hitbox, Kind, Rewind, Room, Weapon};
 use roomcast_wire::limits::MAX_CSHARP_WEAPONS;
 
-use crate::mirrored::{NetworkEntityId, PlayerId, Subject, TimeSpan, Vector3};
+use crate::mirrored::{NetworkEntityId, PlayerId, Quaternion, Subject, TimeSpan, Vector3};
 use crate::scope::{Scope, write_some};
 use crate::types::Bytes;
 
@@ -104,6 +105,11 @@ pub extern "C" fn rc_set_rewind(
 }
 
 #[unsafe(no_mangle)]
+pub extern "C" fn rc_rewind_field(scope: &mut Scope, kind: u8, field: u8) -> bool {
+    scope.run(|room, _| room.rewind_field(Field::<AnyValue>::new(Kind(kind), field)).is_ok())
+}
+
+#[unsafe(no_mangle)]
 pub extern "C" fn rc_rewound_age(scope: &mut Scope, viewer: PlayerId) -> TimeSpan {
     scope.run(|room, _| room.as_seen_by(viewer.required()).age().into())
 }
@@ -118,19 +124,59 @@ pub extern "C" fn rc_rewound_position(
     scope.run(|room, _| write_some(position, room.as_seen_by(viewer.required()).position(subject)))
 }
 
-/// The entities that a query looks at, and their shape.
+/// Returns the encoded value, or no bytes.
+#[unsafe(no_mangle)]
+pub extern "C" fn rc_rewound_get(
+    scope: &mut Scope,
+    viewer: PlayerId,
+    subject: Subject,
+    kind: u8,
+    field: u8,
+) -> Bytes {
+    scope.run(|room, state| {
+        state.value(room.as_seen_by(viewer.required()).get(subject, Field::new(Kind(kind), field)))
+    })
+}
+
+#[repr(u8)]
+#[expect(dead_code, reason = "C# creates the values")]
+pub enum HitboxShape {
+    Sphere,
+    Capsule,
+    Cuboid,
+}
+
+/// The entities that a query looks at, and their hitbox.
 #[repr(C)]
 pub struct Targets {
     viewer: PlayerId,
     kind: u8,
-    is_capsule: bool,
+    shape: HitboxShape,
     radius: f32,
     height: f32,
+    size: Vector3,
+    is_placed: bool,
+    position: Vector3,
+    rotation: Quaternion,
+    is_turned: bool,
+    /// The index of the kind's field that turns the hitbox.
+    rotation_field: u8,
 }
 
 impl Targets {
     fn hitbox(&self) -> Hitbox {
-        if self.is_capsule { Hitbox::capsule(self.radius, self.height) } else { Hitbox::sphere(self.radius) }
+        let mut hitbox = match self.shape {
+            HitboxShape::Sphere => Hitbox::sphere(self.radius),
+            HitboxShape::Capsule => Hitbox::capsule(self.radius, self.height),
+            HitboxShape::Cuboid => Hitbox::cuboid(self.size),
+        };
+        if self.is_placed {
+            hitbox = hitbox.at(self.position, self.rotation.into());
+        }
+        if self.is_turned {
+            hitbox = hitbox.turned_by(Field::<AnyValue>::new(Kind(self.kind), self.rotation_field));
+        }
+        hitbox
     }
 }
 

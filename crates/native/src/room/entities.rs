@@ -1,6 +1,6 @@
 //! Entities and their fields. A field's value crosses the ABI in the encoding of [`AnyValue`].
 
-use roomcast::codec::{decode, encode};
+use roomcast::codec::decode;
 use roomcast::table::AnyValue;
 use roomcast::{Audience, Field, FieldUpdate, Kind, Room, Team};
 
@@ -55,13 +55,7 @@ pub extern "C" fn rc_set_position(scope: &mut Scope, subject: Subject, position:
 /// Returns the encoded value, or no bytes.
 #[unsafe(no_mangle)]
 pub extern "C" fn rc_get(scope: &mut Scope, subject: Subject, kind: u8, field: u8) -> Bytes {
-    scope.run(|room, state| {
-        state.bytes.clear();
-        if let Some(value) = room.get(subject, Field::<AnyValue>::new(Kind(kind), field)) {
-            encode(&value, &mut state.bytes).expect("a stored value is valid");
-        }
-        Bytes::new(&state.bytes)
-    })
+    scope.run(|room, state| state.value(room.get(subject, Field::<AnyValue>::new(Kind(kind), field))))
 }
 
 /// `update` is an encoded [`FieldUpdate`].
@@ -93,6 +87,21 @@ pub extern "C" fn rc_set_audience(scope: &mut Scope, subject: Subject, audience:
 #[unsafe(no_mangle)]
 pub extern "C" fn rc_set_hidden(scope: &mut Scope, subject: Subject, is_hidden: bool) -> bool {
     scope.run(|room, _| room.set_hidden(subject, is_hidden).is_ok())
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn rc_set_hidden_from(
+    scope: &mut Scope,
+    subject: Subject,
+    viewer: PlayerId,
+    is_hidden: bool,
+) -> bool {
+    scope.run(|room, _| room.set_hidden_from(subject, viewer.required(), is_hidden).is_ok())
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn rc_is_hidden_from(scope: &mut Scope, subject: Subject, viewer: PlayerId) -> bool {
+    scope.run(|room, _| room.is_hidden_from(subject, viewer.required()))
 }
 
 /// Returns a list of `FoundEntity`.

@@ -1,9 +1,9 @@
-//! Players, and how they move.
+//! Players, bots and spectators, and how they move.
 
 use roomcast::codec::Encoded;
 use roomcast::{Movement, RoomName};
 
-use crate::mirrored::{PlayerId, TimeSpan};
+use crate::mirrored::{PlayerId, TimeSpan, Vector3};
 use crate::scope::{Scope, write_some};
 use crate::types::Bytes;
 
@@ -36,6 +36,37 @@ pub extern "C" fn rc_is_away(scope: &mut Scope, player: PlayerId) -> bool {
 #[unsafe(no_mangle)]
 pub extern "C" fn rc_set_max_players(scope: &mut Scope, max: u32) {
     scope.run(|room, _| room.set_max_players(max as usize))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn rc_add_bot(scope: &mut Scope) -> PlayerId {
+    scope.run(|room, _| room.add_bot().into())
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn rc_is_bot(scope: &mut Scope, player: PlayerId) -> bool {
+    scope.run(|room, _| room.is_bot(player.required()))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn rc_set_max_spectators(scope: &mut Scope, max: u32) {
+    scope.run(|room, _| room.set_max_spectators(max as usize))
+}
+
+/// Returns a list of `PlayerId`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rc_spectators(scope: &mut Scope) -> Bytes {
+    scope.run(|room, _| Bytes::of_items(room.spectators()))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn rc_viewpoint(scope: &mut Scope, spectator: PlayerId, position: &mut Vector3) -> bool {
+    scope.run(|room, _| write_some(position, room.viewpoint(spectator.required())))
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn rc_set_viewpoint(scope: &mut Scope, spectator: PlayerId, position: Vector3) -> bool {
+    scope.run(|room, _| room.set_viewpoint(spectator.required(), position).is_ok())
 }
 
 #[unsafe(no_mangle)]

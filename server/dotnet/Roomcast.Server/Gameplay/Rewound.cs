@@ -1,23 +1,9 @@
 namespace Roomcast.Server;
 
-/// <summary>The collision shape of an entity: a sphere or an upright capsule.</summary>
-public readonly struct Hitbox
-{
-    private Hitbox(Targets shape) => Shape = shape;
-
-    internal Targets Shape { get; }
-
-    /// <summary>Creates a sphere that is centred on the entity's position.</summary>
-    public static Hitbox Sphere(float radius) => new(new() { radius = radius });
-
-    /// <summary>Creates an upright capsule whose lowest point is the entity's position.</summary>
-    public static Hitbox Capsule(float radius, float height) => new(new() { is_capsule = true, radius = radius, height = height });
-}
-
 /// <summary>The entity that a ray has hit, the point where the ray entered its hitbox, and the distance to that point.</summary>
 public readonly record struct Struck(NetworkEntityId Entity, Vector3 Point, float Distance);
 
-/// <summary>A view of a room in which each entity is where one player saw it (lag compensation).</summary>
+/// <summary>A view of a room in which each entity is as one player saw it (lag compensation).</summary>
 public readonly unsafe struct Rewound
 {
     private readonly Room _room;
@@ -39,7 +25,16 @@ public readonly unsafe struct Rewound
         return Native.rc_rewound_position(_room.Scope, _viewer, subject, &position) ? position : null;
     }
 
-    /// <summary>Returns the first entity of a kind that a ray hits. It ignores the viewer and hidden entities.</summary>
+    /// <summary>
+    /// Returns the rewound value of a field that <see cref="Room.RewindField"/> has chosen, and the current value of any
+    /// other field. It is interpolated as a client draws it. A discrete field has its value from the tick before.
+    /// </summary>
+    public T? Get<T>(Subject subject, Field<T> field) where T : struct => TryGet(subject, field, out T value) ? value : null;
+
+    /// <summary>Returns the rewound value of a field that holds the id of a player or of an entity.</summary>
+    public T? Get<T>(Subject subject, Field<T?> field) where T : struct => TryGet(subject, field, out T? value) ? value : null;
+
+    /// <summary>Returns the first entity of a kind that a ray hits. It ignores the viewer and entities that are hidden from everyone.</summary>
     public Struck? Raycast(Kind kind, Hitbox hitbox, Vector3 origin, Vector3 direction, float range)
     {
         Targets targets = TargetsOf(kind, hitbox);
@@ -47,14 +42,18 @@ public readonly unsafe struct Rewound
         return Native.rc_rewound_raycast(_room.Scope, &targets, origin, direction, range, &hit) ? new(hit.entity, hit.point, hit.distance) : null;
     }
 
-    /// <summary>Finds the entities of a kind whose hitboxes overlap a sphere. It ignores the viewer and hidden entities.</summary>
+    /// <summary>Finds the entities of a kind whose hitboxes overlap a sphere. It ignores the viewer and entities that are hidden from everyone.</summary>
     public FoundEntities Overlap(Kind kind, Hitbox hitbox, Vector3 centre, float radius)
     {
         Targets targets = TargetsOf(kind, hitbox);
         return new FoundEntities(Native.rc_rewound_overlap(_room.Scope, &targets, centre, radius));
     }
 
-    private Targets TargetsOf(Kind kind, Hitbox hitbox) => hitbox.Shape with { viewer = _viewer, kind = _room.IndexOf(kind) };
+    private bool TryGet<T>(Subject subject, Field<T> field, out T value) =>
+        Room.TryDecode(Native.rc_rewound_get(_room.Scope, _viewer, subject, _room.IndexOf(field.Kind), (byte)field.Index), field, out value);
+
+    private Targets TargetsOf(Kind kind, Hitbox hitbox) =>
+        hitbox.Shape with { viewer = _viewer, kind = _room.IndexOf(kind), is_turned = hitbox.TurnedKind == kind };
 }
 
 public sealed unsafe partial class Room
@@ -65,6 +64,12 @@ public sealed unsafe partial class Room
     /// </summary>
     public void SetRewind(TimeSpan cap, float? teleportSpeed = null) =>
         Native.rc_set_rewind(Scope, cap, teleportSpeed.HasValue, teleportSpeed ?? 0);
+
+    /// <summary>
+    /// Keeps a field in the history of <see cref="SetRewind"/>, for <see cref="Rewound"/> and for hitboxes that turn. Call
+    /// it as the room opens, because a new field discards the history of all fields.
+    /// </summary>
+    public void RewindField<T>(Field<T> field) => Native.rc_rewind_field(Scope, IndexOf(field.Kind), (byte)field.Index);
 
     /// <summary>Returns the world as a player's client was drawing it when it sent its last message, call or input.</summary>
     public Rewound AsSeenBy(PlayerId player) => new(this, player);

@@ -148,12 +148,22 @@ namespace Roomcast.Server.Interop
         [DllImport(__DllName, EntryPoint = "rc_set_rewind", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern void rc_set_rewind(Scope* scope, TimeSpan cap, [MarshalAs(UnmanagedType.U1)] bool has_teleport_speed, float teleport_speed);
 
+        [DllImport(__DllName, EntryPoint = "rc_rewind_field", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool rc_rewind_field(Scope* scope, byte kind, byte field);
+
         [DllImport(__DllName, EntryPoint = "rc_rewound_age", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern TimeSpan rc_rewound_age(Scope* scope, PlayerId viewer);
 
         [DllImport(__DllName, EntryPoint = "rc_rewound_position", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         [return: MarshalAs(UnmanagedType.U1)]
         internal static extern bool rc_rewound_position(Scope* scope, PlayerId viewer, Subject subject, Vector3* position);
+
+        /// <summary>
+        ///  Returns the encoded value, or no bytes.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "rc_rewound_get", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Bytes rc_rewound_get(Scope* scope, PlayerId viewer, Subject subject, byte kind, byte field);
 
         [DllImport(__DllName, EntryPoint = "rc_rewound_raycast", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         [return: MarshalAs(UnmanagedType.U1)]
@@ -242,6 +252,14 @@ namespace Roomcast.Server.Interop
         [return: MarshalAs(UnmanagedType.U1)]
         internal static extern bool rc_set_hidden(Scope* scope, Subject subject, [MarshalAs(UnmanagedType.U1)] bool is_hidden);
 
+        [DllImport(__DllName, EntryPoint = "rc_set_hidden_from", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool rc_set_hidden_from(Scope* scope, Subject subject, PlayerId viewer, [MarshalAs(UnmanagedType.U1)] bool is_hidden);
+
+        [DllImport(__DllName, EntryPoint = "rc_is_hidden_from", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool rc_is_hidden_from(Scope* scope, Subject subject, PlayerId viewer);
+
         /// <summary>
         ///  Returns a list of `FoundEntity`.
         /// </summary>
@@ -310,6 +328,30 @@ namespace Roomcast.Server.Interop
 
         [DllImport(__DllName, EntryPoint = "rc_set_max_players", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern void rc_set_max_players(Scope* scope, uint max);
+
+        [DllImport(__DllName, EntryPoint = "rc_add_bot", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern PlayerId rc_add_bot(Scope* scope);
+
+        [DllImport(__DllName, EntryPoint = "rc_is_bot", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool rc_is_bot(Scope* scope, PlayerId player);
+
+        [DllImport(__DllName, EntryPoint = "rc_set_max_spectators", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void rc_set_max_spectators(Scope* scope, uint max);
+
+        /// <summary>
+        ///  Returns a list of `PlayerId`.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "rc_spectators", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Bytes rc_spectators(Scope* scope);
+
+        [DllImport(__DllName, EntryPoint = "rc_viewpoint", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool rc_viewpoint(Scope* scope, PlayerId spectator, Vector3* position);
+
+        [DllImport(__DllName, EntryPoint = "rc_set_viewpoint", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool rc_set_viewpoint(Scope* scope, PlayerId spectator, Vector3 position);
 
         [DllImport(__DllName, EntryPoint = "rc_set_public", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern void rc_set_public(Scope* scope, [MarshalAs(UnmanagedType.U1)] bool is_public);
@@ -485,16 +527,25 @@ namespace Roomcast.Server.Interop
     }
 
     /// <summary>
-    ///  The entities that a query looks at, and their shape.
+    ///  The entities that a query looks at, and their hitbox.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     internal unsafe partial struct Targets
     {
         public PlayerId viewer;
         public byte kind;
-        [MarshalAs(UnmanagedType.U1)] public bool is_capsule;
+        public HitboxShape shape;
         public float radius;
         public float height;
+        public Vector3 size;
+        [MarshalAs(UnmanagedType.U1)] public bool is_placed;
+        public Vector3 position;
+        public Quaternion rotation;
+        [MarshalAs(UnmanagedType.U1)] public bool is_turned;
+        /// <summary>
+        ///  The index of the kind's field that turns the hitbox.
+        /// </summary>
+        public byte rotation_field;
     }
 
     [StructLayout(LayoutKind.Sequential)]
@@ -563,6 +614,10 @@ namespace Roomcast.Server.Interop
         ///  `bytes` is the room's name. The target is the app, and `number` returns the handle of the new room.
         /// </summary>
         Open,
+        /// <summary>
+        ///  `number` is the client id, `bytes` is the user data, and `id` returns 1 for a spectator.
+        /// </summary>
+        JoinsAsSpectator,
         /// <summary>
         ///  `player`, `number` is the client id, `bytes` is the user data. A refusal's text is the reply.
         /// </summary>
@@ -683,6 +738,13 @@ namespace Roomcast.Server.Interop
         ///  The target is within range. C# must check the line of sight, and then try again.
         /// </summary>
         NeedsLineOfSight,
+    }
+
+    internal enum HitboxShape : byte
+    {
+        Sphere,
+        Capsule,
+        Cuboid,
     }
 
     internal enum RecipientsKind : byte

@@ -59,11 +59,29 @@ public sealed unsafe partial class Room
     /// <summary>Hides an entity from all players, or shows it again.</summary>
     public bool SetHidden(Subject subject, bool isHidden) => Native.rc_set_hidden(Scope, subject, isHidden);
 
+    /// <summary>
+    /// Hides an entity from one player or spectator, or shows it again. The server sends that client none of its state.
+    /// Setting the current value again costs nothing.
+    /// </summary>
+    public bool SetHiddenFrom(Subject subject, PlayerId viewer, bool isHidden) => Native.rc_set_hidden_from(Scope, subject, viewer, isHidden);
+
+    /// <summary>Returns true if <see cref="SetHiddenFrom"/> has hidden an entity from a player or a spectator.</summary>
+    public bool IsHiddenFrom(Subject subject, PlayerId viewer) => Native.rc_is_hidden_from(Scope, subject, viewer);
+
     /// <summary>Finds the entities of a kind.</summary>
     public FoundEntities Entities(Kind kind) => new(Native.rc_entities(Scope, IndexOf(kind)));
 
     /// <summary>Finds the entities of a kind that are within a distance of a point. It searches only the sectors there.</summary>
     public FoundEntities Near(Kind kind, Vector3 point, float distance) => new(Native.rc_near(Scope, IndexOf(kind), point, distance));
+
+    /// <summary>Decodes a field's value from the native library. Returns false if there are no bytes.</summary>
+    internal static bool TryDecode<T>(Bytes encoded, Field<T> field, out T value)
+    {
+        ReadOnlySpan<byte> bytes = encoded.Items<byte>();
+        BitReader reader = ThreadState.Current.ReadValue(bytes);
+        value = bytes.IsEmpty ? default! : field.Codec.Read(ref reader);
+        return !bytes.IsEmpty;
+    }
 
     private EntityInfo? Find(Subject subject)
     {
@@ -71,13 +89,8 @@ public sealed unsafe partial class Room
         return Native.rc_entity(Scope, subject, &info) ? info : null;
     }
 
-    private bool TryGet<T>(Subject subject, Field<T> field, out T value)
-    {
-        ReadOnlySpan<byte> bytes = Native.rc_get(Scope, subject, IndexOf(field.Kind), (byte)field.Index).Items<byte>();
-        BitReader reader = ThreadState.Current.ReadValue(bytes);
-        value = bytes.IsEmpty ? default! : field.Codec.Read(ref reader);
-        return !bytes.IsEmpty;
-    }
+    private bool TryGet<T>(Subject subject, Field<T> field, out T value) =>
+        TryDecode(Native.rc_get(Scope, subject, IndexOf(field.Kind), (byte)field.Index), field, out value);
 
     private bool Set<T>(Subject subject, FieldUpdate<T> update, int field)
     {

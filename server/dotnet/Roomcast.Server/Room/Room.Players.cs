@@ -7,24 +7,15 @@ public sealed unsafe partial class Room
     private ImmutableArray<PlayerId> _players = [];
 
     /// <summary>
-    /// The players, in the order in which they joined, including those who are away. The array never changes, so you
-    /// may keep it.
+    /// The players, in the order in which they joined, including bots and those who are away. The array never
+    /// changes, so you may keep it.
     /// </summary>
-    public ImmutableArray<PlayerId> Players
-    {
-        get
-        {
-            // A new player has a higher id than all earlier ones. So the length and the last id identify the list.
-            ReadOnlySpan<PlayerId> current = Native.rc_players(Scope).Items<PlayerId>();
-            bool isSame = current.Length == _players.Length && (current.IsEmpty || current[^1] == _players[^1]);
-            return isSame ? _players : _players = [.. current];
-        }
-    }
+    public ImmutableArray<PlayerId> Players => Refresh(ref _players, Native.rc_players(Scope));
 
-    /// <summary>Returns the entity that represents a player.</summary>
+    /// <summary>Returns the entity that represents a player. A spectator has none.</summary>
     public NetworkEntityId? Avatar(PlayerId player) => Find(player)?.id;
 
-    /// <summary>Returns the client id from a player's connect token.</summary>
+    /// <summary>Returns the client id from a player's connect token. A bot has none.</summary>
     public ulong? ClientId(PlayerId player)
     {
         ulong id;
@@ -34,7 +25,7 @@ public sealed unsafe partial class Room
     /// <summary>Returns true if a player has lost its connection, and is in its grace period.</summary>
     public bool IsAway(PlayerId player) => Native.rc_is_away(Scope, player);
 
-    /// <summary>Sets the room's capacity. It affects only later joins.</summary>
+    /// <summary>Sets the room's capacity. It affects only later joins. Bots and spectators do not count.</summary>
     public void SetMaxPlayers(int max) => Native.rc_set_max_players(Scope, checked((uint)max));
 
     /// <summary>Sets whether quick match may send players here. By default, it may only if it opened the room.</summary>
@@ -61,5 +52,23 @@ public sealed unsafe partial class Room
         {
             return Native.rc_transfer(Scope, player, name, new Bytes(start, userData.Length));
         }
+    }
+
+    /// <summary>
+    /// Adds a bot, which is a player without a connection. The clients see an ordinary player, at the origin. No hook
+    /// runs for it, and <see cref="Kick"/> removes it. Returns null if the room has too many bots or entities.
+    /// </summary>
+    public PlayerId? AddBot() => Native.rc_add_bot(Scope).OrNull();
+
+    /// <summary>Returns true if a player is a bot.</summary>
+    public bool IsBot(PlayerId player) => Native.rc_is_bot(Scope, player);
+
+    /// <summary>Copies a native list of ids, unless the last copy is still correct.</summary>
+    private static ImmutableArray<PlayerId> Refresh(ref ImmutableArray<PlayerId> copy, Bytes list)
+    {
+        // A new id is higher than all earlier ones. So the length and the last id identify the list.
+        ReadOnlySpan<PlayerId> current = list.Items<PlayerId>();
+        bool isSame = current.Length == copy.Length && (current.IsEmpty || current[^1] == copy[^1]);
+        return isSame ? copy : copy = [.. current];
     }
 }

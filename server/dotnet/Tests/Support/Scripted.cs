@@ -15,6 +15,8 @@ internal sealed class Scripted : GameBase
 
     public Func<PlayerId, Twice, Reply<TwiceResult>> Twice { get; set; } = (_, _) => Refusal.Unknown;
 
+    protected override bool JoinsAsSpectator(ulong clientId, ReadOnlySpan<byte> userData) => userData is [9];
+
     protected override string? RefuseJoin(Joiner joiner) => joiner.UserData is [0] ? "no zeros" : null;
 
     protected override void OnJoin(Joiner joiner) => Hooks.Add($"join {joiner.Player} {joiner.ClientId} [{string.Join(',', joiner.UserData)}]");
