@@ -8,8 +8,8 @@ use glam::{Quat, Vec3};
 use roomcast::codec::{decode, encode};
 use roomcast::table::{RelayDef, RelayTo};
 use roomcast::{
-    App, Channel, EffectPool, EntityId, FarDetail, FieldUpdate, Game, Hitbox, Incoming, Joiner, Label,
-    Message, Movement, Pending, PlayerId, Refusal, Request, Responder, Rewind, Room, RoomName, Sector,
+    App, Channel, ClientId, EffectPool, EntityId, FarDetail, FieldUpdate, Game, Hitbox, Incoming, Joiner,
+    Label, Message, Movement, Pending, PlayerId, Refusal, Request, Responder, Rewind, Room, RoomName, Sector,
     SectorChange, Sectors, Team, To, WorldError,
 };
 
@@ -21,6 +21,8 @@ use crate::reached;
 
 pub(crate) const EFFECT: &str = "spark";
 pub(crate) const OTHER_ROOM: &str = "annex";
+/// The start of a spectator's user data.
+pub(crate) const SPECTATOR: &[u8] = b"?";
 
 /// A value that is sent both as a message and as an input.
 #[rustfmt::skip]
@@ -56,6 +58,8 @@ impl Sandbox {
             .unwrap();
         room.set_grace_period(Duration::from_millis(300));
         room.set_rewind(Rewind::up_to(Duration::from_millis(200)));
+        room.rewind_field(Monster::FACING).unwrap();
+        room.set_max_spectators(2);
         if room.name() == OTHER_ROOM {
             room.set_movement(Movement::Inputs);
         }
@@ -74,7 +78,7 @@ impl Sandbox {
         // A fuzzer rarely guesses an entity id, so an id that is not a monster's selects the last monster.
         let monster = Some(entity).filter(|&entity| room.kind(entity) == Some(Monster::KIND));
         let monster = monster.or(room.entities(Monster::KIND).last()).unwrap_or(entity);
-        match command.a % 16 {
+        match command.a % 20 {
             0 => drop(room.spawn(Monster::KIND, vector)?),
             1 => room.despawn(entity)?,
             2 => room.set_position(monster, vector)?,
@@ -99,6 +103,14 @@ impl Sandbox {
             14 => {
                 let past = room.as_seen_by(from);
                 past.raycast(Monster::KIND, Hitbox::capsule(0.5, 2.0), Vec3::ZERO, vector, command.single);
+                let plank = Hitbox::cuboid(vector).at(vector, command.rotation).turned_by(Monster::FACING);
+                past.raycast(Monster::KIND, plank, Vec3::ZERO, vector, command.single);
+                past.overlap(Monster::KIND, plank, vector, command.single).count();
+                assert!(past.get(monster, Monster::FACING).is_none_or(Quat::is_normalized));
+                assert_eq!(
+                    past.get(monster, Monster::TUMBLE).is_some(),
+                    room.kind(monster) == Some(Monster::KIND)
+                );
                 assert!(past.position(monster).is_none_or(Vec3::is_finite) && past.age().as_millis() <= 201);
             }
             // The monsters all take a step, which lets the server send deltas.
@@ -106,6 +118,27 @@ impl Sandbox {
                 let _ =
                     room.set_position(monster, room.position(monster).unwrap_or_default() + vector / 16.0);
             }),
+            16 => {
+                for viewer in [room.players().first().copied().unwrap_or(from), command.player] {
+                    room.set_hidden_from(monster, viewer, flag)?;
+                    room.set_hidden_from(from, viewer, flag)?;
+                    reached("hidden");
+                }
+            }
+            17 => match room.players().iter().find(|&&player| room.is_bot(player)) {
+                Some(&bot) if !flag => room.kick(bot, command.text),
+                _ if room.players().len() < 8 => {
+                    let bot = room.add_bot().expect("the room is small");
+                    reached("bot");
+                    room.set_position(bot, vector)?;
+                }
+                _ => {}
+            },
+            18 => {
+                room.set_viewpoint(from, vector)?;
+                reached("viewpoint");
+            }
+            19 => room.rewind_field(Monster::TUMBLE)?,
             _ => {}
         }
         Ok(())
@@ -123,6 +156,10 @@ fn echo<M: Message>(room: &mut Room, message: &M) -> Result<(), Refusal> {
 }
 
 impl Game for Sandbox {
+    fn joins_as_spectator(&mut self, _: &mut Room, _: ClientId, user_data: &[u8]) -> bool {
+        user_data.starts_with(SPECTATOR)
+    }
+
     fn join(&mut self, _: &mut Room, joiner: &Joiner<'_>) -> Result<(), String> {
         reached("join");
         match joiner.user_data {
@@ -155,6 +192,7 @@ impl Game for Sandbox {
 
     fn allow_spawn(&mut self, room: &mut Room, player: PlayerId, entity: EntityId) -> Result<(), Refusal> {
         reached("spawn");
+        assert!(!room.is_spectator(player), "a spectator has spawned an entity");
         assert_eq!((room.kind(entity), room.owner(entity)), (Some(Monster::KIND), Some(player)));
         self.client_spawns.retain(|&(_, spawned)| room.kind(spawned).is_some());
         self.client_spawns.push((player, entity));

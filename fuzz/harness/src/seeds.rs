@@ -18,7 +18,7 @@ use crate::everything::{
     Tagged,
 };
 use crate::frames::Endpoint;
-use crate::game::{EFFECT, RANGED, other_room};
+use crate::game::{EFFECT, RANGED, SPECTATOR, other_room};
 use crate::packet::{NEW_CLIENT, new_client};
 use crate::script::Script;
 use crate::scripted_peer::{CHANNELS, Discard};
@@ -223,12 +223,13 @@ fn sessions() -> Vec<(&'static str, Vec<Captured>)> {
         drop(session.client.play_effect(EFFECT, Vec3::ONE));
         session.walk(&[1.0, 1.1, 30.0, -45.0, -45.0, 2.0, 99.0]);
     };
-    let scenarios: [(_, Scenario<'_>); 7] = [
+    let scenarios: [(_, Scenario<'_>); 8] = [
         ("walk", &walk),
         ("chat", &Session::send_messages_and_calls),
         ("authority", &Session::use_authority),
         ("steer", &Session::steer),
         ("world", &|session| session.command(&[0, 2, 3, 4, 5, 7, 2, 6, 11, 12, 1])),
+        ("viewers", &|session| session.command(&[0, 17, 19, 18, 16, 15, 14])),
         ("herd", &|session| session.command(&[[0; 10], [15; 10], [15; 10]].concat())),
         ("leave", &|session| {
             session.command(&[10]);
@@ -259,14 +260,23 @@ fn transcribe(start: &Script, write: impl Fn(&mut Script, &Captured)) -> Seeds {
 
 pub(crate) fn server() -> Seeds {
     use super::server::Verb::*;
-    let mut seeds =
-        transcribe(Script::default().add(Connect as u8, 2, &[]), |script, captured| match captured {
+    let with_user_data = |user_data| {
+        transcribe(Script::default().add(Connect as u8, 2, user_data), |script, captured| match captured {
             Captured::Message { towards: Towards::Server, argument, bytes } => {
                 _ = script.add(SendMessage as u8, *argument, bytes)
             }
             Captured::Tick => _ = script.add(Tick as u8, 0, &[]),
             _ => {}
-        });
+        })
+    };
+    let mut seeds = with_user_data(&[]);
+    // A spectator tries what the players do in these sessions.
+    seeds.extend(with_user_data(SPECTATOR).into_iter().filter_map(|(name, script)| match name {
+        "authority" => Some(("spectator-authority", script)),
+        "steer" => Some(("spectator-steer", script)),
+        "viewers" => Some(("spectator-viewers", script)),
+        _ => None,
+    }));
     let mut many_peers = Script::default();
     for (peer_index, argument, user_data) in
         [(0, 0, ""), (1, 1, "guest"), (2, 0, "!banned"), (3, 0, ""), (1, 4, "")]
@@ -413,7 +423,10 @@ pub(crate) fn recording() -> Seeds {
     vec![
         ("file", [vec![File as u8], in_blocks(&record(|session| session.walk(&[1.0])))].concat()),
         ("chat", [vec![Contents as u8], record(Session::send_messages_and_calls)].concat()),
-        ("world", [vec![Contents as u8], record(|session| session.command(&[0, 3, 7, 11, 14, 9]))].concat()),
+        (
+            "world",
+            [vec![Contents as u8], record(|session| session.command(&[0, 3, 7, 11, 14, 17, 16, 9]))].concat(),
+        ),
     ]
 }
 

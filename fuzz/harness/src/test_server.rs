@@ -10,7 +10,7 @@ use roomcast_core::server::{Config, Now, ServerCore, SharedResources};
 use roomcast_wire::limits::{MAX_DATAGRAM_BYTES, MAX_MESSAGE_BYTES};
 use roomcast_wire::{DatagramSink, Route};
 
-use crate::everything::{Player, SCHEMA};
+use crate::everything::{Monster, Player, SCHEMA};
 use crate::{game, reached};
 
 pub(crate) const KEY: PrivateKey = PrivateKey::from_bytes([7; 32]);
@@ -189,7 +189,12 @@ impl TestServer {
                 let seen = client.get(player, Player::POSITION);
                 (seen.is_none() && client.player() != Some(player)) || seen == room.position(player)
             };
-            if client.players().eq(room.players().iter().copied()) && room.players().iter().all(is_correct) {
+            let has_hidden = (client.entities(Player::KIND).chain(client.entities(Monster::KIND)))
+                .any(|entity| client.player().is_some_and(|viewer| room.is_hidden_from(entity, viewer)));
+            if !has_hidden
+                && client.players().eq(room.players().iter().copied())
+                && room.players().iter().all(is_correct)
+            {
                 return;
             }
             self.tick();

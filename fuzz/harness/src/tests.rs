@@ -75,7 +75,8 @@ fn server_seeds_reach_the_game_hooks() {
     let places =
         ["move", "effect", "order", "ranged", "nested", "call", "answer", "input", "resume", "kicked"];
     let authority = ["spawn", "set", "owner", "despawn", "relayed"];
-    check("server", super::server, seeds::server, &[&places[..], &authority].concat());
+    let viewers = ["hidden", "bot", "viewpoint"];
+    check("server", super::server, seeds::server, &[&places[..], &authority, &viewers].concat());
 }
 
 #[test]

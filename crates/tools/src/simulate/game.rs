@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use roomcast::{
-    App, EffectPool, EntityId, FarDetail, Game, Incoming, Joiner, Kind, PlayerId, Reason, Refusal, Request,
-    Responder, Rng, Room, Sector, SectorChange, Team, To, Vec3,
+    App, ClientId, EffectPool, EntityId, FarDetail, Game, Incoming, Joiner, Kind, PlayerId, Reason, Refusal,
+    Request, Responder, Rng, Room, Sector, SectorChange, Team, To, Vec3,
 };
 
 use super::plan::{Plan, ROOMS};
@@ -14,7 +14,9 @@ use super::protocol::{
     AUDIENCES, BOARD, CRATE, EFFECT, FIELDS_BY_KIND, MONSTER, Number, SCHEMA, send_test_message,
 };
 use super::random::{pick, random_point, random_step};
+use super::rewind::CrateHistory;
 use super::trial_log::{Membership, SharedLog, TrialLog};
+use super::viewers::{self, HiddenPairs};
 
 struct TestGame {
     plan: Plan,
@@ -24,6 +26,8 @@ struct TestGame {
     memberships: BTreeMap<PlayerId, usize>,
     unanswered: Vec<(Responder<u32>, u32)>,
     probes: Probes,
+    hidden: HiddenPairs,
+    history: Option<CrateHistory>,
 }
 
 pub(super) fn app(plan: Plan, log: SharedLog) -> App {
@@ -40,6 +44,8 @@ pub(super) fn app(plan: Plan, log: SharedLog) -> App {
         if let Some(capacity) = plan.room_capacity {
             room.set_max_players(capacity);
         }
+        room.set_max_spectators(plan.spectators);
+        viewers::maybe_add_bot(room, plan.bots, 0.5, &mut rng);
         room.set_grace_period(plan.grace);
         let sparks = EffectPool::new(EFFECT, 2).ceiling(8).lifetime(Duration::from_millis(400));
         room.add_effect_pool(sparks).expect("the name is short");
@@ -53,6 +59,8 @@ pub(super) fn app(plan: Plan, log: SharedLog) -> App {
             memberships: BTreeMap::new(),
             unanswered: Vec::new(),
             probes: Probes::default(),
+            hidden: HiddenPairs::default(),
+            history: plan.rewinds.then(|| CrateHistory::start(room)),
         }
     })
 }
@@ -72,13 +80,9 @@ impl TestGame {
         }
     }
 
-    fn random_player(&mut self, room: &Room) -> Option<PlayerId> {
-        room.players().get(self.rng.below(room.players().len())).copied()
-    }
-
     /// Makes one random change to an entity. The room is allowed to refuse the change.
     fn change_entity(&mut self, room: &mut Room, entity: EntityId, kind: Kind) {
-        let player = self.random_player(room);
+        let player = viewers::random_viewer(room, &mut self.rng);
         let rng = &mut self.rng;
         let [open, team, own] = FIELDS_BY_KIND[kind.index()].numbers.expect("this game's kinds have them");
         let nearby_value = room.get(entity, open).unwrap_or(0).wrapping_add(rng.below(9) as i32 - 4);
@@ -139,7 +143,9 @@ impl TestGame {
 
     /// Occasionally teleports a player, or spawns a probe and sends the player a reference to it.
     fn teleport_or_send_probe(&mut self, room: &mut Room, log: &mut TrialLog, player: PlayerId) {
-        let Some(&membership) = self.memberships.get(&player) else { return };
+        let Some(&membership) = self.memberships.get(&player).filter(|_| !room.is_spectator(player)) else {
+            return;
+        };
         let membership = &mut log.memberships[membership];
         while self.rng.chance(0.04) {
             let to = random_point(&mut self.rng);
@@ -169,11 +175,19 @@ impl TestGame {
 }
 
 impl Game for TestGame {
+    fn joins_as_spectator(&mut self, room: &mut Room, _: ClientId, _: &[u8]) -> bool {
+        room.spectators().len() < self.plan.spectators && self.rng.chance(0.4)
+    }
+
     fn join(&mut self, room: &mut Room, joiner: &Joiner<'_>) -> Result<(), String> {
+        viewers::maybe_add_bot(room, self.plan.bots, 0.3, &mut self.rng);
         if self.rng.chance(0.02) {
             return Err("at random".into());
         }
-        room.set_team(joiner.player, Some(Team(self.rng.below(2) as u16))).expect("it has just come");
+        if !room.is_spectator(joiner.player) {
+            room.set_team(joiner.player, Some(Team(self.rng.below(2) as u16))).expect("it has just come");
+        }
+        self.hidden.change(room, joiner.player, self.plan.hide_chance, &mut self.rng);
         self.begin_membership(room, joiner.player);
         Ok(())
     }
@@ -186,7 +200,8 @@ impl Game for TestGame {
         self.end_membership(player);
     }
 
-    fn leave(&mut self, _: &mut Room, player: PlayerId, _: Reason) {
+    fn leave(&mut self, room: &mut Room, player: PlayerId, _: Reason) {
+        viewers::maybe_add_bot(room, self.plan.bots, 0.3, &mut self.rng);
         self.end_membership(player);
     }
 
@@ -197,13 +212,16 @@ impl Game for TestGame {
         Ok(to)
     }
 
-    fn message(&mut self, _: &mut Room, from: PlayerId, message: Incoming<'_>) -> Result<(), Refusal> {
+    fn message(&mut self, room: &mut Room, from: PlayerId, message: Incoming<'_>) -> Result<(), Refusal> {
         let log = &mut *self.log.lock();
         let Membership { up, at_server, .. } = &mut log.memberships[self.memberships[&from]];
         let result = at_server.receive(message.id, message.body, Some(up));
         let result = result.and_then(|serial| up.check_contains(message.id, serial));
         log.record_result(result.map_err(|fault| format!("at the server, {fault}")));
         log.totals.messages += 1;
+        if let Some(history) = &self.history {
+            log.record_result(history.check(room, from));
+        }
         Ok(())
     }
 
@@ -236,11 +254,20 @@ impl Game for TestGame {
         let shared = self.log.clone();
         let log = &mut *shared.lock();
         self.probes.expire(room);
+        if !log.is_recovering {
+            self.change_world(room);
+        }
+        if let Some(history) = &mut self.history {
+            history.record(room);
+        }
         if log.is_recovering {
             return;
         }
-        self.change_world(room);
-        let Some(player) = self.random_player(room) else { return };
+        viewers::maybe_add_bot(room, self.plan.bots, 0.05, &mut self.rng);
+        viewers::move_bots_and_spectators(room, &mut self.rng);
+        let Some(player) = viewers::random_viewer(room, &mut self.rng) else { return };
+        self.hidden.change(room, player, self.plan.hide_chance, &mut self.rng);
+        log.record_result(self.hidden.check(room, player));
         while self.rng.chance(self.plan.message_chance) {
             self.send_random_message(room, log, player);
         }

@@ -17,12 +17,14 @@ mod plan;
 mod probes;
 mod protocol;
 mod random;
+mod rewind;
 mod server_checks;
 mod teleports;
 mod test_client;
 mod totals;
 mod trial;
 mod trial_log;
+mod viewers;
 mod visibility;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

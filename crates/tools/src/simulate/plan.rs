@@ -28,6 +28,14 @@ pub(super) struct Plan {
     /// The interval of far detail for players and crates, in ticks. It is used only with sectors.
     pub(super) far_interval: Option<u8>,
     pub(super) room_capacity: Option<usize>,
+    /// The most bots in a room.
+    pub(super) bots: usize,
+    /// The most spectators in a room.
+    pub(super) spectators: usize,
+    /// The probability that an entity is hidden or shown when the game changes what one viewer sees.
+    pub(super) hide_chance: f32,
+    /// Whether the clients report their render times, and the rooms keep a history for lag compensation.
+    pub(super) rewinds: bool,
     pub(super) grace: Duration,
     /// The number of crates that a room starts with. The game replaces despawned crates.
     pub(super) crates: usize,
@@ -72,6 +80,10 @@ impl Plan {
             sectors: (!is_arena && rng.chance(0.7)).then_some(sectors),
             far_interval: rng.chance(0.3).then(|| pick(rng, &[1, 4, 7])),
             room_capacity: rng.chance(0.1).then(|| 1 + rng.below(clients)),
+            bots: pick(rng, &[0, 0, 1, 5]),
+            spectators: pick(rng, &[0, 0, 1, 5]),
+            hide_chance: pick(rng, &[0.0, 0.0, 0.02, 0.3]),
+            rewinds: rng.chance(0.3),
             grace: if rng.chance(0.5) { ms_below(rng, 3000) } else { Duration::ZERO },
             crates: if rng.chance(0.04) { 70 + rng.below(200) } else { rng.below(16) },
             move_chance: pick(rng, &[0.02, 0.2, 0.2, 1.0]),

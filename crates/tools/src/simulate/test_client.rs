@@ -23,6 +23,9 @@ struct RoomView {
     membership: Option<usize>,
     /// The id and serial number of each message that arrived before the index of the membership.
     early_messages: Vec<(u16, u32)>,
+    /// Whether the roster has come, and the client's own *left* has not.
+    is_in_room: bool,
+    /// It is `None` for a spectator, which is not in the roster.
     own_player: Option<PlayerId>,
     players: BTreeSet<PlayerId>,
     entities: BTreeSet<EntityId>,
@@ -69,6 +72,7 @@ impl TestClient {
 
     /// Moves, sends messages, makes calls and plays effects, each at random.
     pub(super) fn act(&mut self, client: &mut Client, plan: &Plan, log: &mut TrialLog, rng: &mut Rng) {
+        let is_spectator = self.view.is_in_room && self.view.own_player.is_none();
         if rng.chance(0.7) {
             let teleports = &mut self.view.teleports;
             let _ = client.move_to(teleports.walk(random_step(teleports.position(), rng)));
@@ -83,7 +87,7 @@ impl TestClient {
         if rng.chance(0.1) {
             log.start_call(|call| client.call(call));
         }
-        if rng.chance(0.05) {
+        if !is_spectator && rng.chance(0.05) {
             self.view.probe_calls.push(client.call(&SpawnProbe));
         }
         if rng.chance(0.03) {
@@ -137,6 +141,7 @@ impl TestClient {
                         self.received.check_complete(&log.memberships[membership].down)?;
                     }
                     self.view = RoomView {
+                        is_in_room: true,
                         own_player: roster.iter().find(|entry| entry.is_self).map(|entry| entry.player),
                         players: roster.iter().map(|entry| entry.player).collect(),
                         ..RoomView::default()
@@ -173,11 +178,8 @@ impl TestClient {
 
     fn handle_message(&mut self, message: &Mail, log: &mut TrialLog) -> CheckResult {
         log.totals.messages += 1;
-        let RoomView { membership, early_messages, own_player, players, .. } = &mut self.view;
-        ensure!(
-            own_player.is_some_and(|own_player| players.contains(&own_player)),
-            "a message came while it was in no room"
-        );
+        let RoomView { membership, early_messages, is_in_room, .. } = &mut self.view;
+        ensure!(*is_in_room, "a message came while it was in no room");
         if let Ok(Some(Number(number))) = message.read() {
             ensure!(membership.replace(number as usize).is_none(), "its membership began twice");
         } else {
@@ -233,7 +235,9 @@ impl TestClient {
             return Ok(());
         }
         let membership = &log.memberships[self.view.membership.ok_or("its membership never began")?];
-        self.view.teleports.check_converged(&membership.teleports, room.position(own_player))?;
+        if !room.is_spectator(own_player) {
+            self.view.teleports.check_converged(&membership.teleports, room.position(own_player))?;
+        }
         self.received.check_complete(&membership.down)?;
         membership.at_server.check_complete(&membership.up).map_err(|fault| format!("at the server, {fault}"))
     }
@@ -259,7 +263,12 @@ impl RoomView {
         match *event {
             Event::Entered { player, .. } => self.players.insert(player),
             Event::Moved { player, .. } => self.players.contains(&player),
-            Event::Left { player } => self.players.remove(&player),
+            Event::Left { player } if self.players.remove(&player) => {
+                self.is_in_room &= self.own_player != Some(player);
+                true
+            }
+            // A spectator's own *left* is the only one for an id that is not in the roster.
+            Event::Left { .. } => self.own_player.is_none() && std::mem::take(&mut self.is_in_room),
             Event::Appeared { entity, .. } => self.entities.insert(entity),
             Event::Changed { entity, .. } => self.entities.contains(&entity),
             Event::Disappeared { entity, .. } => self.entities.remove(&entity),
@@ -267,6 +276,7 @@ impl RoomView {
             Event::EffectEnded { effect } => self.effects.remove(&effect),
             Event::SectorLoaded(sector) => self.sectors.insert(sector),
             Event::SectorUnloaded(sector) => self.sectors.remove(&sector),
+            Event::MoveRefused(Refusal::NotFound) => self.own_player.is_none(),
             Event::MessageRefused { .. } | Event::MoveRefused(_) => false,
             _ => true,
         }

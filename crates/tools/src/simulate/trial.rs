@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
-use roomcast::{ClientId, ConnectToken, Rng, SimClient, Simulator};
+use roomcast::{ClientId, ConnectToken, Interpolation, Rng, SimClient, Simulator};
 
 use super::check::{CheckResult, ensure};
 use super::plan::{Plan, ROOMS};
@@ -47,12 +47,13 @@ impl Trial {
         sim.core_mut().set_initial_counters(plan.initial_counters);
         let monitor = Rc::<RefCell<TrafficMonitor>>::default();
         let fields_by_kind = plan.fields_by_kind();
+        let far_kinds = plan.far_kinds();
         let tap_monitor = Rc::clone(&monitor);
         let observer_log = log.clone();
         sim.set_tap(move |client, direction, datagram| {
             tap_monitor.borrow_mut().observe(client, direction, datagram)
         });
-        sim.set_observer(move |room| observer_log.lock().history.record(room, fields_by_kind));
+        sim.set_observer(move |room| observer_log.lock().history.record(room, fields_by_kind, far_kinds));
         Self {
             plan,
             rng,
@@ -81,6 +82,10 @@ impl Trial {
         }
         while self.sim.now() < self.plan.fault_duration {
             for test_client in self.test_clients.iter_mut().filter(|test_client| test_client.is_alive()) {
+                if self.plan.rewinds {
+                    let now = self.sim.now();
+                    self.sim.client_mut(test_client.client).begin_frame(now);
+                }
                 test_client.act(
                     self.sim.client_mut(test_client.client),
                     &self.plan,
@@ -195,6 +200,9 @@ impl Trial {
             network_faults::bad_link(&mut self.rng)
         };
         self.sim.set_link(client, link);
+        if self.plan.rewinds {
+            self.sim.client_mut(client).set_interpolation(Interpolation::default());
+        }
         self.test_clients.push(TestClient::new(client, client_id, token, is_fault_free));
     }
 

@@ -1,5 +1,5 @@
-//! Checks replication and interest management. At any time, a client may hold only values that the server has had. In
-//! the recovery phase, it must hold exactly the values that are visible to it.
+//! Checks replication and interest management. At any time, a client may hold only values that the server has had
+//! while the entity was not hidden from it. In the recovery phase, it must hold exactly the values that are visible to it.
 //!
 //! This module computes visibility by itself, and does not use the replication code.
 
@@ -11,6 +11,7 @@ use roomcast_core::world::Entity;
 use super::check::{CheckResult, ensure, mix};
 use super::compound_fields::CompoundValues;
 use super::protocol::{AUDIENCES, BOARD, KindFields, PROBE};
+use super::viewers::everyone;
 
 /// The state of an entity on the server or on a client. The position, the first number and the compound fields are
 /// replicated together.
@@ -72,7 +73,8 @@ impl EntityState {
     }
 }
 
-/// The hashes of all the entity states that any room has had at the end of a tick.
+/// The hashes of all the entity states that any room has had at the end of a tick. If the entity was hidden from
+/// some viewers, the hash is stored once for each other viewer, mixed with its id.
 #[derive(Debug, Default)]
 pub(super) struct History(HashSet<u64>);
 
@@ -90,11 +92,20 @@ fn entities<'a>(
 }
 
 impl History {
-    pub(super) fn record(&mut self, room: &Room, fields_by_kind: &[KindFields]) {
+    pub(super) fn record(&mut self, room: &Room, fields_by_kind: &[KindFields], far_kinds: &[Kind]) {
         let name = hash_name(room.name());
         for (entity, kind_fields) in entities(room, fields_by_kind).filter(|(entity, _)| !entity.hidden) {
             let hashes = read_state!(room, entity.id, kind_fields).hashes(name, entity.id, entity.owner);
-            self.0.extend(hashes.into_iter().flatten());
+            let hashes = hashes.into_iter().flatten();
+            let is_hidden = |viewer| room.is_hidden_from(entity.id, viewer);
+            // A far entity that is shown again comes with its last sample, which may be from its hidden time.
+            if far_kinds.contains(&entity.kind) || !everyone(room).any(is_hidden) {
+                self.0.extend(hashes);
+                continue;
+            }
+            for viewer in everyone(room).filter(|&viewer| !is_hidden(viewer)) {
+                self.0.extend(hashes.clone().map(|hash| mix(hash, viewer.get().into())));
+            }
         }
     }
 
@@ -109,7 +120,11 @@ impl History {
         let held = read_state!(client, entity, fields_by_kind[kind.index()]);
         let is_in_history = |state: EntityState| {
             let hashes = state.hashes(hash_name(room), entity, client.player());
-            hashes.iter().flatten().all(|hash| self.0.contains(hash))
+            let viewer = client.player().map_or(0, PlayerId::get).into();
+            hashes
+                .into_iter()
+                .flatten()
+                .all(|hash| self.0.contains(&hash) || self.0.contains(&mix(hash, viewer)))
         };
         // When a client becomes an entity's owner, it shows the previous owner until the owner-only fields arrive.
         let may_be_changing_owner =
@@ -143,7 +158,7 @@ pub(super) fn check_view(
                 .is_none_or(|(a, b)| a.distance(b) <= sight_radius);
         let may_see = |audience: Audience| {
             let is_near = is_near || audience == Audience::Everyone && far_kinds.contains(&entity.kind);
-            !entity.hidden
+            !(entity.hidden || room.is_hidden_from(entity.id, own_player))
                 && match (audience.max(entity.audience), entity.team) {
                     (Audience::Everyone, _) => is_near,
                     (Audience::Team, Some(team)) => is_near && room.team(own_player) == Some(team),
