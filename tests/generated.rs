@@ -14,6 +14,7 @@ const GENERATED: &[(&str, &str)] = &[
     ("examples/feel/feel.xml", "examples/feel/protocol.rs"),
     ("schemas/sandbox.xml", "tests/behaviour/sandbox.rs"),
     ("tests/behaviour/proving.xml", "tests/behaviour/proving.rs"),
+    ("tests/motion/ferry.xml", "tests/motion/protocol.rs"),
 ];
 
 #[test]
@@ -37,6 +38,7 @@ fn the_csharp_clients_generated_code_is_not_stale() {
         (format!("{host}/interop.xml").as_str(), interop),
         ("schemas/arena.xml", arena),
         ("examples/feel/feel.xml", Outputs::new().csharp(host)),
+        ("tests/motion/ferry.xml", Outputs::new().csharp(host)),
         ("schemas/mine.xml", Outputs::new().csharp(host)),
     ] {
         let definition = Definition::load(schema).unwrap();

@@ -43,10 +43,17 @@ impl Client {
     /// including this client. If you make several moves in quick succession, only the last is guaranteed to
     /// arrive. The room discards a move that you make before you have received the latest
     /// [`Teleported`](super::Event::Teleported) event.
+    ///
+    /// If the player has a parent, give a position on the parent as it is drawn in this frame. The room puts the player
+    /// at the same place on the parent, wherever the parent is by then.
     #[inline]
     pub fn move_to(&mut self, position: Vec3) -> Result<(), MessageError> {
-        let teleport = Trailing(Some(self.room_view.last_teleport));
-        self.enqueue(Channel::Newest, MOVE_KEY, ToServer::Move { to: position, teleport }, &()).map(drop)
+        let teleport = self.room_view.last_teleport;
+        let head = match self.offset_on_own_parent(position) {
+            Some((parent, offset)) => ToServer::MoveOnParent { to: position, teleport, parent, offset },
+            None => ToServer::Move { to: position, teleport: Trailing(Some(teleport)) },
+        };
+        self.enqueue(Channel::Newest, MOVE_KEY, head, &()).map(drop)
     }
 
     /// Sends a message on its type's channel.

@@ -4,12 +4,13 @@
 use std::time::Duration;
 
 use glam::Vec3;
-use roomcast_wire::TickTime;
-use roomcast_wire::limits::INTERPOLATION_SAMPLES;
+use roomcast_wire::limits::{INTERPOLATION_SAMPLES, MAX_PARENT_DEPTH};
+use roomcast_wire::{Tick, TickTime};
 
 use super::Client;
 use super::clock::RoomTime;
 use super::interpolation::{Blend, Interpolation};
+use super::timeline::{MAX_DELAY_TICKS, MAX_GAP_TICKS, first_tick};
 use crate::replication::{RecordIndex, Sample};
 use crate::world::{Field, Subject};
 
@@ -25,17 +26,19 @@ impl Client {
     }
 
     /// Advances the clocks to a new frame. Call it once per frame, after you pass in the received datagrams
-    /// and before you draw or predict.
+    /// and before you poll events, draw or predict.
     pub fn begin_frame(&mut self, now: Duration) {
         let Some(rate) = self.ticks_per_second() else { return };
         let delay =
             self.room_view.interpolation.as_ref().map(|settings| settings.delay.clone()).unwrap_or_default();
-        let max_ticks = (delay.end.as_secs_f64() * rate).min(INTERPOLATION_SAMPLES as f64 - 4.0);
+        let max_ticks = (delay.end.as_secs_f64() * rate).min(MAX_DELAY_TICKS.into());
         self.room_view.clock.advance(now, rate, (delay.start.as_secs_f64() * rate, max_ticks));
         let round_trip = self.stats().map_or(Duration::ZERO, |stats| stats.round_trip);
         if let Some(history) = &mut self.room_view.state.records.history {
             history.round_trip_ticks = round_trip.as_secs_f64() * rate;
         }
+        self.room_view.advance_timeline();
+        self.advance_predicted_spawns(now, round_trip);
     }
 
     /// Returns an estimate of the room's time on the server in this frame. It assumes that the latency is the
@@ -59,13 +62,12 @@ impl Client {
     }
 
     /// Returns the position at which to draw a player or an entity in this frame. If interpolation is off, it
-    /// returns the newest position.
+    /// returns the newest position. An entity that has a parent is drawn in its place on the drawn parent.
     pub fn drawn_position(&self, subject: impl Into<Subject>) -> Option<Vec3> {
         let record_index = self.room_view.find(subject.into())?;
-        let state = &self.room_view.state;
-        let kind = state.layout.kind(state.records.get(record_index).kind);
-        let drawn = self.interpolate(record_index, 0, |components, at| Some(kind.position(components, at)));
-        drawn.or_else(|| Some(self.room_view.position(record_index)))
+        let position = self.drawn_position_of(record_index, MAX_PARENT_DEPTH);
+        let offset = self.room_view.spawns.offset(self.room_view.state.records.get(record_index).id);
+        Some(offset.map_or(position, |offset| position + offset))
     }
 
     /// Returns the interpolated value of a field, such as a rotation, for this frame. A field that only a
@@ -75,9 +77,10 @@ impl Client {
         let record_index = self.room_view.find(subject)?;
         let state = &self.room_view.state;
         let layout = state.layout.field(state.records.get(record_index).kind, field)?;
-        let load = |components: &[u32], at| T::load(&layout.ty, &components[layout.components.clone()], at);
-        let drawn =
-            if layout.part == 0 { self.interpolate(record_index, field.index.into(), load) } else { None };
+        let load =
+            |sample: Sample<'_>, at| T::load(&layout.ty, &sample.components[layout.components.clone()], at);
+        let time = self.bounded_time().filter(|_| layout.part == 0);
+        let drawn = time.and_then(|time| self.interpolate(record_index, field.index.into(), time, load));
         drawn.or_else(|| self.get(subject, field))
     }
 
@@ -85,18 +88,24 @@ impl Client {
         self.room_view.active_epoch().map(|epoch| epoch.ticks_per_second.into())
     }
 
-    fn interpolate<T: Blend>(
+    /// Returns a field's value at `time`. `load` reads the field from a sample, and evaluates it at a given time.
+    pub(super) fn interpolate<T: Blend>(
         &self,
         record_index: RecordIndex,
         field: usize,
-        load: impl Fn(&[u32], TickTime) -> Option<T>,
+        time: RoomTime,
+        load: impl Fn(Sample<'_>, TickTime) -> Option<T>,
     ) -> Option<T> {
         let state = &self.room_view.state;
-        let time = self.bounded_time()?;
+        // An entity stops where it was removed, while its removal waits for a retransmitted message.
+        let removed = self.delayed_removal(record_index).filter(|&removed| time.since(removed) > 0.0);
+        let time = removed.map_or(time, |removed| RoomTime::after(removed, 0.0));
         let far_interval = state.records.get(record_index).far_interval;
-        let field = &state.layout.kind(state.records.get(record_index).kind).fields[field];
+        let kind = state.layout.kind(state.records.get(record_index).kind);
+        let field = &kind.fields[field];
         let now = self.room_view.now();
-        let load_sample = |sample: Sample<'_>| load(sample.components, TickTime { tick: sample.tick, ..now });
+        let load_sample = |sample: Sample<'_>| load(sample, TickTime { tick: sample.tick, ..now });
+        let at = TickTime { tick: time.tick, fraction: time.fraction, ..now };
 
         let mut samples = state.records.history.as_ref()?.samples(record_index);
         let mut later = None;
@@ -104,6 +113,9 @@ impl Client {
             match samples.next() {
                 Some(sample) if time.since(sample.tick) < 0.0 => later = Some(sample),
                 Some(sample) => break sample,
+                None if self.room_view.horizon().is_some() && time.since(first_tick(kind, later?)) >= 0.0 => {
+                    return load(later?, at);
+                }
                 None => return load_sample(later?),
             }
         };
@@ -120,13 +132,9 @@ impl Client {
             let share = time.since(from.tick).min(max_ticks) / f64::from(to.tick.since(from.tick));
             Some(load_sample(from)?.blend(load_sample(to)?, share as f32))
         };
-        let or_held = |value: Option<T>| {
-            value.or_else(|| {
-                load(held.components, TickTime { tick: time.tick, fraction: time.fraction, ..now })
-            })
-        };
+        let or_held = |value: Option<T>| value.or_else(|| load(held, at));
         let Some(later) = later else {
-            return or_held(along(earlier.filter(|_| self.may_have_moved_since(held, far_interval))));
+            return or_held(along(earlier.filter(|_| self.may_have_moved_since(record_index, held))));
         };
         let interpolated = or_held(along(Some((held, later))))?;
         // A far entity is extrapolated until its next sample arrives, one interpolation delay before that sample is
@@ -143,6 +151,12 @@ impl Client {
         Some(or_held(along(earlier))?.blend(interpolated, share as f32))
     }
 
+    /// Returns the tick in which an entity was removed, if events are delayed.
+    fn delayed_removal(&self, record_index: RecordIndex) -> Option<Tick> {
+        self.room_view.horizon()?;
+        self.room_view.state.removed_at(record_index)
+    }
+
     fn max_extrapolation_ticks(&self) -> Option<f64> {
         Some(
             self.room_view.interpolation.as_ref()?.max_extrapolation.as_secs_f64()
@@ -151,7 +165,7 @@ impl Client {
     }
 
     /// Returns the render time, limited to the newest tick plus the maximum extrapolation.
-    fn bounded_time(&self) -> Option<RoomTime> {
+    pub(super) fn bounded_time(&self) -> Option<RoomTime> {
         let time = self.render_time()?;
         let newest = self.room_view.state.newest()?;
         let max_ticks = self.max_extrapolation_ticks()?;
@@ -162,9 +176,16 @@ impl Client {
     ///
     /// The server sends ticks until it has an ack for its last change. If the RTT is at least a tick, an entity that
     /// stops is therefore followed by a whole tick that shows it. If the RTT is shorter, a missing sample usually means
-    /// that the entity has stopped.
-    fn may_have_moved_since(&self, last: Sample<'_>, far_interval: u8) -> bool {
+    /// that the entity has stopped. An entity whose removal is delayed keeps moving until that removal is drawn.
+    fn may_have_moved_since(&self, record_index: RecordIndex, last: Sample<'_>) -> bool {
         let state = &self.room_view.state;
+        if let Some(removed) = self.delayed_removal(record_index)
+            && removed.since(last.tick) <= MAX_GAP_TICKS
+            && state.first_complete_from(last.tick.plus(1)).since(removed) >= 0
+        {
+            return true;
+        }
+        let far_interval = state.records.get(record_index).far_interval;
         let Some(age) = state.newest().map(|newest| newest.since(last.tick)) else { return false };
         if far_interval > 0
             && let Some(history) = &state.records.history

@@ -69,6 +69,20 @@ pub enum Event {
         /// The entity's kind.
         kind: Kind,
     },
+    /// The entity of a [predicted spawn](super::Client::predict_spawn) has arrived, and its `Appeared` event
+    /// follows. Keep the object that you drew for the prediction, and draw it at the entity's
+    /// [`drawn_position`](super::Client::drawn_position), which continues from the prediction.
+    SpawnMerged {
+        /// The prediction key.
+        key: u16,
+        /// The server's entity.
+        entity: EntityId,
+    },
+    /// No entity has arrived for a [predicted spawn](super::Client::predict_spawn). Stop drawing it.
+    SpawnWithdrawn {
+        /// The prediction key.
+        key: u16,
+    },
     /// A sector has entered the client's loading radius. Load its scenery here.
     SectorLoaded(Sector),
     /// A sector has left the client's loading radius. Unload its scenery here.

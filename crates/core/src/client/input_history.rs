@@ -10,13 +10,14 @@ use glam::Vec3;
 use roomcast_wire::Malformed;
 use roomcast_wire::limits::{INPUTS_PER_MESSAGE, MAX_PREDICTED_BYTES};
 
-use crate::protocol::InputEntry;
+use crate::protocol::{Carrier, InputEntry};
 
 /// The authoritative position and state after the room applied the inputs up to `number`.
 #[derive(Debug)]
 pub(super) struct InputAck {
     pub(super) number: u32,
     pub(super) position: Vec3,
+    pub(super) carrier: Option<Carrier>,
     pub(super) state: ArrayVec<u8, MAX_PREDICTED_BYTES>,
 }
 
@@ -52,12 +53,18 @@ impl InputHistory {
         self.sent_this_epoch = self.sent_this_epoch.saturating_add(1);
     }
 
-    pub(super) fn handle_ack(&mut self, number: u32, position: Vec3, state: &[u8]) -> Result<(), Malformed> {
+    pub(super) fn handle_ack(
+        &mut self,
+        number: u32,
+        position: Vec3,
+        carrier: Option<Carrier>,
+        state: &[u8],
+    ) -> Result<(), Malformed> {
         let state = state.try_into().ok().filter(|_| position.is_finite()).ok_or(Malformed)?;
         let later = self.last.wrapping_sub(number);
         if later < self.sent_this_epoch {
             self.unacked.drain(..self.unacked.len().saturating_sub(later as usize));
-            self.newest_ack = Some(InputAck { number, position, state });
+            self.newest_ack = Some(InputAck { number, position, carrier, state });
         }
         Ok(())
     }

@@ -18,6 +18,7 @@ pub struct Interpolation {
     pub(super) max_extrapolation: Duration,
     pub(super) teleport_speed: f32,
     pub(super) teleport_fields: Vec<(Kind, usize)>,
+    pub(super) delays_events: bool,
 }
 
 impl Default for Interpolation {
@@ -27,6 +28,7 @@ impl Default for Interpolation {
             max_extrapolation: Duration::from_millis(200),
             teleport_speed: DEFAULT_TELEPORT_SPEED,
             teleport_fields: Vec::new(),
+            delays_events: false,
         }
     }
 }
@@ -36,6 +38,16 @@ impl Interpolation {
     /// jitter. The default limits are 0 and 500 ms.
     pub fn delay(self, min: Duration, max: Duration) -> Self {
         Self { delay: min..max, ..self }
+    }
+
+    /// Delays entities, effects and ordered messages to the render time, so that they match what is drawn. An entity
+    /// then appears, changes and disappears in the frame that draws that tick, and [`get`](super::Client::get) and
+    /// [`position`](super::Client::position) return its values as of that tick. It is off by default.
+    ///
+    /// The client's own player is not delayed. Neither are owners, or fields that only a team or an owner sees. Poll
+    /// the events after [`begin_frame`](super::Client::begin_frame).
+    pub fn delay_events(self, delays_events: bool) -> Self {
+        Self { delays_events, ..self }
     }
 
     /// Sets how long an entity keeps moving when no snapshot arrives, before it stops. The default is 200 ms.

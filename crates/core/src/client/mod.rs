@@ -11,10 +11,13 @@ mod event;
 mod input_history;
 mod interpolation;
 mod packet_handler;
+mod parenting;
+mod predicted_spawns;
 mod prediction;
 mod queries;
 mod room_view;
 mod send_clock;
+mod timeline;
 mod transport;
 
 use std::net::SocketAddr;
@@ -205,7 +208,17 @@ impl Client {
     }
 
     fn poll_other_event(&mut self) -> Option<Event> {
-        self.room_view.poll(self.ending.is_some()).or_else(|| self.poll_last_events())
+        if self.room_view.spawns.next_event.is_some() {
+            return self.room_view.spawns.next_event.take();
+        }
+        let event = self.room_view.poll(self.ending.is_some());
+        if let Some(Event::Appeared { entity, .. }) = event
+            && let Some(key) = self.merge_predicted_spawn(entity)
+        {
+            self.room_view.spawns.next_event = event;
+            return Some(Event::SpawnMerged { key, entity });
+        }
+        event.or_else(|| self.poll_last_events())
     }
 
     /// Returns why the connection ended, if it has ended. Earlier events may still be waiting for
@@ -242,7 +255,7 @@ impl Client {
                 return self.poll_event();
             }
             self.release_answers();
-            return None;
+            return self.room_view.spawns.take_withdrawn().map(|key| Event::SpawnWithdrawn { key });
         };
         match self.room_view.exit_room() {
             Some(player) => Some(Event::Left { player }),
@@ -319,6 +332,7 @@ impl Client {
     fn end(&mut self, ending: Disconnect, disconnect_packets: u8) {
         self.close_transport(disconnect_packets);
         self.ending.get_or_insert(ending);
+        self.room_view.end_timeline();
     }
 
     fn close_transport(&mut self, disconnect_packets: u8) {

@@ -73,7 +73,11 @@ impl PacketHandler<'_> {
                 return Ok(None);
             }
             ToClient::Applied { number, position, state } => {
-                self.room_view.inputs.handle_ack(number, position, state.0)?;
+                self.room_view.inputs.handle_ack(number, position, None, state.0)?;
+                return Ok(None);
+            }
+            ToClient::AppliedOnParent { number, position, carrier, state } => {
+                self.room_view.inputs.handle_ack(number, position, Some(carrier), state.0)?;
                 return Ok(None);
             }
             ToClient::Redirect { token } => {
@@ -88,6 +92,7 @@ impl PacketHandler<'_> {
                     arrivals.push(Arrival::read(&mut cursor)?);
                 }
                 arrivals.retain(|arrival| !self.room_view.skips_state || arrival.player == you);
+                self.room_view.newest_own_player = Some(you).filter(|_| number == self.room_view.epoch);
                 return Ok(Some(OrderedMessage::Roster { epoch, you, arrivals }));
             }
             ToClient::Mark { tick } => {
@@ -102,7 +107,12 @@ impl PacketHandler<'_> {
             ToClient::Teleported { .. } => return Err(Malformed),
             ToClient::Entered { .. } if self.room_view.skips_state => return Ok(None),
             ToClient::Entered { arrival } => return Ok(Some(OrderedMessage::Entered(arrival))),
-            ToClient::Left { player } => return Ok(Some(OrderedMessage::Left(player))),
+            ToClient::Left { player } => {
+                if self.room_view.newest_own_player == Some(player) {
+                    self.room_view.end_timeline();
+                }
+                return Ok(Some(OrderedMessage::Left(player)));
+            }
             ToClient::EffectPool { index, name } => {
                 return Ok(Some(OrderedMessage::EffectPool { index: index.into(), name: name.into() }));
             }
@@ -132,7 +142,11 @@ impl PacketHandler<'_> {
         let (&epoch, bytes) = bytes.split_first().ok_or(Malformed)?;
         let epoch = self.expand_epoch(epoch);
         let message = match ToClient::read(bytes)? {
-            Some(message @ ToClient::Applied { .. }) if epoch == self.room_view.epoch => message,
+            Some(message @ (ToClient::Applied { .. } | ToClient::AppliedOnParent { .. }))
+                if epoch == self.room_view.epoch =>
+            {
+                message
+            }
             Some(
                 message
                 @ (ToClient::Message { .. } | ToClient::Relayed { .. } | ToClient::MoveRefused { .. }),
@@ -175,6 +189,9 @@ impl Handler for PacketHandler<'_> {
                 if self.expand_epoch(header.epoch) == self.room_view.epoch {
                     let may_ack = self.room_view.state.apply(header, self.fence, body)?;
                     self.room_view.state.time_out_missing_parts(self.room_view.timeout_ticks);
+                    if let Some(timeline) = &mut self.room_view.timeline {
+                        timeline.limit_delay(&mut self.room_view.state);
+                    }
                     self.outcome.tick = (kind == STATE_FRAME).then(|| header.tick());
                     if kind == STATE_FRAME && header.is_last() {
                         self.outcome.ends_tick = true;

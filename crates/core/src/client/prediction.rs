@@ -1,15 +1,19 @@
 //! Client-side prediction and reconciliation. The game's step function moves the client's own player
 //! immediately, and the room's acknowledgements correct the result.
+//!
+//! The step function always works in world space. If the player has a parent, the parent is extrapolated and carries
+//! the player between the steps, as it does in the room. The parent is drawn in the past, so the result is converted
+//! to an offset, and placed on the parent as it is drawn.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
 use glam::Vec3;
 use roomcast_wire::limits::{INPUTS_PER_MESSAGE, MAX_UNACKED_INPUTS};
-use roomcast_wire::{Decode, InvalidValue, decode, encode};
+use roomcast_wire::{Decode, EntityId, InvalidValue, decode, encode};
 
 use super::Client;
-use crate::protocol::{Message, MessageError};
+use crate::protocol::{Carrier, Message, MessageError, Pose};
 
 /// The values that a game's step function changes.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
@@ -38,6 +42,10 @@ pub struct Predictor<I, S = ()> {
     /// The prediction after the last input. The player is drawn at the fraction `phase` of `last_step`, which
     /// is the movement that led to this position.
     predicted: Predicted<S>,
+    /// The player's parent, as predicted for the last input.
+    carrier: Option<Carrier>,
+    /// That parent and its drawn pose, if the client can see it. `last_step` and `offset` are then relative to it.
+    drawn_parent: Option<(EntityId, Pose)>,
     last_step: Vec3,
     phase: f64,
     /// The drawn position minus the predicted position. It decays exponentially.
@@ -72,6 +80,8 @@ impl<I, S> Predictor<I, S> {
             epoch: None,
             unacked: VecDeque::with_capacity(MAX_UNACKED_INPUTS),
             predicted: Predicted { position: Vec3::ZERO, state },
+            carrier: None,
+            drawn_parent: None,
             last_step: Vec3::ZERO,
             phase: 1.0,
             offset: Vec3::ZERO,
@@ -97,7 +107,8 @@ impl<I, S> Predictor<I, S> {
     /// Returns the position at which to draw the player in this frame. Returns `None` until the player has
     /// appeared in its room.
     pub fn position(&self) -> Option<Vec3> {
-        self.epoch.map(|_| self.predicted.position - self.last_step * (1.0 - self.phase) as f32 + self.offset)
+        let local = self.local_position() - self.last_step * (1.0 - self.phase) as f32 + self.offset;
+        self.epoch.map(|_| self.drawn_frame().to_world(local))
     }
 
     /// Returns the position and state that the room is expected to have after it applies every input so far.
@@ -109,6 +120,22 @@ impl<I, S> Predictor<I, S> {
     /// Returns how far reconciliation moved the prediction in this frame.
     pub fn correction(&self) -> Vec3 {
         self.correction
+    }
+
+    /// Returns the coordinate frame in which the player is drawn.
+    fn drawn_frame(&self) -> Pose {
+        self.drawn_parent.map_or(Pose::IDENTITY, |(_, pose)| pose)
+    }
+
+    /// Converts a predicted position, which goes with `carrier`, to the frame in which the player is drawn.
+    fn to_local(&self, position: Vec3, carrier: Option<Carrier>) -> Vec3 {
+        carrier
+            .filter(|_| self.drawn_parent.is_some())
+            .map_or(position, |carrier| carrier.pose.to_local(position))
+    }
+
+    fn local_position(&self) -> Vec3 {
+        self.to_local(self.predicted.position, self.carrier)
     }
 }
 
@@ -133,12 +160,22 @@ where
     ) -> Result<usize, MessageError> {
         self.correction = Vec3::ZERO;
         let Some(seconds) = self.sync_with_room(client) else { return Ok(0) };
-        let mut step = |predicted: &mut Predicted<S>, input: &I| step(predicted, input, seconds);
+        let mut step = |predicted: &mut Predicted<S>, carrier: &mut Option<Carrier>, input: &I| {
+            if let Some(carrier) = carrier {
+                predicted.position = carrier.advance(predicted.position);
+            }
+            step(predicted, input, seconds);
+        };
         let ticks =
             std::mem::take(&mut client.room_view.clock.frame_ticks).min(INPUTS_PER_MESSAGE as f64 / 2.0);
         self.scratch.clear();
         encode(input, &mut self.scratch)?;
-        self.reconcile(client, &mut step);
+        let previous = self.local_position();
+        let is_reconciled = self.reconcile(client, &mut step);
+        let previous = self.follow_parent(client, previous);
+        if is_reconciled || previous != self.local_position() {
+            self.smooth_correction(self.local_position() - previous);
+        }
         if self.offset != Vec3::ZERO {
             let fade = (-ticks as f32 * seconds / self.smoothing.as_secs_f32().max(1e-6)).exp();
             let offset = self.offset * fade;
@@ -149,8 +186,9 @@ where
         // new input, so that the player responds in this frame. The difference decays like a correction.
         if self.scratch != self.sent {
             let mut ahead = self.predicted.clone();
-            step(&mut ahead, &self.quantised_input()?);
-            let difference = ahead.position - self.predicted.position - self.last_step;
+            let mut carrier = self.carrier;
+            step(&mut ahead, &mut carrier, &self.quantised_input()?);
+            let difference = self.to_local(ahead.position, carrier) - self.local_position() - self.last_step;
             if difference.length() <= self.snap_distance {
                 self.offset += difference * ticks.min(1.0 - self.phase) as f32;
             }
@@ -162,9 +200,9 @@ where
             client.send_input(input)?;
             self.sent.clone_from(&self.scratch);
             let quantised = self.quantised_input()?;
-            let from = self.predicted.position;
-            step(&mut self.predicted, &quantised);
-            let last_step = self.predicted.position - from;
+            let from = self.local_position();
+            step(&mut self.predicted, &mut self.carrier, &quantised);
+            let last_step = self.local_position() - from;
             self.last_step = if last_step.length() <= self.snap_distance { last_step } else { Vec3::ZERO };
             if self.unacked.len() == MAX_UNACKED_INPUTS {
                 self.unacked.pop_front();
@@ -185,6 +223,8 @@ where
             self.unacked.clear();
             client.room_view.clock.frame_ticks = 0.0;
             self.epoch = epoch;
+            self.carrier = None;
+            self.drawn_parent = None;
             self.last_step = Vec3::ZERO;
             self.phase = 1.0;
             self.offset = Vec3::ZERO;
@@ -192,24 +232,48 @@ where
         client.tick_period().map(|period| period.as_secs_f32())
     }
 
-    /// Returns to the state in the room's newest acknowledgement, and runs the later inputs again.
-    fn reconcile(&mut self, client: &mut Client, step: &mut impl FnMut(&mut Predicted<S>, &I)) {
-        let Some(newest_ack) = client.room_view.inputs.newest_ack.take() else { return };
+    /// Returns to the state in the room's newest acknowledgement, and runs the later inputs again. Returns whether
+    /// there was a new acknowledgement.
+    fn reconcile(
+        &mut self,
+        client: &mut Client,
+        step: &mut impl FnMut(&mut Predicted<S>, &mut Option<Carrier>, &I),
+    ) -> bool {
+        let Some(newest_ack) = client.room_view.inputs.newest_ack.take() else { return false };
         let is_acked =
             |&mut (number, _): &mut (u32, I)| number.wrapping_sub(newest_ack.number).cast_signed() <= 0;
         while self.unacked.pop_front_if(is_acked).is_some() {}
         // Until the room sets a state, there is none to decode.
         let state = decode(&newest_ack.state).unwrap_or_else(|_| self.initial.clone());
-        let previous =
-            std::mem::replace(&mut self.predicted, Predicted { position: newest_ack.position, state });
+        self.predicted = Predicted { position: newest_ack.position, state };
+        self.carrier = newest_ack.carrier;
         for (_, input) in &self.unacked {
-            step(&mut self.predicted, input);
+            step(&mut self.predicted, &mut self.carrier, input);
         }
-        self.correction = self.predicted.position - previous.position;
-        self.offset -= self.correction;
-        if self.offset.length() > self.snap_distance {
-            self.offset = Vec3::ZERO;
+        true
+    }
+
+    /// Moves the drawn frame to where the player's parent is drawn now. Returns `local` in that frame. It changes only
+    /// if the player has boarded or left a parent.
+    fn follow_parent(&mut self, client: &Client, local: Vec3) -> Vec3 {
+        let next =
+            self.carrier.and_then(|carrier| Some((carrier.parent, client.drawn_pose(carrier.parent)?)));
+        let previous = std::mem::replace(&mut self.drawn_parent, next);
+        if previous.map(|(parent, _)| parent) == next.map(|(parent, _)| parent) {
+            return local;
         }
+        let from = previous.map_or(Pose::IDENTITY, |(_, pose)| pose);
+        let to = self.drawn_frame();
+        let turn = to.rotation.inverse() * from.rotation;
+        self.last_step = turn * self.last_step;
+        self.offset = turn * self.offset;
+        to.to_local(from.to_world(local))
+    }
+
+    fn smooth_correction(&mut self, correction: Vec3) {
+        self.correction = self.drawn_frame().rotation * correction;
+        let offset = self.offset - correction;
+        self.offset = if offset.length() <= self.snap_distance { offset } else { Vec3::ZERO };
     }
 
     /// Returns this frame's input, quantised as the room would receive it.

@@ -70,13 +70,15 @@ impl Client {
         self.room_view.owner(self.room_view.find(entity.into())?)
     }
 
-    /// Returns the newest position of a player or an entity that the server has sent.
+    /// Returns the newest position of a player or an entity that the server has sent. If events are
+    /// [delayed](super::Interpolation::delay_events), it is the position in the tick that is drawn.
     #[inline]
     pub fn position(&self, subject: impl Into<Subject>) -> Option<Vec3> {
         Some(self.room_view.position(self.room_view.find(subject.into())?))
     }
 
-    /// Returns a field's newest value, if this client may see the field.
+    /// Returns a field's newest value, if this client may see the field. If events are
+    /// [delayed](super::Interpolation::delay_events), it is the value in the tick that is drawn.
     #[inline]
     pub fn get<T: FieldValue>(&self, subject: impl Into<Subject>, field: Field<T>) -> Option<T> {
         let record_index = self.room_view.find(subject.into())?;
@@ -85,7 +87,7 @@ impl Client {
         let field = state.layout.field(record.kind, field).filter(|field| record.has_part(field.part))?;
         T::load(
             &field.ty,
-            &state.records.components(record_index)[field.components.clone()],
+            &self.room_view.components(record_index, field.part)[field.components.clone()],
             self.room_view.now(),
         )
     }

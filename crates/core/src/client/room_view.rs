@@ -9,6 +9,8 @@
 //! An entity's parts are also sent separately. The game does not see the entity until all the parts that this
 //! client may see have arrived.
 //!
+//! With a [`Timeline`], changes, marks and removals also wait until their tick is drawn. Their order is the same.
+//!
 //! A *non-ordered* message is a message from any other channel. The game receives it after the roster of its
 //! room epoch, and before the client's own *left*.
 
@@ -26,6 +28,8 @@ use super::clock::RoomClock;
 use super::event::{Event, Fields, RosterEntry};
 use super::input_history::InputHistory;
 use super::interpolation::Interpolation;
+use super::predicted_spawns::PredictedSpawns;
+use super::timeline::Timeline;
 use crate::netcode::RoomName;
 use crate::protocol::{Arrival, EffectId};
 use crate::replication::{Completeness, EntityRecord, RecordIndex, ReplicatedState};
@@ -70,6 +74,11 @@ pub(super) struct RoomView {
     pub(super) clock: RoomClock,
     pub(super) inputs: InputHistory,
     pub(super) interpolation: Option<Interpolation>,
+    /// Present only if events have been delayed in this room epoch.
+    pub(super) timeline: Option<Box<Timeline>>,
+    pub(super) spawns: PredictedSpawns,
+    /// The client's own player in `epoch`, from the arrival of its roster until the arrival of its *left*.
+    pub(super) newest_own_player: Option<PlayerId>,
     /// The newest room epoch from which anything has arrived. `state` belongs to this epoch.
     pub(super) epoch: u32,
     /// The room epoch that was last reported to the game.
@@ -103,6 +112,9 @@ impl RoomView {
             clock: RoomClock::default(),
             inputs: InputHistory::default(),
             interpolation: None,
+            timeline: None,
+            spawns: PredictedSpawns::default(),
+            newest_own_player: None,
             epoch: 0,
             reported_epoch: None,
             own_player: None,
@@ -126,9 +138,34 @@ impl RoomView {
         self.state = ReplicatedState::new(Arc::clone(&self.state.layout));
         self.clock = RoomClock::default();
         self.inputs.begin_epoch();
+        self.timeline = None;
+        self.newest_own_player = None;
         if self.interpolation.is_some() {
             self.state.enable_history();
         }
+    }
+
+    /// Releases the events up to the render time, or all of them if events are not delayed.
+    pub(super) fn advance_timeline(&mut self) {
+        let delays_events = self.interpolation.as_ref().is_some_and(|settings| settings.delays_events);
+        if let Some(time) = self.clock.drawn().filter(|_| delays_events && self.newest_own_player.is_some()) {
+            let timeline = self.timeline.get_or_insert_with(|| Box::new(Timeline::new(&self.state)));
+            timeline.advance(time.tick, &mut self.state);
+        } else if let Some(timeline) = &mut self.timeline {
+            timeline.flush(&mut self.state);
+        }
+    }
+
+    /// Stops delaying events, because the client is leaving the room and its state is about to be discarded.
+    pub(super) fn end_timeline(&mut self) {
+        self.newest_own_player = None;
+        self.advance_timeline();
+    }
+
+    /// Returns the newest tick that the game may see, if events are delayed.
+    #[inline]
+    pub(super) fn horizon(&self) -> Option<Tick> {
+        self.timeline.as_ref()?.horizon()
     }
 
     pub(super) fn has_capacity(&self, channel: Channel) -> bool {
@@ -164,7 +201,20 @@ impl RoomView {
     #[inline]
     pub(super) fn now(&self) -> TickTime {
         let ticks_per_second = self.reported_epoch.as_ref().map_or(1, |epoch| epoch.ticks_per_second);
-        TickTime { tick: self.state.newest().unwrap_or_default(), fraction: 0.0, ticks_per_second }
+        let newest = self.state.newest().unwrap_or_default();
+        let tick = self.horizon().filter(|&horizon| newest.since(horizon) > 0).unwrap_or(newest);
+        TickTime { tick, fraction: 0.0, ticks_per_second }
+    }
+
+    /// Returns the components from which the game reads the fields in one part of an entity.
+    #[inline]
+    pub(super) fn components(&self, record_index: RecordIndex, part: usize) -> &[u32] {
+        match &self.timeline {
+            Some(timeline) if part == 0 && self.state.records.get(record_index).is_reported => {
+                timeline.components(record_index)
+            }
+            _ => self.state.records.components(record_index),
+        }
     }
 
     #[inline]
@@ -205,15 +255,15 @@ impl RoomView {
     }
 
     /// Returns whether a message that was sent with this tick can stop waiting for its state. The wait is at
-    /// most one second.
+    /// most one second, plus the interpolation delay if events are delayed.
     pub(super) fn has_reached(&self, tick: Tick) -> bool {
-        self.state.has_reached(tick, self.timeout_ticks)
+        self.state.has_reached(tick, self.timeout_ticks) && self.state.is_within(self.horizon(), tick)
     }
 
     #[inline]
     pub(super) fn position(&self, record_index: RecordIndex) -> Vec3 {
         let ReplicatedState { layout, records, .. } = &self.state;
-        layout.kind(records.get(record_index).kind).position(records.components(record_index), self.now())
+        layout.kind(records.get(record_index).kind).position(self.components(record_index, 0), self.now())
     }
 
     /// Returns the next event if it is only a player's move.
@@ -222,7 +272,7 @@ impl RoomView {
     /// [`Event`] is copied through memory at every return.
     #[inline]
     pub(super) fn poll_move(&mut self) -> Option<(PlayerId, Vec3)> {
-        self.active_epoch()?;
+        self.active_epoch().filter(|_| self.timeline.is_none())?;
         let ReplicatedState { layout, records, .. } = &mut self.state;
         let record_index = records.take_dirty_if(|record| {
             let is_player = record.kind == Kind::PLAYER && record.owner.is_some();
@@ -285,7 +335,8 @@ impl RoomView {
         if !has_ended && self.can_take_refused() {
             return None;
         }
-        let removed = self.state.take_removed(self.active_epoch()?.ticks_per_second)?;
+        let removed =
+            self.state.take_removed_within(self.horizon(), self.active_epoch()?.ticks_per_second)?;
         Some(self.removed_event(&removed))
     }
 
@@ -345,6 +396,7 @@ impl RoomView {
                 self.last_teleport = 0;
                 self.avatars.clear();
                 self.effect_names.clear();
+                self.spawns.clear();
                 let entry = |arrival: Arrival| {
                     let position = self.add_player(arrival)?;
                     Some(RosterEntry { player: arrival.player, is_self: arrival.player == you, position })
@@ -388,6 +440,7 @@ impl RoomView {
     /// Leaves the room, and returns the client's own player in that room.
     pub(super) fn exit_room(&mut self) -> Option<PlayerId> {
         self.avatars.clear();
+        self.spawns.clear();
         self.own_player.take()
     }
 
@@ -405,15 +458,23 @@ impl RoomView {
     }
 
     /// Returns the event for an entity that has appeared or changed. Returns `None` if the entity is not
-    /// whole, or if its player or its effect pool is not yet known.
+    /// whole, if its player or its effect pool is not yet known, or if the timeline delays the event.
     #[inline]
     fn report(&mut self, record_index: RecordIndex) -> Option<Event> {
-        let &EntityRecord { id: entity, kind, owner, changed, is_reported, .. } =
+        let &EntityRecord { id: entity, kind, owner, reported_owner, mut changed, is_reported, .. } =
             self.state.records.get(record_index);
         if !(is_reported || self.is_whole(record_index)) {
             return None;
         }
-        self.state.records.get_mut(record_index).reported_owner = self.owner(record_index);
+        let current_owner = self.owner(record_index);
+        if let Some(timeline) = &mut self.timeline {
+            let is_own_avatar = kind == Kind::PLAYER && owner == self.own_player;
+            changed = timeline.present(&self.state, record_index, !is_own_avatar)?;
+            if is_reported && changed == 0 && current_owner == reported_owner {
+                return None;
+            }
+        }
+        self.state.records.get_mut(record_index).reported_owner = current_owner;
         if !is_reported {
             let event = self.appeared_event(record_index)?;
             // A player that becomes visible also gets a `Moved` event, for a game that tracks only players.
@@ -440,6 +501,9 @@ impl RoomView {
     #[inline]
     fn keep_changes(&mut self, record_index: RecordIndex, changed: u64) {
         self.state.records.get_mut(record_index).changed = changed;
+        if let Some(timeline) = &mut self.timeline {
+            timeline.keep_changes(record_index, changed);
+        }
         if changed != 0 {
             self.state.records.mark_dirty(record_index);
         }
@@ -475,4 +539,30 @@ impl RoomView {
 
 fn epochs_since(epoch: u32, other: u32) -> i32 {
     epoch.wrapping_sub(other).cast_signed()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::world::{FieldDef, KindDef, Schema};
+    use roomcast_wire::{FieldType, Scale};
+
+    #[test]
+    fn a_spectator_has_a_player_without_an_avatar_and_is_told_when_it_leaves() {
+        const POSITION: FieldDef =
+            FieldDef::new("position", FieldType::vector([Scale::new(0.0, 1.0, 1.0); 3]));
+        const SCHEMA: Schema = Schema::new("test", 0, &[KindDef::new("Player", &[POSITION])]);
+        let mut view = RoomView::new(Arc::new(Layout::new(&SCHEMA)));
+        let you = PlayerId::new(7).unwrap();
+        let epoch =
+            Box::new(RoomEpoch { number: 0, room: RoomName::new("r").unwrap(), ticks_per_second: 30 });
+        view.queue(OrderedMessage::Roster { epoch, you, arrivals: Vec::new() }, 0);
+        assert_eq!(view.poll(false), Some(Event::Roster(Vec::new())));
+        assert_eq!((view.own_player, view.find(you.into())), (Some(you), None));
+
+        view.queue(OrderedMessage::Left(you), 0);
+        view.begin_epoch(1);
+        assert_eq!(view.poll(false), Some(Event::Left { player: you }));
+        assert_eq!(view.own_player, None);
+    }
 }

@@ -6,6 +6,8 @@
 //! message whose last field is a [`Rest`]. Such a field takes all the remaining bytes, so the message cannot
 //! gain trailing fields.
 
+mod carrier;
+
 use arrayvec::ArrayVec;
 use glam::Vec3;
 use roomcast_wire::limits::{MAX_DETAIL_BYTES, MAX_INPUT_BYTES};
@@ -13,6 +15,7 @@ use roomcast_wire::{
     BitWriter, Channel, Cursor, EntityId, Malformed, PlayerId, SliceWriter, Tick, varint_len,
 };
 
+pub use self::carrier::{Carrier, Pose};
 use super::{Reason, Refusal};
 use crate::reliability::{FIRST_FOREIGN_FRAME, open_frame};
 use crate::world::Sector;
@@ -318,6 +321,17 @@ messages! {
             /// The encoded field and its new value.
             update: Rest<'a>,
         }
+        /// A [`ToServer::Move`] of a player that has a parent.
+        10 MoveOnParent {
+            /// The requested position, which applies if the player no longer has this parent.
+            to: Vec3,
+            /// The number of the last teleport, as in a move.
+            teleport: u32,
+            /// The parent.
+            parent: EntityId,
+            /// The requested position, relative to the parent.
+            offset: Vec3,
+        }
     }
 }
 
@@ -450,6 +464,17 @@ messages! {
             field: u8,
             /// The reason.
             refusal: Option<Refusal>,
+        }
+        /// A [`ToClient::Applied`] for a player that has a parent.
+        19 AppliedOnParent {
+            /// The number of the last input that the room has applied.
+            number: u32,
+            /// Where the player is if the parent has the carrier's pose.
+            position: Vec3,
+            /// The parent.
+            carrier: Carrier,
+            /// The player's encoded predicted state.
+            state: Rest<'a>,
         }
     }
 }

@@ -54,3 +54,34 @@ impl VisibilityPeriod {
         tick.since(self.first)
     }
 }
+
+/// The recent ticks that are complete.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct CompleteTicks {
+    pub(super) newest: Option<Tick>,
+    /// Bit `n` is set if the tick `n` ticks before `newest` is complete.
+    recent: u64,
+}
+
+impl CompleteTicks {
+    /// Adds a tick that is later than all the others.
+    pub(super) fn push(&mut self, tick: Tick) {
+        let step = self.newest.replace(tick).map_or(0, |previous| tick.since(previous));
+        self.recent = self.recent.unbounded_shl(step.cast_unsigned()) | 1;
+    }
+
+    /// Returns the first complete tick at or after `tick`. If that is not known, it returns `tick`.
+    pub(super) fn first_from(self, tick: Tick) -> Tick {
+        match self.newest.map(|newest| newest.since(tick)) {
+            Some(age @ 0..64) => tick.plus((self.recent << (63 - age)).leading_zeros()),
+            _ => tick,
+        }
+    }
+
+    /// Returns whether a game that sees the ticks up to `horizon` has seen all of the state of `tick`. If `tick` was
+    /// lost, its changes arrived with a later tick.
+    #[inline]
+    pub(super) fn is_within(self, horizon: Option<Tick>, tick: Tick) -> bool {
+        horizon.is_none_or(|horizon| horizon.since(self.first_from(tick)) >= 0)
+    }
+}

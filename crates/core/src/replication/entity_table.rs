@@ -166,6 +166,12 @@ impl EntityTable {
         record.reported_owner = None;
     }
 
+    /// Returns the tick in which an entity's part 0 vacated its last slot, if it has none.
+    pub(super) fn vacated_at(&self, record_index: RecordIndex) -> Option<Tick> {
+        let part = &self.part_states[record_index as usize][0];
+        part.vacated.filter(|_| part.slot_count == 0)
+    }
+
     pub(crate) fn completeness(&self, record_index: RecordIndex) -> Completeness {
         self.visibilities[record_index as usize].completeness
     }

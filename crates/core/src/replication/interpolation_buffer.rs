@@ -44,6 +44,13 @@ impl InterpolationBuffer {
         })
     }
 
+    /// Returns an entity's newest sample whose tick `is_due` accepts, or else its oldest sample.
+    pub(crate) fn at(&self, record_index: RecordIndex, is_due: impl Fn(Tick) -> bool) -> Option<Sample<'_>> {
+        self.samples(record_index)
+            .find(|sample| is_due(sample.tick))
+            .or_else(|| self.samples(record_index).last())
+    }
+
     /// Adds a sample, which replaces the newest one unless it is later. If `is_first` is set, the record's earlier
     /// samples are discarded. `far_interval` is 0 unless the sample is from a far chunk.
     #[inline(never)]

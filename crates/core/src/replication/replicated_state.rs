@@ -5,12 +5,13 @@ use std::sync::Arc;
 use roomcast_wire::limits::MAX_VISIBLE_CHUNKS;
 use roomcast_wire::{Cursor, Malformed, Tick};
 
+use super::completeness::CompleteTicks;
 use super::decode::{ChunkCopy, may_be_reshaped};
 use super::delta::DeltaEntry;
 use super::entity_table::EntityTable;
 use super::fence::FencedTicks;
 use super::format::{StateHeader, read_entry};
-use super::record::EntityRecord;
+use super::record::{EntityRecord, RecordIndex};
 use crate::world::Layout;
 
 /// The number of ticks whose pieces are tracked at the same time. It allows half a second of reordering at 30
@@ -60,9 +61,9 @@ pub(crate) struct ReplicatedState {
     pieces: [TickPieces; TRACKED_TICKS],
     newest: Option<Tick>,
     newest_whole: Option<Tick>,
-    /// The newest complete tick: it is whole, and none of its `reshaped` entries was skipped. The client has
+    /// A tick is complete if it is whole, and none of its `reshaped` entries was skipped. The client has
     /// received every part that it may see of each entity that was visible in that tick.
-    newest_complete: Option<Tick>,
+    complete: CompleteTicks,
     /// The newest tick that became whole before any piece of a later tick arrived. Only such a tick proves
     /// that an entity without a slot is gone, because a later entry may omit a short time that the entity
     /// spent in a chunk. A tick with a fence counts only after the ordered channel has passed the fence.
@@ -81,7 +82,7 @@ impl ReplicatedState {
             pieces: Default::default(),
             newest: None,
             newest_whole: None,
-            newest_complete: None,
+            complete: CompleteTicks::default(),
             newest_confirmed: None,
             fenced: FencedTicks::default(),
         }
@@ -107,7 +108,23 @@ impl ReplicatedState {
 
     /// Returns whether `tick` or a later tick is complete, or `timeout_ticks` ticks have passed since `tick`.
     pub(crate) fn has_reached(&self, tick: Tick, timeout_ticks: u16) -> bool {
-        has_reached(self.newest_complete, self.newest, tick, timeout_ticks)
+        has_reached(self.complete.newest, self.newest, tick, timeout_ticks)
+    }
+
+    /// See [`CompleteTicks::is_within`].
+    pub(crate) fn is_within(&self, horizon: Option<Tick>, tick: Tick) -> bool {
+        self.complete.is_within(horizon, tick)
+    }
+
+    /// See [`CompleteTicks::first_from`].
+    pub(crate) fn first_complete_from(&self, tick: Tick) -> Tick {
+        self.complete.first_from(tick)
+    }
+
+    /// Returns the tick in which an entity was removed, if a whole tick shows that it has not just changed its chunk.
+    pub(crate) fn removed_at(&self, record_index: RecordIndex) -> Option<Tick> {
+        let vacated = self.records.vacated_at(record_index)?;
+        self.newest_whole.is_some_and(|whole| whole.since(vacated) >= 0).then_some(vacated)
     }
 
     /// Stops waiting for the parts of entities that have been visible for `timeout_ticks` ticks.
@@ -211,8 +228,8 @@ impl ReplicatedState {
         }
         pieces.has_skipped_reshape |= has_skipped_reshape;
         let is_whole = pieces.expected == Some(pieces.received);
-        if is_whole && !pieces.has_skipped_reshape && is_newer(self.newest_complete) {
-            self.newest_complete = Some(tick);
+        if is_whole && !pieces.has_skipped_reshape && is_newer(self.complete.newest) {
+            self.complete.push(tick);
             self.records.confirm_parts(tick);
         }
         if is_whole && is_newer(self.newest_whole) {
@@ -239,11 +256,21 @@ impl ReplicatedState {
     }
 
     /// Returns the next entity that was reported to the game, and is known to have been despawned or to have
-    /// stopped being visible.
-    pub(crate) fn take_removed(&mut self, timeout_ticks: u16) -> Option<EntityRecord> {
+    /// stopped being visible. If there is a `horizon`, a later removal waits.
+    pub(crate) fn take_removed_within(
+        &mut self,
+        horizon: Option<Tick>,
+        timeout_ticks: u16,
+    ) -> Option<EntityRecord> {
         self.records.take_removed(&self.layout, |tick| {
             has_reached(self.newest_confirmed, self.newest, tick, timeout_ticks)
+                && self.complete.is_within(horizon, tick)
         })
+    }
+
+    #[cfg(test)]
+    pub(super) fn take_removed(&mut self, timeout_ticks: u16) -> Option<EntityRecord> {
+        self.take_removed_within(None, timeout_ticks)
     }
 }
 

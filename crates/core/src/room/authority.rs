@@ -156,8 +156,24 @@ impl Room {
             return Err(Refusal::NotAllowed);
         }
         let update = self.check_update(entity.kind, update)?;
+        self.check_parent_for_client(from, id, update)?;
         self.run_hook("allow_set", |room| game.allow_set(room, from, id, update))?;
-        Ok(self.world.set(id, update.field(), update.value)?)
+        // The hook may have changed the hierarchy.
+        self.check_parent_for_client(from, id, update)?;
+        let field = update.field();
+        Ok(self.write_field(id, field.index, |world| world.set(id, field, update.value))?)
+    }
+
+    /// If an update sets a parent, checks that the client can see that parent, and that the hierarchy allows it.
+    fn check_parent_for_client(
+        &self,
+        from: PlayerId,
+        id: EntityId,
+        update: FieldUpdate,
+    ) -> Result<(), Refusal> {
+        let Some(parent) = self.proposed_parent(id, update.field(), update.value) else { return Ok(()) };
+        self.entity_for_client(from, parent)?;
+        self.check_parent(id, parent).or(Err(Refusal::NotAllowed))
     }
 
     /// Checks that an owner may write the field, and that the field can hold the value. Returns the update with

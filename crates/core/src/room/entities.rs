@@ -4,6 +4,8 @@ use glam::Vec3;
 use roomcast_wire::{Audience, EntityId, FieldValue, PlayerId};
 
 use super::Room;
+use super::parenting::ParentError;
+use crate::protocol::Refusal;
 use crate::world::{Entity, Field, Kind, Subject, Team, WorldError};
 
 impl Room {
@@ -25,7 +27,8 @@ impl Room {
         self.world.spawn(kind, position).map_err(|error| self.field_fault("spawn", kind, 0, error))
     }
 
-    /// Despawns an entity. If it is a spawner's monster, its slot returns to the pool of monsters.
+    /// Despawns an entity. If it is a spawner's monster, its slot returns to the pool of monsters. Its children stay
+    /// where they are, and have no parent afterwards.
     pub fn despawn(&mut self, entity: EntityId) -> Result<(), WorldError> {
         self.check_kind("despawn", self.world.entity(entity)?.kind)?;
         self.remove_entity(entity);
@@ -37,6 +40,7 @@ impl Room {
         if let Some(kind) = self.kind(entity) {
             self.client_spawns.remove(entity, kind);
             self.spawners.release(entity);
+            self.detach(entity);
             self.world.despawn(entity);
         }
     }
@@ -63,7 +67,7 @@ impl Room {
     #[inline]
     pub fn set_position(&mut self, subject: impl Into<Subject>, position: Vec3) -> Result<(), WorldError> {
         let before = *self.entity(subject)?;
-        let set = self.world.set_position(before.id, position);
+        let set = self.write_field(before.id, 0, |world| world.set_position(before.id, position));
         set.map_err(|error| self.field_fault("set_position", before.kind, 0, error))?;
         self.detect_teleport(&before);
         Ok(())
@@ -78,6 +82,11 @@ impl Room {
 
     /// Sets a field. Setting the current value again uses no bandwidth. Setting a player's position field is the same
     /// as calling [`set_position`](Self::set_position).
+    ///
+    /// Setting a `<parent>` field attaches the entity where it is. From then on, the room carries it when the parent
+    /// moves or turns. The error is [`WorldError::NotFound`] if the parent does not exist. It is
+    /// [`WorldError::Invalid`] if an entity would be its own ancestor, or would have more than
+    /// [`MAX_PARENT_DEPTH`](roomcast_wire::limits::MAX_PARENT_DEPTH) ancestors.
     #[inline]
     pub fn set<T: FieldValue>(
         &mut self,
@@ -86,7 +95,11 @@ impl Room {
         value: T,
     ) -> Result<(), WorldError> {
         let before = *self.entity(subject)?;
-        let set = self.world.set(before.id, field, value);
+        if let Some(parent) = self.proposed_parent(before.id, field, value) {
+            self.check_parent(before.id, parent)
+                .map_err(|error| self.parent_fault(before.kind, field.index, error))?;
+        }
+        let set = self.write_field(before.id, field.index, |world| world.set(before.id, field, value));
         set.map_err(|error| self.field_fault("set", field.kind(), field.index, error))?;
         if field.index == 0 {
             self.detect_teleport(&before);
@@ -185,6 +198,16 @@ impl Room {
         {
             self.record_teleport(player);
         }
+    }
+
+    /// Logs the reason why the game cannot set a parent field, unless the parent has simply gone.
+    #[cold]
+    fn parent_fault(&mut self, kind: Kind, field: u8, error: ParentError) -> WorldError {
+        if error != ParentError::NotFound {
+            let (kind, field) = self.world.layout.names(kind, field);
+            self.record_fault("set", &format_args!("{kind}.{field}"), &error, Refusal::Internal);
+        }
+        error.into()
     }
 
     /// Refuses the kinds that only the room itself may spawn, despawn and assign: avatars and effects.

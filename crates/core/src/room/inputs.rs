@@ -12,10 +12,10 @@ use std::time::Duration;
 use arrayvec::ArrayVec;
 use glam::Vec3;
 use roomcast_wire::limits::{INPUTS_PER_MESSAGE, MAX_BUFFERED_INPUTS, MAX_PREDICTED_BYTES, MAX_SAVED_INPUTS};
-use roomcast_wire::{Channel, Cursor, Encode, InvalidValue, PlayerId, encode};
+use roomcast_wire::{Channel, Cursor, Encode, EntityId, InvalidValue, PlayerId, encode};
 
 use super::{Game, Movement, Output, Room};
-use crate::protocol::{INPUT_KEY, Incoming, InputEntry, Item, Refusal, Rest, ToClient};
+use crate::protocol::{Carrier, INPUT_KEY, Incoming, InputEntry, Item, Refusal, Rest, ToClient};
 use crate::world::WorldError;
 
 /// How long buffer depth must stay unused before it is reduced.
@@ -48,8 +48,10 @@ struct InputBuffer {
     min_depth: usize,
     /// The depth that the last review found to be unused.
     surplus: usize,
-    /// The input number and the position that were last sent to the client.
-    last_sent: Option<(u32, Vec3)>,
+    /// The player's parent, as it was just after this tick's inputs.
+    carrier: Option<Carrier>,
+    /// The input number, the position and the parent that were last sent to the client.
+    last_sent: Option<(u32, Vec3, Option<EntityId>)>,
 }
 
 impl InputBuffer {
@@ -62,6 +64,7 @@ impl InputBuffer {
             saved_ticks: 0,
             min_depth: 0,
             surplus: 0,
+            carrier: None,
             last_sent: None,
         }
     }
@@ -198,6 +201,18 @@ impl Room {
                     self.refuse_move(player, refusal);
                 }
             }
+            if self.world.layout.has_parents {
+                self.record_carrier(index);
+            }
+        }
+    }
+
+    fn record_carrier(&mut self, index: usize) {
+        let avatar = self.players.at(index).avatar;
+        let previous = self.buffer_at(index).and_then(|buffer| buffer.carrier);
+        let carrier = self.carrier(avatar, previous);
+        if let Some(buffer) = self.buffer_at(index) {
+            buffer.carrier = carrier;
         }
     }
 
@@ -206,15 +221,25 @@ impl Room {
     /// split or withheld.
     pub(super) fn send_input_results(&mut self) {
         for index in 0..self.players().len() {
-            let position = self.world.slots()[self.players.at(index).avatar.index()].position;
-            let Some(buffer) = self.buffer_at(index) else { continue };
-            let Some(number) = buffer.applied else { continue };
-            if buffer.last_sent.replace((number, position)) == Some((number, position)) {
+            let avatar = self.players.at(index).avatar;
+            let Some(&mut InputBuffer { applied: Some(number), carrier, .. }) = self.buffer_at(index) else {
+                continue;
+            };
+            let carried =
+                if self.world.layout.has_parents { self.carried_position(avatar, carrier) } else { None };
+            let position =
+                carried.map_or(self.world.slots()[avatar.index()].position, |(_, position)| position);
+            let result = (number, position, carried.map(|(carrier, _)| carrier.parent));
+            if self.buffer_at(index).and_then(|buffer| buffer.last_sent.replace(result)) == Some(result) {
                 continue;
             }
             let player = self.players.at(index);
             let to = Some(player.id);
-            let answer = ToClient::Applied { number, position, state: Rest(&player.prediction().predicted) };
+            let state = Rest(&player.prediction().predicted);
+            let answer = match carried {
+                Some((carrier, _)) => ToClient::AppliedOnParent { number, position, carrier, state },
+                None => ToClient::Applied { number, position, state },
+            };
             let message = self.outputs.store_with(|out| answer.write(out));
             self.outputs.list.push(Output::Send { to, channel: Channel::Newest, key: INPUT_KEY, message });
         }

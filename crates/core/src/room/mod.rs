@@ -19,6 +19,7 @@ mod journal_entry;
 mod movement;
 mod output;
 mod panics;
+mod parenting;
 mod players;
 mod pools;
 mod receive;
@@ -99,6 +100,7 @@ pub struct Room {
     jobs: jobs::Jobs,
     players: players::Players,
     movement: Movement,
+    hierarchy: parenting::Hierarchy,
     history: Option<rewind::History>,
     calls: PendingCalls,
     effects: effects::Effects,
@@ -129,6 +131,7 @@ impl Room {
             jobs: jobs::Jobs::default(),
             players: players::Players::default(),
             movement: Movement::Teleport,
+            hierarchy: parenting::Hierarchy::default(),
             history: None,
             calls: PendingCalls::default(),
             effects: effects::Effects::default(),

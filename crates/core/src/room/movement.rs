@@ -93,16 +93,15 @@ impl Room {
         };
         let to = self.run_hook("allow_move", |room| game.allow_move(room, id, to))?;
         // The hook itself may have teleported the player.
-        let Some(player) =
-            self.players.get_mut(id).filter(|player| !player.teleports.is_stale_move(teleport))
-        else {
+        if self.players.get(id).is_none_or(|player| player.teleports.is_stale_move(teleport)) {
             return Ok(());
-        };
+        }
         let changes = self.world.changes;
-        if let Err(error) = self.world.set_position(avatar, to) {
+        if let Err(error) = self.write_field(avatar, 0, |world| world.set_position(avatar, to)) {
             return Err(self.field_fault("allow_move", Kind::PLAYER, 0, error).into());
         }
         self.world.changes = changes;
+        let player = self.players.get_mut(id).ok_or(Refusal::NotFound)?;
         player.teleports.record_move();
         if let Some(speed_limiter) = speed_limiter {
             player.speed_limiter = speed_limiter;

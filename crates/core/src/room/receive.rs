@@ -25,6 +25,13 @@ impl Room {
                     self.refuse_move(from, refusal);
                 }
             }
+            Ok(Some(ToServer::MoveOnParent { to, teleport, parent, offset })) => {
+                let avatar = player.avatar;
+                let to = self.position_on(parent, avatar, offset).unwrap_or(to);
+                if let Err(refusal) = self.move_player(game, from, to, Some(teleport)) {
+                    self.refuse_move(from, refusal);
+                }
+            }
             Ok(Some(ToServer::Inputs { id, first, entries })) => {
                 if let Err(refusal) = self.buffer_inputs(from, id, first, entries.0) {
                     self.refuse_move(from, refusal);

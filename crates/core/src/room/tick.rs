@@ -6,6 +6,7 @@ impl Room {
     pub(super) fn run_tick(&mut self, game: &mut dyn Game) {
         self.ticks += 1;
         self.world.advance();
+        self.carry_by_dead_reckoning();
         self.end_grace_periods();
         self.calls.expire(self.time());
         self.expire_effects();
@@ -18,6 +19,7 @@ impl Room {
         self.process_departures(game);
         self.update_interest(game);
         self.run_spawners(game);
+        self.detach_despawned();
         self.record_history();
         if self.movement == Movement::Inputs {
             self.send_input_results();

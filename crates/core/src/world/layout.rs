@@ -6,9 +6,11 @@
 
 use std::ops::Range;
 
-use glam::Vec3;
+use glam::{Quat, Vec3};
 use roomcast_wire::limits::MAX_EFFECT_POOLS;
-use roomcast_wire::{Audience, FieldType, FieldValue, MotionScale, Repr, Scale, TickTime};
+use roomcast_wire::{
+    Audience, EntityId, FieldType, FieldValue, MotionScale, Repr, Scale, Spin, Tick, TickTime,
+};
 
 use super::{Field, FieldDef, Kind, Schema};
 
@@ -54,6 +56,10 @@ pub struct KindLayout {
     pub(crate) bits: Vec<u32>,
     /// The components of a new entity.
     pub(crate) initial: Vec<u32>,
+    /// The index of the field that holds the entity's parent.
+    pub(crate) parent_field: Option<u8>,
+    /// The index of the field that turns the entity's children: its first public rotation or spin.
+    pub(crate) rotation_field: Option<u8>,
 }
 
 impl KindLayout {
@@ -75,7 +81,13 @@ impl KindLayout {
             }
             start..bits.len()
         });
-        Self { name, audience, everywhere, fields, parts, bits, initial }
+        let find =
+            |is_wanted: fn(&FieldDef) -> bool| defs.iter().position(is_wanted).map(|index| index as u8);
+        let parent_field = find(|def| def.is_parent);
+        let rotation_field = find(|def| {
+            def.audience == Audience::Everyone && matches!(def.ty.0, Repr::Rotation(_) | Repr::Spin(_))
+        });
+        Self { name, audience, everywhere, fields, parts, bits, initial, parent_field, rotation_field }
     }
 
     /// Returns the scale of the kind's position, if that is a motion.
@@ -91,6 +103,36 @@ impl KindLayout {
     pub fn position(&self, components: &[u32], at: TickTime) -> Vec3 {
         self.fields[0].ty.position(components, at)
     }
+
+    /// Returns the tick in which the position's velocity was set, if the position is a motion.
+    pub(crate) fn motion_start(&self, components: &[u32]) -> Option<Tick> {
+        self.motion().map(|_| Tick(components[self.fields[0].components.end - 1]))
+    }
+
+    /// Returns the nearest position in the kind's range, if its position is a vector.
+    pub(crate) fn clamp(&self, position: Vec3) -> Vec3 {
+        let Repr::Vector(axes) = self.fields[0].ty.0 else { return position };
+        position.clamp(axes.map(|axis| axis.min()).into(), axes.map(|axis| axis.max()).into())
+    }
+
+    pub(crate) fn parent(&self, components: &[u32], at: TickTime) -> Option<EntityId> {
+        self.load(self.parent_field, components, at)?
+    }
+
+    /// Returns the entity's rotation, or the identity if it has none.
+    pub(crate) fn rotation(&self, components: &[u32], at: TickTime) -> Quat {
+        let spin = || self.load(self.rotation_field, components, at).map(|spin: Spin| spin.rotation);
+        self.load(self.rotation_field, components, at).or_else(spin).unwrap_or(Quat::IDENTITY)
+    }
+
+    pub(crate) fn is_extrapolated(&self, field: u8) -> bool {
+        self.fields[usize::from(field)].ty.is_extrapolated()
+    }
+
+    fn load<T: FieldValue>(&self, field: Option<u8>, components: &[u32], at: TickTime) -> Option<T> {
+        let field = &self.fields[usize::from(field?)];
+        T::load(&field.ty, &components[field.components.clone()], at)
+    }
 }
 
 #[derive(Debug)]
@@ -101,6 +143,8 @@ pub struct Layout {
     pub(crate) stride: usize,
     /// The range of a player's position.
     pub(crate) axes: [Scale; 3],
+    /// Whether any kind has a parent field.
+    pub(crate) has_parents: bool,
 }
 
 impl Layout {
@@ -116,7 +160,9 @@ impl Layout {
             .map(|kind| KindLayout::new(kind.name, kind.fields, kind.audience, kind.everywhere))
             .chain([KindLayout::new("effect", &effect, Audience::Everyone, false)])
             .collect();
-        Self { stride: kinds.iter().map(|kind| kind.bits.len()).max().unwrap_or(0), kinds, axes }
+        let stride = kinds.iter().map(|kind| kind.bits.len()).max().unwrap_or(0);
+        let has_parents = kinds.iter().any(|kind| kind.parent_field.is_some());
+        Self { kinds, stride, axes, has_parents }
     }
 
     pub fn kinds(&self) -> usize {
