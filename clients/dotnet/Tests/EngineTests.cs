@@ -94,7 +94,8 @@ namespace Roomcast.Tests
                 scenario.SendBarrels(1, (Barrel, 0));
                 scenario.Run(milliseconds: 10);
                 scenario.SendBarrels(2);
-                scenario.Run(milliseconds: 10);
+                // The removal waits for the interpolation delay.
+                scenario.Run(milliseconds: 200);
                 Same(new[] { "Awake 5v1", "OnEnable 5v1", "OnDisable 5v1" }, LoggingView.Log);
                 That(prefab.activeSelf, "the prefab to be left as it was");
             }

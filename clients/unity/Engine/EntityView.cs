@@ -8,7 +8,7 @@ namespace Roomcast.Engine
     /// </summary>
     public class EntityView : MonoBehaviour
     {
-        /// <summary>The entity that this view displays, or null while the instance is in its pool.</summary>
+        /// <summary>The entity that this view displays, or null while the instance is in its pool or is only predicted.</summary>
         public Entity Entity { get; internal set; }
 
         /// <summary>The client that the entity belongs to.</summary>

@@ -5,8 +5,9 @@ namespace Roomcast.Engine
 {
     /// <summary>
     /// Moves its GameObject smoothly by interpolating between the ticks that have arrived. It also rotates the object,
-    /// using the kind's first rotation or spin field. It turns on <see cref="RoomClient.Interpolation"/> if your game
-    /// has not done so. A subclass may define its own Update method.
+    /// using the kind's first rotation or spin field. If your game has not set
+    /// <see cref="RoomClient.Interpolation"/>, the view turns it on, with <see cref="Interpolation.DelayEvents"/>. A
+    /// subclass may define its own Update method.
     /// </summary>
     public class InterpolatedView : EntityView
     {
@@ -17,7 +18,7 @@ namespace Roomcast.Engine
         /// <inheritdoc/>
         protected internal override void OnAppeared()
         {
-            Client.Interpolation ??= new Interpolation();
+            EnableInterpolation(Client);
             if (_kind != Entity.Kind)
             {
                 _kind = Entity.Kind;
@@ -30,6 +31,8 @@ namespace Roomcast.Engine
 
         /// <inheritdoc/>
         protected internal override void OnChanged() { }
+
+        internal static void EnableInterpolation(RoomClient client) => client.Interpolation ??= new Interpolation { DelayEvents = true };
 
         /// <summary>The first step of each frame, before other scripts update.</summary>
         internal virtual void Interpolate() => UpdateTransform();

@@ -25,6 +25,8 @@ namespace Roomcast.Engine
             }
         }
 
+        public bool IsInterpolated => _prefab.TryGetComponent(out InterpolatedView _);
+
         /// <summary>Returns an inactive instance at the position. The caller activates it when it is ready.</summary>
         public GameObject Get(Vector3 position)
         {

@@ -23,6 +23,10 @@ namespace Roomcast.Engine
         private readonly Dictionary<NetworkEntityId, (PrefabPool Pool, GameObject Instance, EntityView View)> _instances = new();
         private readonly List<InterpolatedView> _moving = new();
 
+        // The instances of predicted spawns, by prediction key. Their views are disabled, because they have no entity.
+        private readonly Dictionary<ushort, (PrefabPool Pool, GameObject Instance, EntityView View)> _predicted = new();
+        private RoomClient _client;
+
         /// <summary>
         /// Sets the prefab for a kind of entity, as the Inspector does. The pool starts with <paramref name="initial"/>
         /// instances.
@@ -40,6 +44,35 @@ namespace Roomcast.Engine
         /// <summary>Returns the instance that displays an entity, or null.</summary>
         public GameObject Find(NetworkEntityId id) => _instances.TryGetValue(id, out var entry) ? entry.Instance : null;
 
+        /// <summary>
+        /// Shows an instance at once for an entity that the room is about to spawn for this player, and returns the
+        /// prediction key to send to the room. The same instance displays the entity when it arrives. If none arrives,
+        /// the instance returns to its pool. See <see cref="RoomClient.PredictSpawn"/>.
+        /// </summary>
+        /// <exception cref="InvalidOperationException">The kind has no prefab with an <see cref="InterpolatedView"/>.</exception>
+        public ushort? PredictSpawn(Field<ushort> keyField, Vector3 position, Quaternion rotation, Vector3 velocity)
+        {
+            if (!_kindPools.TryGetValue(keyField.Kind.Name, out PrefabPool pool) || !pool.IsInterpolated)
+            {
+                throw new InvalidOperationException($"To predict a {keyField.Kind}, give that kind a prefab with an InterpolatedView.");
+            }
+            if (_client?.PredictSpawn(keyField, new LinearMotion(position.ToNumerics(), velocity.ToNumerics())) is not ushort key)
+            {
+                return null;
+            }
+            GameObject instance = pool.Get(position);
+            EntityView view = instance.transform.GetComponent<InterpolatedView>();
+            _predicted[key] = (pool, instance, view);
+            view.Client = _client;
+            view.enabled = false;
+            instance.transform.rotation = rotation;
+            instance.SetActive(true);
+            return key;
+        }
+
+        /// <summary>Returns the instance of a predicted spawn that has not been merged or withdrawn, or null.</summary>
+        public GameObject FindPredicted(ushort key) => _predicted.TryGetValue(key, out var entry) ? entry.Instance : null;
+
         private void Awake()
         {
             _kinds.FindAll(ValidateMapping).ForEach(mapping => MapKind(mapping.Name, mapping.Prefab, mapping.Initial));
@@ -48,6 +81,18 @@ namespace Roomcast.Engine
             connection.Polled += MoveViews;
             connection.Connecting += client =>
             {
+                // An earlier client may have been closed without its final events.
+                ReleasePredictions();
+                _client = client;
+                foreach (PrefabPool pool in _kindPools.Values)
+                {
+                    if (pool.IsInterpolated)
+                    {
+                        InterpolatedView.EnableInterpolation(client);
+                    }
+                }
+                client.SpawnMerged += MergePrediction;
+                client.SpawnWithdrawn += ReleasePrediction;
                 client.EntityAppeared += entity => ShowEntity(client, entity);
                 client.EntityChanged += entity => ViewOf(entity)?.OnChanged();
                 client.EntityGone += HideEntity;
@@ -57,12 +102,23 @@ namespace Roomcast.Engine
         }
 
         // The connection raises no events when it is destroyed, and the game may have moved instances to other parents.
-        private void OnDestroy() => new List<NetworkEntityId>(_instances.Keys).ForEach(Release);
+        private void OnDestroy()
+        {
+            new List<NetworkEntityId>(_instances.Keys).ForEach(Release);
+            ReleasePredictions();
+        }
 
         // Views do not use Update for this, because an Update in a subclass would hide it. The game's code runs here
         // and may disconnect, so the loops use a copy of the list.
         private void MoveViews()
         {
+            foreach (var prediction in _predicted)
+            {
+                if (prediction.Value.Instance != null && _client.PredictedSpawnPosition(prediction.Key) is { } position)
+                {
+                    prediction.Value.Instance.transform.position = position.ToUnity();
+                }
+            }
             _moving.Clear();
             foreach (var entry in _instances.Values)
             {
@@ -106,7 +162,11 @@ namespace Roomcast.Engine
 
         private void ShowEntity(RoomClient client, Entity entity)
         {
-            if (_kindPools.TryGetValue(entity.Kind.Name, out PrefabPool pool))
+            if (ViewOf(entity) is EntityView merged && merged.Entity == entity)
+            {
+                merged.OnAppeared();
+            }
+            else if (_kindPools.TryGetValue(entity.Kind.Name, out PrefabPool pool))
             {
                 GameObject instance = pool.Get(entity.Position.ToUnity());
                 EntityView view = instance.TryGetComponent(out EntityView own) ? own : instance.AddComponent<EntityView>();
@@ -115,6 +175,27 @@ namespace Roomcast.Engine
                 view.Entity = entity;
                 instance.SetActive(true);
                 view.OnAppeared();
+            }
+        }
+
+        private void MergePrediction(ushort key, Entity entity)
+        {
+            if (_predicted.Remove(key, out var entry) && entry.View != null)
+            {
+                _instances[entity.Id] = entry;
+                entry.View.Entity = entity;
+                entry.View.enabled = true;
+            }
+        }
+
+        private void ReleasePredictions() => new List<ushort>(_predicted.Keys).ForEach(ReleasePrediction);
+
+        private void ReleasePrediction(ushort key)
+        {
+            if (_predicted.Remove(key, out var entry) && entry.View != null)
+            {
+                entry.Pool.Release(entry.Instance);
+                entry.View.enabled = true;
             }
         }
 

@@ -34,6 +34,12 @@ namespace Roomcast
         /// <summary>The maximum size of one input, in bytes.</summary>
         public const int InputBytes = 64;
 
+        /// <summary>The maximum number of predicted spawns that have not been merged or withdrawn.</summary>
+        public const int PredictedSpawns = 256;
+
+        /// <summary>The maximum number of ancestors of an entity.</summary>
+        public const int ParentDepth = 8;
+
         /// <summary>
         /// The number of recent inputs that one message can repeat. This many inputs of the maximum size fit in a
         /// datagram.

@@ -114,6 +114,17 @@ namespace UnityEngine
     public class MonoBehaviour : Component
     {
         private bool _isAwake;
+        private bool _isEnabled = true;
+
+        public bool enabled
+        {
+            get => _isEnabled;
+            set
+            {
+                _isEnabled = value;
+                Refresh();
+            }
+        }
 
         public bool isActiveAndEnabled { get; private set; }
 
@@ -123,17 +134,17 @@ namespace UnityEngine
         /// </summary>
         internal void Refresh()
         {
-            if (isActiveAndEnabled == gameObject.activeInHierarchy)
-            {
-                return;
-            }
-            isActiveAndEnabled = gameObject.activeInHierarchy;
-            if (!_isAwake)
+            bool wasRunning = isActiveAndEnabled;
+            isActiveAndEnabled = gameObject.activeInHierarchy && enabled;
+            if (gameObject.activeInHierarchy && !_isAwake)
             {
                 _isAwake = true;
                 Send("Awake");
             }
-            Send(isActiveAndEnabled ? "OnEnable" : "OnDisable");
+            if (isActiveAndEnabled != wasRunning)
+            {
+                Send(isActiveAndEnabled ? "OnEnable" : "OnDisable");
+            }
         }
 
         /// <summary>Calls only the most derived method of that name, as Unity does.</summary>

@@ -10,13 +10,15 @@
 //! - `respawns` returns the number of respawns that the game has made.
 //! - `view` returns the positions that the first Rust client sees, in centimetres.
 //!
-//! If the first argument is `serve`, the program is instead the ordinary command line, with its HTTP routes.
+//! If the first argument is `serve`, the program is instead the ordinary command line, with its HTTP routes. If it is
+//! `simulate`, the second is a seed, and the program takes the commands in `simulation.rs`.
 
 mod interop;
 #[path = "../../../../examples/feel/protocol.rs"]
 mod protocol;
 #[path = "../../../../examples/feel/range.rs"]
 mod range;
+mod simulation;
 
 use std::error::Error;
 use std::net::SocketAddr;
@@ -191,6 +193,10 @@ impl RustClients {
 fn main() -> Fallible<ExitCode> {
     if std::env::args().nth(1).as_deref() == Some("serve") {
         return Ok(roomcast::cli::main(App::new(SCHEMA, CommandGame::open)));
+    }
+    if std::env::args().nth(1).as_deref() == Some("simulate") {
+        simulation::run(std::env::args().nth(2).ok_or("give a seed")?.parse()?)?;
+        return Ok(ExitCode::SUCCESS);
     }
     rlimit::increase_nofile_limit(4096)?;
     let relay: SocketAddr = std::env::args().nth(1).ok_or("give the relay's address")?.parse()?;

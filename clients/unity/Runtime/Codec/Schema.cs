@@ -106,6 +106,9 @@ namespace Roomcast
                 firstComponents[i] = components.Count;
                 components.AddRange(fields[i].Type.Components);
                 audienceComponents[(int)fields[i].Audience] |= ComponentMask(i);
+                if (fields[i].IsParent) ParentField = Field<NetworkEntityId?>(fields[i].Name);
+                if (fields[i].Audience == Audience.Everyone && fields[i].Type is FieldType<Quaternion> or FieldType<Spin>)
+                    RotationField ??= i;
             }
             if (components.Count > MaxComponents)
                 throw new ArgumentException($"the kind {name} has more than {MaxComponents} components");
@@ -129,6 +132,12 @@ namespace Roomcast
 
         /// <summary>The number of components in one entity.</summary>
         public int ComponentCount => layout.Length;
+
+        /// <summary>The field that holds the entity's parent, or null.</summary>
+        internal Field<NetworkEntityId?> ParentField { get; }
+
+        /// <summary>The index of the field that turns the entity's children: its first public rotation or spin.</summary>
+        internal int? RotationField { get; }
 
         /// <summary>Returns the width of a component, in bits.</summary>
         public int ComponentBits(int component) => layout[component].Bits;
@@ -154,6 +163,15 @@ namespace Roomcast
             fields[0].Type is FieldType<Vector3> vector
                 ? vector.Read(components, offset, at)
                 : ((FieldType<LinearMotion>)fields[0].Type).Read(components, offset, at).Position;
+
+        /// <summary>Returns the rotation of an entity, or the identity if it has none.</summary>
+        internal Quaternion Rotation(uint[] components, int offset, in Moment at)
+        {
+            if (RotationField is not int field) return Quaternion.Identity;
+            return fields[field].Type is FieldType<Quaternion> rotation
+                ? rotation.Read(components, offset + firstComponents[field], at)
+                : ((FieldType<Spin>)fields[field].Type).Read(components, offset + firstComponents[field], at).Rotation;
+        }
 
         /// <summary>Returns the field with this name.</summary>
         /// <exception cref="ArgumentException">The kind has no such field, or the field has another type.</exception>

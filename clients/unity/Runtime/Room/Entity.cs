@@ -7,6 +7,7 @@ namespace Roomcast
 {
     /// <summary>
     /// A networked entity that is visible to this client, with its state as of the last <see cref="RoomClient.Poll"/>.
+    /// With <see cref="Interpolation.DelayEvents"/>, that is the state in the tick that is drawn.
     /// The client reuses this object after <see cref="RoomView.EntityGone"/>. To refer to the entity after that event,
     /// keep its <see cref="Id"/>.
     /// </summary>
@@ -41,7 +42,7 @@ namespace Roomcast
         public Tick Tick { get; private set; }
 
         /// <summary>The entity's latest position, without interpolation.</summary>
-        public Vector3 Position => Kind.Position(_components, 0, _room.Now);
+        public Vector3 Position => Kind.Position(_components, 0, _room.ViewTime);
 
         /// <summary>
         /// Any object that your game attaches to the entity. It is reset to null each time an entity appears.
@@ -50,6 +51,8 @@ namespace Roomcast
 
         /// <summary>The record that this entity was copied from. Hold the session's lock to read its members.</summary>
         internal EntityRecord? Record { get; private set; }
+
+        internal Quaternion Rotation => Kind.Rotation(_components, 0, _room.ViewTime);
 
         internal bool HasMoved => (_changedMask & Kind.ComponentMask(0)) != 0;
 
@@ -76,15 +79,18 @@ namespace Roomcast
         /// The entity does not have the field on this client. Check with <see cref="Has"/> first.
         /// </exception>
         public T Get<T>(Field<T> field) => Has(field)
-            ? field.Read(_components, 0, _room.Now)
+            ? field.Read(_components, 0, _room.ViewTime)
             : throw new InvalidOperationException(
                 $"This {Kind} has no {field.Kind}.{field.Kind.Fields[field.Index].Name} for this client. Ask Has first.");
 
         /// <summary>
-        /// Copies a record's values and tick. This is the only way in which new values reach the game's thread.
+        /// Copies a record's values and tick. This is the only way in which new values reach the game's thread. If an
+        /// age is given, the public fields come from that sample in the record's history.
         /// </summary>
-        internal void Apply(EntityRecord record, PlayerId? owner)
+        /// <returns>True if there is a change to report.</returns>
+        internal bool Apply(EntityRecord record, PlayerId? owner, bool isNew, int? age)
         {
+            bool hasNewOwner = Owner != owner;
             Record = record;
             Id = record.Id;
             Kind = record.Kind;
@@ -92,9 +98,43 @@ namespace Roomcast
             Owner = owner;
             _presentMask = record.PresentMask;
             _changedMask = record.ChangedMask;
+            if (age is int sample)
+            {
+                ulong changed = CopySample(record, sample);
+                _changedMask = isNew ? _changedMask : (_changedMask & ~Kind.ComponentMask(Audience.Everyone)) | changed;
+                return isNew || hasNewOwner || _changedMask != 0;
+            }
             Array.Copy(record.Components, _components, Kind.ComponentCount);
+            return true;
         }
 
         internal void ClearChanges() => _changedMask = 0;
+
+        /// <summary>Returns a mask of the components that have other values in a record.</summary>
+        internal ulong DifferencesFrom(EntityRecord record)
+        {
+            ulong differences = 0;
+            for (int i = 0; i < Kind.ComponentCount; i++)
+            {
+                differences |= _components[i] == record.Components[i] ? 0 : 1ul << i;
+            }
+            return differences;
+        }
+
+        /// <summary>Returns a mask of the components that have changed.</summary>
+        private ulong CopySample(EntityRecord record, int age)
+        {
+            InterpolationBuffer history = record.History!;
+            ulong delayed = Kind.ComponentMask(Audience.Everyone);
+            ulong changed = 0;
+            for (int i = 0, offset = history.OffsetOf(age); i < Kind.ComponentCount; i++)
+            {
+                uint value = (delayed >> i & 1) != 0 ? history.Components[offset + i] : record.Components[i];
+                changed |= _components[i] == value ? 0 : 1ul << i;
+                _components[i] = value;
+            }
+            Tick = history.TickOf(age);
+            return changed;
+        }
     }
 }

@@ -19,6 +19,9 @@ namespace Roomcast.Room
         private int _orderedEpoch;
         private bool _isHistoryEnabled;
 
+        // The local player in the roster that arrived last.
+        private uint _newestSelf;
+
         public InboundBuffer(ReplicationLayout layout)
         {
             _layout = layout;
@@ -88,6 +91,14 @@ namespace Roomcast.Room
             {
                 _orderedEpoch = ExpandEpoch(reader.Byte());
                 State.Progress.TimeoutTicks = (ushort)reader.Varint();
+            }
+            else if (type == ToClient.Roster)
+            {
+                _newestSelf = reader.Varint();
+            }
+            else if (type == ToClient.Left && reader.Varint() == _newestSelf && _orderedEpoch == Epoch)
+            {
+                State.Progress.Timeline.End();
             }
             else if (type == ToClient.Redirect)
             {
@@ -213,7 +224,8 @@ namespace Roomcast.Room
             byte epoch = reader.Byte();
             var type = (ToClient)reader.Byte();
             bool isCurrent = !reader.Failed && ExpandEpoch(epoch) == Epoch;
-            if (reader.Failed || (isCurrent && type == ToClient.Applied && !Inputs.ReadAck(ref reader)))
+            bool hasParent = type == ToClient.AppliedOnParent;
+            if (reader.Failed || (isCurrent && (type == ToClient.Applied || hasParent) && !Inputs.ReadAck(ref reader, hasParent)))
             {
                 CloseReason = new Disconnect(DisconnectReason.ProtocolError, "a malformed message");
             }

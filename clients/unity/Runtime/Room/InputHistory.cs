@@ -66,11 +66,12 @@ namespace Roomcast.Room
         /// Reads the room's ack of an input, with the authoritative position and state after that input. Returns false
         /// if the ack is malformed.
         /// </summary>
-        public bool ReadAck(ref ByteReader reader)
+        public bool ReadAck(ref ByteReader reader, bool hasParent)
         {
             uint number = reader.Varint();
             Vector3? position = reader.Vector();
-            if (reader.Failed || position == null || reader.Remaining > Limits.PredictedBytes)
+            Carrier? carrier = hasParent ? reader.Carrier() : null;
+            if (reader.Failed || position == null || (hasParent && carrier == null) || reader.Remaining > Limits.PredictedBytes)
             {
                 return false;
             }
@@ -78,7 +79,7 @@ namespace Roomcast.Room
             if (inputsAfter < _sentThisEpoch)
             {
                 _unacked = Math.Min(_unacked, inputsAfter);
-                _newestAck = new InputAck { Number = number, Position = position.Value, StateBytes = reader.Remaining };
+                _newestAck = new InputAck { Number = number, Position = position.Value, Carrier = carrier, StateBytes = reader.Remaining };
                 reader.Rest().CopyTo(_state);
             }
             return true;
@@ -99,6 +100,7 @@ namespace Roomcast.Room
     {
         public uint Number;
         public Vector3 Position;
+        public Carrier? Carrier;
         public int StateBytes;
     }
 

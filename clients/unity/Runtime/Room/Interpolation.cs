@@ -21,6 +21,13 @@ namespace Roomcast
         public TimeSpan MaxDelay { get; set; } = TimeSpan.FromMilliseconds(500);
 
         /// <summary>
+        /// Delays entities, effects and ordered messages to the render time, so that they match what is drawn. An entity
+        /// then appears, changes and is gone in the frame that draws that tick, and its fields have their values as of
+        /// that tick. The local player is not delayed. Neither are owners, or fields that only a team or an owner sees.
+        /// </summary>
+        public bool DelayEvents { get; set; }
+
+        /// <summary>
         /// How long an entity is extrapolated when no snapshots arrive. After this time the entity stops.
         /// </summary>
         public TimeSpan MaxExtrapolation { get; set; } = TimeSpan.FromMilliseconds(200);

@@ -28,6 +28,11 @@ namespace Roomcast
     /// rate, and computes where to draw the player without waiting for the server. <typeparamref name="TState"/> is the
     /// type of the predicted state that the room sets, or <see cref="NoState"/>.
     /// </summary>
+    /// <remarks>
+    /// The step always works in world space. If the player has a parent, the parent is extrapolated and carries the
+    /// player between the steps, as it does in the room. The parent is drawn in the past, so the result is converted to
+    /// an offset, and placed on the parent as it is drawn.
+    /// </remarks>
     public sealed class Predictor<TInput, TState>
         where TInput : struct, IMessageToServer
         where TState : struct, IValue
@@ -51,6 +56,14 @@ namespace Roomcast
         private TState _state;
         private double _phase;
 
+        // The player's parent, as predicted for the last input.
+        private Carrier? _carrier;
+
+        // That parent and its drawn pose, if the client can see it. The last step and the error offset are relative to
+        // that pose. Otherwise the pose is the identity.
+        private NetworkEntityId? _drawnParent;
+        private RigidTransform _drawnFrame = RigidTransform.Identity;
+
         /// <summary>
         /// Creates a predictor. In each room, the state is <paramref name="initial"/> until the room has acked an
         /// input.
@@ -72,7 +85,7 @@ namespace Roomcast
         /// The position at which to draw the player in this frame. Null until the client has received the player's
         /// entity in the current room.
         /// </summary>
-        public Vector3? Position => _epoch == null ? null : _position - _lastStep * (float)(1 - _phase) + _errorOffset;
+        public Vector3? Position => _epoch == null ? null : _drawnFrame.ToWorld(LocalPosition - _lastStep * (float)(1 - _phase) + _errorOffset);
 
         /// <summary>
         /// The position that the player will have on the server after the room has applied all the inputs sent so far.
@@ -90,6 +103,8 @@ namespace Roomcast
         /// </summary>
         public Vector3 Correction { get; private set; }
 
+        private Vector3 LocalPosition => ToLocal(_position, _carrier);
+
         /// <summary>
         /// Runs prediction for one frame. Call it after <see cref="RoomClient.Poll"/>. Returns the number of ticks for
         /// which the input was sent. In most frames that is zero, so keep a button press in the input until the result
@@ -105,7 +120,14 @@ namespace Roomcast
             }
             TInput quantised = Quantise(input);
             double ticks = Math.Min(_client.TakeFrameTicks(), Limits.InputsPerMessage / 2);
+            Vector3 previous = LocalPosition;
             Reconcile();
+            FollowParent(ref previous);
+            if (LocalPosition != previous)
+            {
+                Correction = Vector3.Transform(LocalPosition - previous, _drawnFrame.Rotation);
+                _errorOffset = ZeroIfTeleport(_errorOffset - (LocalPosition - previous));
+            }
             _errorOffset *= (float)Math.Exp(-ticks * _tickSeconds / Math.Max(Smoothing.TotalSeconds, 1e-6));
             _errorOffset = _errorOffset.Length() > 1e-6f ? _errorOffset : Vector3.Zero;
 
@@ -115,8 +137,9 @@ namespace Roomcast
             {
                 Vector3 ahead = _position;
                 TState state = _state;
+                Carrier? carrier = _carrier?.Advance(ref ahead);
                 _step(ref ahead, ref state, quantised, _tickSeconds);
-                _errorOffset += ZeroIfTeleport(ahead - _position - _lastStep) * (float)Math.Min(ticks, 1 - _phase);
+                _errorOffset += ZeroIfTeleport(ToLocal(ahead, carrier) - LocalPosition - _lastStep) * (float)Math.Min(ticks, 1 - _phase);
             }
 
             int due = (int)(_phase + ticks);
@@ -144,6 +167,9 @@ namespace Roomcast
                     _tickSeconds = 1f / _client.Now.TicksPerSecond;
                     _position = avatar.Position;
                     _state = _initial;
+                    _carrier = null;
+                    _drawnParent = null;
+                    _drawnFrame = RigidTransform.Identity;
                     _lastStep = default;
                     _errorOffset = default;
                     _phase = 1;
@@ -180,22 +206,49 @@ namespace Roomcast
             }
 
             // Until the room sets a state, there is none to decode.
-            Vector3 previous = _position;
             _state = Codec.TryDecode(_ackedState, 0, ack.StateBytes, out TState state) ? state : _initial;
             _position = ack.Position;
+            _carrier = ack.Carrier;
             foreach ((_, TInput input) in _unacked)
             {
-                _step(ref _position, ref _state, input, _tickSeconds);
+                Step(input);
             }
-            Correction = _position - previous;
-            _errorOffset = ZeroIfTeleport(_errorOffset - Correction);
+        }
+
+        /// <summary>
+        /// Moves the drawn frame to where the player's parent is drawn now. If the player has boarded or left a parent,
+        /// converts <paramref name="local"/> to the new frame.
+        /// </summary>
+        private void FollowParent(ref Vector3 local)
+        {
+            Entity? parent = _carrier is Carrier carrier ? _client.Find(carrier.Parent) : null;
+            RigidTransform from = _drawnFrame;
+            _drawnFrame = parent == null ? RigidTransform.Identity : _client.DrawnPose(parent);
+            if (parent?.Id != _drawnParent)
+            {
+                Quaternion turn = Quaternion.Conjugate(_drawnFrame.Rotation) * from.Rotation;
+                _drawnParent = parent?.Id;
+                _lastStep = Vector3.Transform(_lastStep, turn);
+                _errorOffset = Vector3.Transform(_errorOffset, turn);
+                local = _drawnFrame.ToLocal(from.ToWorld(local));
+            }
+        }
+
+        /// <summary>Converts a predicted position, which goes with a carrier, to the frame in which the player is drawn.</summary>
+        private Vector3 ToLocal(Vector3 position, Carrier? carrier) =>
+            _drawnParent != null && carrier != null ? carrier.Value.Pose.ToLocal(position) : position;
+
+        private void Step(in TInput input)
+        {
+            _carrier = _carrier?.Advance(ref _position);
+            _step(ref _position, ref _state, input, _tickSeconds);
         }
 
         private void Advance(in TInput input)
         {
-            Vector3 from = _position;
-            _step(ref _position, ref _state, input, _tickSeconds);
-            _lastStep = ZeroIfTeleport(_position - from);
+            Vector3 from = LocalPosition;
+            Step(input);
+            _lastStep = ZeroIfTeleport(LocalPosition - from);
             if (_unacked.Count == Limits.UnackedInputs)
             {
                 _unacked.Dequeue();

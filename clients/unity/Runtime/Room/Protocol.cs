@@ -16,6 +16,7 @@ namespace Roomcast.Room
         Inputs,
         Seen,
         Set,
+        MoveOnParent,
     }
 
     internal enum ToClient : byte
@@ -38,6 +39,7 @@ namespace Roomcast.Room
         Teleported,
         Relayed,
         SetRefused,
+        AppliedOnParent,
     }
 
     /// <summary>The constants of the room protocol, and readers for the values in its built-in messages.</summary>
@@ -87,6 +89,12 @@ namespace Roomcast.Room
             return float.IsFinite(vector.X) && float.IsFinite(vector.Y) && float.IsFinite(vector.Z) ? vector : null;
         }
 
+        /// <summary>Reads a carrier. Returns null if either of its poses is not valid.</summary>
+        public static Carrier? Carrier(ref this ByteReader reader) =>
+            (reader.Entity(), reader.Pose(), reader.Pose()) is (var parent, RigidTransform pose, RigidTransform step)
+                ? new Carrier(parent, pose, step)
+                : null;
+
         public static SendResult ToSendResult(this InvalidValue error) => error switch
         {
             InvalidValue.NotFinite => SendResult.NotFinite,
@@ -94,6 +102,15 @@ namespace Roomcast.Room
             InvalidValue.TooLong => SendResult.TooLong,
             _ => SendResult.Queued,
         };
+
+        private static RigidTransform? Pose(ref this ByteReader reader)
+        {
+            Vector3? position = reader.Vector();
+            var rotation = new Quaternion(reader.Single(), reader.Single(), reader.Single(), reader.Single());
+            return position != null && float.IsNormal(rotation.LengthSquared())
+                ? new RigidTransform(position.Value, Quaternion.Normalize(rotation))
+                : null;
+        }
 
         private static float Single(ref this ByteReader reader) => BitConverter.Int32BitsToSingle((int)reader.UInt32());
     }
@@ -177,5 +194,22 @@ namespace Roomcast.Room
             To = reader.Vector();
             Teleport = reader.Varint();
         }
+    }
+
+    internal struct MoveOnParentBody : IValue
+    {
+        public MoveBody Move;
+        public NetworkEntityId Parent;
+        public Vector3 Offset;
+
+        public readonly void Write(BitWriter writer)
+        {
+            Move.Write(writer);
+            writer.Varint(Parent.Index);
+            writer.Varint(Parent.Generation);
+            writer.Vector(Offset);
+        }
+
+        public readonly void Read(ref BitReader reader) => throw new NotSupportedException("only a server reads moves");
     }
 }

@@ -43,6 +43,11 @@ namespace Roomcast
                 RunNetwork();
                 long nowUs = _nowUs();
                 PollReconnection(nowUs);
+                if (_interpolation is { DelayEvents: true })
+                {
+                    // The render time decides which events are due. The batches may enter a room, so it is set again below.
+                    BeginFrame(nowUs);
+                }
                 for (int batches = 1; !IsBetweenAttempts && DispatchBatch() && Ending == null; batches++)
                 {
                     if (batches >= MaxBatchesPerPoll && !_session.HasEnded)
@@ -51,6 +56,7 @@ namespace Roomcast
                     }
                 }
                 BeginFrame(nowUs);
+                WithdrawOverdueSpawns();
                 _calls.Expire(nowUs);
                 Flush();
             }
@@ -72,6 +78,10 @@ namespace Roomcast
                 ending = _session.EndReason;
                 failure = _callHandlerError;
                 _callHandlerError = null;
+                if (ending != null)
+                {
+                    _session.Inbound.State.Progress.Timeline.End();
+                }
                 stoppedAtRoster = _session.Inbound.TakeOrdered(_batch, _epoch, Self, hasEnded: ending != null);
                 if (!stoppedAtRoster)
                 {

@@ -66,8 +66,20 @@ namespace Roomcast
         /// time, only the last one is guaranteed to arrive. After a teleport, moves are discarded until
         /// <see cref="Teleported"/> has been raised for it.
         /// </summary>
-        public SendResult Move(Vector3 position) =>
-            Enqueue(Channel.Newest, new MessageHeader(_epoch, ToServer.Move), new MoveBody { To = position, Teleport = _lastTeleport });
+        /// <remarks>
+        /// If the player has a parent, give a position on the parent as it is drawn in this frame. The room puts the player
+        /// at the same place on the parent, wherever the parent is by then.
+        /// </remarks>
+        public SendResult Move(Vector3 position)
+        {
+            var move = new MoveBody { To = position, Teleport = _lastTeleport };
+            if (FindOwnParent() is not Entity parent)
+            {
+                return Enqueue(Channel.Newest, new MessageHeader(_epoch, ToServer.Move), move);
+            }
+            var relative = new MoveOnParentBody { Move = move, Parent = parent.Id, Offset = DrawnPose(parent).ToLocal(position) };
+            return Enqueue(Channel.Newest, new MessageHeader(_epoch, ToServer.MoveOnParent), relative);
+        }
 
         /// <summary>Sends a message on the channel that the schema gives its type.</summary>
         public SendResult Send<T>(T message) where T : struct, IMessageToServer =>

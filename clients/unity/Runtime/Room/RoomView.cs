@@ -115,6 +115,9 @@ namespace Roomcast
         /// <summary>The newest tick for which any state has arrived, and the room's tick rate.</summary>
         public Moment Now { get; private set; }
 
+        /// <summary>The time at which the game reads motions and spins. It is earlier than <see cref="Now"/> if events are delayed.</summary>
+        internal Moment ViewTime { get; private set; }
+
         private protected EventDispatcher Events { get; } = new();
 
         /// <summary>Returns the entity with this id, or null if it is not visible.</summary>
@@ -130,6 +133,9 @@ namespace Roomcast
         private protected void CopyChanges(ReplicatedState state, PlayerId self, int ticksPerSecond, bool includeRemoved)
         {
             Now = new Moment(state.Progress.Newest ?? default, 0, ticksPerSecond);
+            Tick? horizon = state.Progress.Timeline.Horizon;
+            ViewTime = horizon?.Since(Now.Tick) < 0 ? new Moment(horizon.Value, 0, ticksPerSecond) : Now;
+            state.Entities.ReleaseHeld(horizon);
             while (state.Entities.TakeChanged() is EntityRecord record)
             {
                 bool isNew = record.GameEntity == null;
@@ -138,12 +144,28 @@ namespace Roomcast
                     // The record is queued again when another part arrives, or when its completeness becomes known.
                     continue;
                 }
+                int? age = null;
+                if (horizon is Tick drawn && record.History is { Count: > 0 } history && !(record.Kind.Index == 0 && record.Owner == self))
+                {
+                    if (history.TickOf(0).Since(drawn) > 0)
+                    {
+                        state.Entities.Hold(record);
+                    }
+                    if (isNew && Timeline.FirstTick(record.Kind, history).Since(drawn) > 0)
+                    {
+                        continue;
+                    }
+                    age = history.AgeAt(drawn);
+                }
                 record.GameEntity ??= _idle.Count > 0 ? _idle.Pop() : new Entity(this, _layout.MaxComponents);
                 PlayerId? previousOwner = isNew ? null : record.GameEntity.Owner;
                 PlayerId? owner = record.Owner.Number == 0 ? null : record.Owner;
-                record.GameEntity.Apply(record, record.LacksOwnPart(self) ? previousOwner : owner);
-                record.ChangedMask = 0;
-                _changed.Enqueue(record.GameEntity);
+                if (record.GameEntity.Apply(record, record.LacksOwnPart(self) ? previousOwner : owner, isNew, age))
+                {
+                    _changed.Enqueue(record.GameEntity);
+                }
+                // The changes that the timeline still holds back are reported if it ends before it reaches them.
+                record.ChangedMask = age > 0 ? record.GameEntity.DifferencesFrom(record) : 0;
             }
             if (includeRemoved)
             {
@@ -235,6 +257,7 @@ namespace Roomcast
             {
                 return;
             }
+            OnLeavingRoom();
             while (_entities.Count + _effects.Count > 0)
             {
                 Hide(_entities.Count > 0 ? _entities[^1] : _effects[^1]);
@@ -287,6 +310,12 @@ namespace Roomcast
             }
         }
 
+        /// <summary>Called just before <see cref="EntityAppeared"/> is raised.</summary>
+        private protected abstract void OnAppearing(Entity entity);
+
+        /// <summary>Called before the events for leaving a room are raised.</summary>
+        private protected abstract void OnLeavingRoom();
+
         private bool TryAddPlayer(PlayerInfo info) => _avatars.Count < Limits.Entities && _avatars.TryAdd(info.Player, info.Avatar);
 
         private RosterEntry Describe(PlayerInfo info) => new(
@@ -298,7 +327,7 @@ namespace Roomcast
             effect.Id,
             _effectNames[effect.Pool],
             effect.Position,
-            TimeSpan.FromSeconds(Math.Max(0, Now.Tick.Since(effect.Get(_layout.EffectStart))) / (double)Now.TicksPerSecond));
+            TimeSpan.FromSeconds(Math.Max(0, ViewTime.Tick.Since(effect.Get(_layout.EffectStart))) / (double)Now.TicksPerSecond));
 
         // Between two polls, an entity may have left the area of interest and returned as another object.
         private void Register(Entity entity)
@@ -328,6 +357,7 @@ namespace Roomcast
                 Events.Raise(_effectStarted, Describe(entity));
                 return;
             }
+            OnAppearing(entity);
             Events.Raise(_entityAppeared, entity);
             if (raisesMove)
             {

@@ -55,6 +55,9 @@ namespace Roomcast.State
 
         public bool IsDirty { get; set; }
 
+        /// <summary>True while the record waits for the timeline to reach its newer samples.</summary>
+        public bool IsHeld { get; set; }
+
         /// <summary>
         /// The object that the game received for this entity. Only <see cref="RoomClient.Poll"/> may use its members.
         /// </summary>

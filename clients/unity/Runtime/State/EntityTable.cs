@@ -27,6 +27,10 @@ namespace Roomcast.State
         private readonly Stack<EntityRecord> _leftNear = new(InitialCapacity);
         private readonly int _componentCount;
 
+        // The records that have samples beyond the timeline's horizon, and that horizon.
+        private readonly Queue<EntityRecord> _held = new();
+        private Tick? _heldAt;
+
         // Null unless interpolation is on.
         private TickProgress? _historyProgress;
 
@@ -199,6 +203,27 @@ namespace Roomcast.State
                     MarkDirty(record);
                 }
             }
+        }
+
+        /// <summary>Makes <see cref="TakeChanged"/> return a record again when the horizon has moved.</summary>
+        public void Hold(EntityRecord record)
+        {
+            if (!record.IsHeld)
+            {
+                record.IsHeld = true;
+                _held.Enqueue(record);
+            }
+        }
+
+        /// <summary>Queues the held records again, if the timeline's horizon has moved.</summary>
+        public void ReleaseHeld(Tick? horizon)
+        {
+            while (horizon != _heldAt && _held.TryDequeue(out EntityRecord record))
+            {
+                record.IsHeld = false;
+                MarkDirty(record);
+            }
+            _heldAt = horizon;
         }
 
         /// <summary>Returns the next visible entity that has appeared or changed, or null.</summary>

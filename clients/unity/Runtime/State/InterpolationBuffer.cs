@@ -26,6 +26,17 @@ namespace Roomcast.State
         /// <summary>Returns the index at which a sample starts in <see cref="Components"/>.</summary>
         public int OffsetOf(int age) => IndexOf(age) * _stride;
 
+        /// <summary>Returns the age of the newest sample at or before a tick, or else that of the oldest sample.</summary>
+        public int AgeAt(Tick tick)
+        {
+            int age = 0;
+            while (age < Count - 1 && TickOf(age).Since(tick) > 0)
+            {
+                age++;
+            }
+            return age;
+        }
+
         /// <summary>
         /// Returns whether a far entity whose newest sample has this age has stopped. One that stops gets a second sample
         /// with the same values, but a repair can merge the two. So it also counts as stopped when a lost sample would

@@ -43,9 +43,11 @@ namespace Roomcast.State
 
         public double RoundTripTicks { get; set; }
 
+        public Timeline Timeline { get; } = new();
+
         public static bool IsLast(int flags) => (flags & LastFlag) != 0;
 
-        public bool HasReached(Tick tick) => Complete?.Since(tick) >= 0 || HasTimedOut(tick);
+        public bool HasReached(Tick tick) => (Complete?.Since(tick) >= 0 || HasTimedOut(tick)) && Timeline.Includes(tick);
 
         public bool HasTimedOut(Tick tick) => Newest?.Since(tick) >= TimeoutTicks;
 
@@ -53,12 +55,16 @@ namespace Roomcast.State
         /// Returns true if an entity that has had no chunk slot since <paramref name="tick"/> is certainly gone. A tick
         /// that arrived after a later one is no proof, because the later frame may have skipped a short period in which
         /// the entity was in a chunk. A tick whose ordered messages are still in flight is no proof either, because
-        /// those messages may refer to the entity.
+        /// those messages may refer to the entity. If events are delayed, the removal also waits until it is drawn.
         /// </summary>
-        public bool ConfirmsRemoval(Tick tick) => _newestConfirmed?.Since(tick) >= 0 || HasTimedOut(tick);
+        public bool ConfirmsRemoval(Tick tick) => (_newestConfirmed?.Since(tick) >= 0 || HasTimedOut(tick)) && Timeline.Includes(tick);
 
         /// <summary>Records that a piece of a tick has arrived, even if some of its entries could not be applied.</summary>
-        public void Observe(Tick tick) => Newest = Newest?.Since(tick) > 0 ? Newest : tick;
+        public void Observe(Tick tick)
+        {
+            Newest = Newest?.Since(tick) > 0 ? Newest : tick;
+            Timeline.LimitDelay(Newest.Value);
+        }
 
         /// <summary>
         /// Records an observed piece of a snapshot. A piece skips slot changes if it adds or removes entities in a chunk for
@@ -98,6 +104,7 @@ namespace Roomcast.State
                 return false;
             }
             Complete = tick;
+            Timeline.AddComplete(tick);
             return true;
         }
 
