@@ -69,6 +69,15 @@ impl Encode for BrokenChat {
     }
 }
 
+#[test]
+fn a_malformed_message_is_not_relayed_even_if_no_hook_reads_it() {
+    let sim = &mut Simulator::new(app(), 1);
+    let [ada, bo] = gather(sim);
+    sim.client_mut(ada).send(&BrokenChat).unwrap();
+    assert_eq!(refusals(sim, ada), [Refusal::Malformed]);
+    assert_eq!(relayed(sim, bo), []);
+}
+
 struct Censor;
 
 impl Game for Censor {

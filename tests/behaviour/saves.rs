@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 
 use roomcast::limits::MAX_JOB_CHAIN;
 use roomcast::{App, ClientId, Config, Game, Job, Joiner, PlayerId, Reason, Room, Simulator, WorkError};
+use roomcast_wire::limits::{MAX_JOBS_PER_ROOM, MAX_JOBS_PER_WORKER};
 
 use crate::logs::{start_log, take_log};
 use crate::proving::SCHEMA;
@@ -177,6 +178,59 @@ fn a_save_that_is_queued_until_its_deadline_still_gets_a_short_chain() {
     sim.run(30 * SECOND);
     let tries = database.lock().unwrap().history.split_off(EARLIER_JOBS);
     assert_eq!(tries, [&["failed"; MAX_JOB_CHAIN][..], &["SaveTimedOut"]].concat());
+}
+
+/// A job that is not a save. It shares the worker of `Save`.
+struct Chore;
+
+impl Job for Chore {
+    type Worker = Shared;
+    type Output = ();
+
+    fn run(self, _: &mut Shared) -> Result<(), WorkError> {
+        Ok(())
+    }
+}
+
+/// Starts jobs until one is refused, and returns how many were started.
+fn fill_queue(room: &mut Room) -> usize {
+    let mut start = || room.start_job(Chore, |_: &mut Retrier, room, _| _ = fill_queue(room));
+    std::iter::from_fn(|| start().ok()).count()
+}
+
+#[test]
+fn a_save_starts_and_retries_while_other_jobs_keep_the_rooms_queue_full() {
+    for case in CASES {
+        let (mut sim, database) = start(case);
+        assert_eq!(fill_queue(sim.game::<Retrier>("a").unwrap().1), MAX_JOBS_PER_ROOM);
+        end_login(&mut sim, case);
+        sim.run(2 * SECOND);
+        database.lock().unwrap().is_down = false;
+        sim.run(2 * SECOND);
+        assert_eq!(history(&database), ["failed", "saved"], "{case:?}");
+    }
+}
+
+#[test]
+fn a_save_starts_while_other_rooms_have_filled_the_workers_queue() {
+    let (mut sim, database) = start_with(Case::Close, Config::default().tick_rate(1));
+    let others: Vec<_> = (0..MAX_JOBS_PER_WORKER / MAX_JOBS_PER_ROOM).map(|room| room.to_string()).collect();
+    for (id, name) in (10..).zip(&others) {
+        sim.connect(name, ClientId(id), b"");
+    }
+    sim.run(3 * SECOND);
+    // The simulator empties the worker's queue after each step. So the room must close in the very next step.
+    let tick = sim.room("a").unwrap().tick();
+    assert!(sim.run_until(|sim| sim.room("a").unwrap().tick() != tick));
+    sim.run(SECOND - SECOND / 1000);
+    *database.lock().unwrap() = Database::default();
+    for name in &others {
+        fill_queue(sim.game::<Retrier>(name).unwrap().1);
+    }
+    assert_eq!(fill_queue(sim.game::<Retrier>("a").unwrap().1), 0);
+    end_login(&mut sim, Case::Close);
+    sim.step();
+    assert_eq!(history(&database), ["saved"]);
 }
 
 #[test]
