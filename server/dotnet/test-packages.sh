@@ -147,6 +147,8 @@ edit Server/game.xml '</schema>' "$schema</schema>"
 edit Server/TagGame.cs '    private void MakeIt' "$methods    private void MakeIt"
 edit Tests/Program.cs 'Console.WriteLine(' "${check}Console.WriteLine("
 dotnet run --project Tests --no-restore
+# The schema has changed, so the server would refuse the earlier client.
+dotnet publish Client --configuration Debug --no-restore --verbosity quiet --output "$work/client"
 
 say 'edit a hook under dotnet watch'
 start watch dotnet watch --non-interactive --project Server -- "${serve[@]}"
