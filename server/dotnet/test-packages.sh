@@ -90,7 +90,7 @@ dotnet pack server/dotnet --output "$work/packages" --verbosity quiet --nologo -
 
 # From here on, nothing finds Rust, this repository, or any other source of packages.
 mkdir -p "$work/bin" "$work/home" "$work/tmp" "$work/내 게임 é"
-for program in dotnet sh cut find grep mkfifo pgrep ps rm sleep tail; do
+for program in dotnet sh cut find grep mkdir mkfifo pgrep ps rm sleep tail; do
     ln -s "$(command -v "$program")" "$work/bin"
 done
 ln -s "$(type -P kill)" "$work/bin"
@@ -150,9 +150,20 @@ dotnet run --project Tests --no-restore
 # The schema has changed, so the server would refuse the earlier client.
 dotnet publish Client --configuration Debug --no-restore --verbosity quiet --output "$work/client"
 
+# An IDE builds a Unity project's code as C# 9, with a project file like this one.
+mkdir -p Unity/ProjectSettings
+edit Server/Server.csproj 'Namespace="my_game"' 'Namespace="my_game" ClientFolder="../Unity/Assets/Protocol"'
+dotnet build Server --no-restore --verbosity quiet
+echo '<Project Sdk="Microsoft.NET.Sdk">
+  <PropertyGroup><TargetFramework>net8.0</TargetFramework><LangVersion>9</LangVersion></PropertyGroup>
+  <ItemGroup><Reference Include="../Client/bin/Debug/net8.0/Roomcast.dll" /></ItemGroup>
+</Project>' >Unity/Assembly-CSharp.csproj
+dotnet build Unity --verbosity quiet
+
 say 'edit a hook under dotnet watch'
 start watch dotnet watch --non-interactive --project Server -- "${serve[@]}"
 join cy watch
+expect cy 'Coin at <' look
 tell cy 'chat before'
 expect cy 'says: before'
 edit Server/TagGame.cs 'Text = message.Text' 'Text = message.Text.ToUpperInvariant()'
@@ -176,5 +187,9 @@ dotnet build Server --no-restore --verbosity quiet
 edit Server/game.xml '<byte' '<bite'
 if dotnet build Server --no-restore --verbosity quiet >"$work/mistake.log"; then fail 'a schema with a mistake was built'; fi
 expect mistake '내 게임 é/my-game/Server/game.xml\(8,22\): error ROOMCAST: .*bite'
+
+say 'make a game that has the name of its own class'
+dotnet new roomcast -n TagGame --output ../TagGame --no-update-check
+dotnet build ../TagGame/Server --verbosity quiet
 
 say 'passed'

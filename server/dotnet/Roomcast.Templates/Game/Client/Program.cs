@@ -85,6 +85,10 @@ void Obey(string[] words)
                 string role = player.Get(Player.It) ? "is it" : "runs";
                 Console.WriteLine($"player {player.Owner} {role} at {player.Position:F1}, with score {player.Get(Player.Score)}");
             }
+            foreach (Entity other in client.Entities.Where(entity => entity.Kind != Player.Kind))
+            {
+                Console.WriteLine($"{other.Kind} at {other.Position:F1}");
+            }
             break;
         case ["quit"]:
             client.Leave();
