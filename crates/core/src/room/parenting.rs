@@ -57,10 +57,9 @@ impl Hierarchy {
     }
 
     /// Returns the number of generations below an entity.
-    fn height(&self, id: EntityId, world: &World) -> usize {
+    fn height(&self, id: EntityId) -> usize {
         let children = self.0.range((id, FIRST_ID)..=(id, LAST_ID)).map(|(&(_, child), _)| child);
-        let alive = children.filter(|&child| world.entity(child).is_ok());
-        alive.map(|child| 1 + self.height(child, world)).max().unwrap_or(0)
+        children.map(|child| 1 + self.height(child)).max().unwrap_or(0)
     }
 }
 
@@ -86,7 +85,7 @@ impl Room {
         let ancestors = std::iter::successors(Some(parent), |&id| self.parent_of(id));
         if ancestors.clone().any(|ancestor| ancestor == child) {
             Err(ParentError::Cycle)
-        } else if ancestors.count() + self.hierarchy.height(child, &self.world) > MAX_PARENT_DEPTH {
+        } else if ancestors.count() + self.hierarchy.height(child) > MAX_PARENT_DEPTH {
             Err(ParentError::TooDeep)
         } else {
             Ok(())
@@ -187,18 +186,6 @@ impl Room {
             self.hierarchy.0.remove(&(id, child));
             clear_parent(&mut self.world, child);
         }
-    }
-
-    /// Takes out the entities that the world has despawned directly, such as the monsters of an unloaded sector.
-    pub(super) fn detach_despawned(&mut self) {
-        let world = &mut self.world;
-        self.hierarchy.0.retain(|&(parent, child), _| {
-            let is_intact = world.entity(parent).is_ok() && world.entity(child).is_ok();
-            if !is_intact {
-                clear_parent(world, child);
-            }
-            is_intact
-        });
     }
 
     /// Converts an offset from `parent` to a world position, if that is the parent of `child`.

@@ -214,7 +214,12 @@ impl Room {
         };
         *count = if is_increment { *count + 1 } else { *count - 1 };
         if *count == u32::from(is_increment) {
-            self.spawners.apply_change(&mut self.world, cell, change);
+            self.spawners.apply_change(cell, change);
+            while change == SectorChange::Deactivated
+                && let Some(monster) = self.spawners.first_monster(&self.world, cell)
+            {
+                self.remove_entity(monster);
+            }
             game.sector(self, self.world.grid.sector(cell), change);
         }
     }

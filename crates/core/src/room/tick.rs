@@ -19,7 +19,6 @@ impl Room {
         self.process_departures(game);
         self.update_interest(game);
         self.run_spawners(game);
-        self.detach_despawned();
         self.record_history();
         if self.movement == Movement::Inputs {
             self.send_input_results();

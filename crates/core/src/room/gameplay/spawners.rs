@@ -52,7 +52,7 @@ impl Spawners {
         Self { cells, queue, monsters: Vec::new(), by_home: LinkedLists::new(cell_count) }
     }
 
-    pub(in crate::room) fn apply_change(&mut self, world: &mut World, cell: Cell, change: SectorChange) {
+    pub(in crate::room) fn apply_change(&mut self, cell: Cell, change: SectorChange) {
         let spawners = &mut self.cells[cell as usize].spawners;
         match change {
             SectorChange::Loaded => {}
@@ -67,13 +67,13 @@ impl Spawners {
                 for spawner in spawners {
                     spawner.pending = 0;
                 }
-                while let Some(index) = { self.by_home.iter(cell as usize).next() } {
-                    let entity = world.slots()[index].id;
-                    self.release(entity);
-                    world.despawn(entity);
-                }
             }
         }
+    }
+
+    /// Returns a monster that a spawner in this cell has spawned.
+    pub(in crate::room) fn first_monster(&self, world: &World, cell: Cell) -> Option<EntityId> {
+        self.by_home.iter(cell as usize).next().map(|index| world.slots()[index].id)
     }
 
     fn enqueue(&mut self, cell: Cell) {
