@@ -7,7 +7,8 @@
 use std::collections::BTreeMap;
 
 use roomcast::{
-    App, EntityId, Game, Incoming, Joiner, Motion, Movement, PlayerId, Quat, Refusal, Room, Spin, To, Vec3,
+    App, ClientId, EntityId, Game, Incoming, Joiner, Motion, Movement, PlayerId, Quat, Refusal, Room, Spin,
+    To, Vec3,
 };
 
 use super::protocol::{Bolt, C_Act, Dart, Deck, Player, Raft, S_Fired, S_Struck, SCHEMA, Shot};
@@ -20,6 +21,8 @@ pub const BOLT_SPEED: f32 = 40.0;
 pub const TURN_RATE: f32 = 0.5;
 /// Where a bolt starts. It flies along the X axis.
 pub const MUZZLE: Vec3 = Vec3::new(0.0, 1.0, 50.0);
+/// A spectator's user data.
+pub const SPECTATOR: &[u8] = b"watch";
 
 /// The movement step, which the room and the clients share.
 pub fn walk(position: Vec3, act: &C_Act, seconds: f32) -> Vec3 {
@@ -47,6 +50,7 @@ impl Ferry {
     fn open(room: &mut Room) -> Self {
         // This limit is below the deck's speed, so it would refuse moves if being carried counted.
         room.set_movement(if room.name() == "moves" { Movement::TopSpeed(3.0) } else { Movement::Inputs });
+        room.set_max_spectators(1);
         let is_raft = room.name() == "raft" || room.name() == "carousel";
         let turn_rate = if room.name() == "carousel" { 2.0 } else { TURN_RATE };
         let deck = room.spawn(if is_raft { Raft::KIND } else { Deck::KIND }, Vec3::ZERO).unwrap();
@@ -87,7 +91,14 @@ impl Ferry {
 }
 
 impl Game for Ferry {
+    fn joins_as_spectator(&mut self, _: &mut Room, _: ClientId, user_data: &[u8]) -> bool {
+        user_data == SPECTATOR
+    }
+
     fn join(&mut self, room: &mut Room, joiner: &Joiner<'_>) -> Result<(), String> {
+        if room.is_spectator(joiner.player) {
+            return Ok(());
+        }
         let place = seat(joiner.player) * if room.name() == "carousel" { 10.0 } else { 1.0 };
         let position = room.position(self.deck).unwrap() + self.heading(room) * place;
         room.set_position(joiner.player, position).unwrap();

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::collections::HashMap;
 use std::rc::Rc;
+use std::time::Duration;
 
 use roomcast::{Client, EntityId, Event, Vec3};
 
@@ -145,15 +146,51 @@ fn a_predicted_player_leaves_and_boards_the_deck_without_a_jump() {
 }
 
 #[test]
-fn a_rider_whose_deck_is_hidden_is_drawn_at_its_world_position() {
+fn a_rider_whose_deck_is_hidden_from_it_is_drawn_at_its_world_position_until_the_deck_is_shown() {
     let mut stage = Stage::new("deck", 1);
     let mut rider = stage.join(true);
     let deck = stage.deck();
-    stage.game().1.set_hidden(deck, true).unwrap();
+    let room = stage.game().1;
+    room.set_owner(deck, Some(rider.player)).unwrap();
+    room.set_hidden_from(deck, rider.player, true).unwrap();
     stage.warm_up(&mut [&mut rider]);
     let position = stage.game().1.position(rider.player).unwrap();
     let view = rider.view(&stage);
     assert_eq!(view.position(deck), None);
     assert!(view.drawn_position(rider.player).unwrap().distance(position) < 1.5);
     assert!(rider.predictor.position().unwrap().distance(position) < 1.5);
+    assert!(
+        format!("{:?}", rider.predictor).contains("carrier: None"),
+        "the deck's pose has reached the client"
+    );
+
+    stage.game().1.set_hidden_from(deck, rider.player, false).unwrap();
+    stage.warm_up(&mut [&mut rider]);
+    assert!(
+        on_deck(rider.view(&stage), deck, rider.predictor.position()).distance(seat(rider.player)) < 0.05
+    );
+}
+
+#[test]
+fn a_spectator_draws_a_rider_on_the_deck_unless_the_rider_is_hidden_from_it() {
+    let mut stage = Stage::new("deck", 1);
+    let mut rider = stage.join(true);
+    let mut spectator = stage.spectate();
+    let deck = stage.deck();
+    for is_hidden in [false, true, false] {
+        stage.game().1.set_hidden_from(rider.player, spectator.player, is_hidden).unwrap();
+        stage.warm_up(&mut [&mut rider, &mut spectator]);
+        let view = spectator.view(&stage);
+        let drawn = view.drawn_position(rider.player);
+        assert_eq!((drawn.is_none(), view.drawn_position(deck).is_some()), (is_hidden, true));
+        assert!(is_hidden || on_deck(view, deck, drawn).distance(seat(rider.player)) < 0.05);
+    }
+    assert_eq!((spectator.predictor.position(), spectator.inputs), (None, 0));
+
+    stage.game().1.kick(spectator.player, "");
+    stage.sim.run(Duration::from_secs(2));
+    let events = stage.sim.take_events(spectator.client);
+    assert!(
+        matches!(events[..], [.., Event::Left { player }, Event::Disconnected(_)] if player == spectator.player)
+    );
 }

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use roomcast::{
-    Client, Conditions, EntityId, Event, Interpolation, PlayerId, Predictor, Room, SimClient, Simulator, Vec3,
+    Client, ClientId, Conditions, EntityId, Event, Interpolation, PlayerId, Predictor, Room, SimClient,
+    Simulator, Vec3,
 };
 
 use crate::ferry::{self, BOLT_SPEED, Ferry};
@@ -32,6 +33,16 @@ impl Stage {
 
     pub fn join(&mut self, delays_events: bool) -> Actor {
         let client = self.sim.join(self.room);
+        self.actor(client, delays_events)
+    }
+
+    pub fn spectate(&mut self) -> Actor {
+        let client = self.sim.connect(self.room, ClientId(1000), ferry::SPECTATOR);
+        assert!(self.sim.run_until(|sim| sim.client(client).player().is_some()));
+        self.actor(client, true)
+    }
+
+    fn actor(&mut self, client: SimClient, delays_events: bool) -> Actor {
         self.sim.client_mut(client).set_interpolation(Interpolation::default().delay_events(delays_events));
         Actor {
             client,

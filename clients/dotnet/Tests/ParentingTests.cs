@@ -39,6 +39,45 @@ namespace Roomcast.Tests
             That(complaints == 0 && Vector3.Distance(place, goal) < 0.05f, $"{goal}, and got {place} and {complaints} complaints");
         }
 
+        public static void A_rider_whose_deck_is_hidden_is_drawn_near_its_world_position()
+        {
+            using var ferry = new SimulatedFerry("deck", seed: 1);
+            RoomClient rider = ferry.Join();
+            RoomClient watcher = ferry.Join();
+            Predictor<C_Act, NoState> predictor = SimulatedFerry.CreatePredictor(rider);
+            ferry.Run(seconds: 1, () => predictor.Update(default));
+            ferry.Hide(rider);
+            ferry.Run(seconds: 3, () => predictor.Update(default));
+            PlayerId player = rider.Self!.Value;
+            Vector3 position = watcher.DrawnPosition(watcher.Find(player)!);
+            That(rider.Entities.All(entity => entity.Kind != Deck.Kind), "no deck");
+            That(Vector3.Distance(rider.DrawnPosition(rider.Find(player)!), position) < 0.5f, "the replicated position");
+            That(Vector3.Distance(predictor.Position!.Value, position) < 1.5f, "the predicted position");
+        }
+
+        public static void A_spectator_draws_a_rider_until_the_rider_is_hidden_and_then_leaves()
+        {
+            using var ferry = new SimulatedFerry("deck", seed: 1);
+            PlayerId rider = ferry.Join().Self!.Value;
+            RoomClient spectator = ferry.Join(isSpectator: true);
+            PlayerId self = spectator.Self!.Value;
+            Same(new[] { rider }, spectator.Players);
+            Equal((null, 0), (spectator.Find(self), SimulatedFerry.CreatePredictor(spectator).Update(default)));
+            Vector3 place = DrawnDeck(spectator).ToLocal(spectator.DrawnPosition(spectator.Find(rider)!));
+            That(Vector3.Distance(place, FirstSeat) < 0.05f, "the rider in its place");
+
+            ferry.Hide(spectator, rider);
+            ferry.Run(seconds: 1);
+            Same(new[] { Deck.Kind }, spectator.Entities.Select(entity => entity.Kind));
+
+            var left = new List<PlayerId>();
+            spectator.PlayerLeft += left.Add;
+            spectator.Leave();
+            ferry.Run(seconds: 2);
+            Same(new[] { self }, left);
+            Equal(DisconnectReason.Left, spectator.Ending!.Value.Reason);
+        }
+
         /// <summary>Returns how far from its place a rider is drawn in ten seconds, on its own screen and on another player's.</summary>
         private static (float Own, float Other) LargestErrors(string room, int seed, bool isWalking)
         {

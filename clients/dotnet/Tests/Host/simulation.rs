@@ -3,7 +3,8 @@
 //!
 //! Each command is answered with one line. A datagram is written as `CLIENT:HEX`, where clients count from 0.
 //!
-//! - `connect ROOM` adds a client, and returns its connect token in hexadecimal.
+//! - `connect ROOM` adds a client, and returns its connect token in hexadecimal. `spectate ROOM` adds a spectator.
+//! - `hide ROOM VIEWER PLAYER` hides a player from a viewer. If `PLAYER` is `deck`, it hides the deck.
 //! - `run MILLISECONDS DATAGRAM...` sends the clients' datagrams, runs, and returns the datagrams that reach them.
 //! - `place ROOM PLAYER` returns the room's tick, and the player's place on the deck as `X,Y,Z`.
 //! - `places ROOM PLAYER` returns the player's place on the deck after each of its inputs.
@@ -30,12 +31,26 @@ pub fn run(seed: u64) -> Fallible<()> {
     Ok(())
 }
 
+fn parse_player(text: &str) -> Fallible<PlayerId> {
+    Ok(PlayerId::new(text.parse()?).ok_or("a player is not 0")?)
+}
+
 fn run_command(sim: &mut Simulator, clients: &mut Vec<SimClient>, line: &str) -> Fallible<String> {
     match line.split_whitespace().collect::<Vec<_>>()[..] {
-        ["connect", room] => {
+        [command @ ("connect" | "spectate"), room] => {
             clients.push(sim.connect_external());
             let request = sim.request(ClientId(clients.len() as u64)).room(RoomName::new(room)?);
+            let request = if command == "spectate" { request.user_data(ferry::SPECTATOR) } else { request };
             Ok(hex::encode(sim.token(&request).to_bytes()))
+        }
+        ["hide", room, viewer, subject] => {
+            let (game, room) = sim.game::<ferry::Ferry>(room).ok_or("there is no such room")?;
+            let entity = match subject {
+                "deck" => game.deck,
+                player => room.avatar(parse_player(player)?).ok_or("there is no such player")?,
+            };
+            room.set_hidden_from(entity, parse_player(viewer)?, true)?;
+            Ok(String::new())
         }
         ["run", milliseconds, ref datagrams @ ..] => {
             for datagram in datagrams {
@@ -52,7 +67,7 @@ fn run_command(sim: &mut Simulator, clients: &mut Vec<SimClient>, line: &str) ->
             Ok(received.join(" "))
         }
         [command @ ("place" | "places"), room, player] => {
-            let player = PlayerId::new(player.parse()?).ok_or("a player is not 0")?;
+            let player = parse_player(player)?;
             let (game, room) = sim.game::<ferry::Ferry>(room).ok_or("there is no such room")?;
             let text = |place: &Vec3| format!("{},{},{}", place.x, place.y, place.z);
             Ok(match command {

@@ -47,9 +47,9 @@ namespace Roomcast.Tests
             new(client, static (ref Vector3 position, ref NoState _, in C_Act act, float seconds) => position += act.Walk * 2 * seconds);
 
         /// <summary>Joins, and runs three seconds in which the clocks become stable.</summary>
-        public RoomClient Join(bool delaysEvents = true, Action<RoomClient>? prepare = null)
+        public RoomClient Join(bool delaysEvents = true, Action<RoomClient>? prepare = null, bool isSpectator = false)
         {
-            var token = ConnectToken.Parse(Check.Hex(SendCommand($"connect {_room}")));
+            var token = ConnectToken.Parse(Check.Hex(SendCommand($"{(isSpectator ? "spectate" : "connect")} {_room}")));
             var session = new Session(Protocol.Schema, token, () => 1, _nowUs);
             var client = new RoomClient(session, () => _nowUs, new ClientOptions(), hasSockets: false);
             prepare?.Invoke(client);
@@ -77,6 +77,10 @@ namespace Roomcast.Tests
                 frame?.Invoke();
             }
         }
+
+        /// <summary>Hides a player from a viewer, or the deck if no player is given.</summary>
+        public void Hide(RoomClient viewer, PlayerId? player = null) =>
+            SendCommand($"hide {_room} {viewer.Self!.Value.Number} {player?.Number.ToString(CultureInfo.InvariantCulture) ?? "deck"}");
 
         /// <summary>Returns the room's tick, and a player's place on the deck in that tick.</summary>
         public (Tick Tick, Vector3 Place) Place(PlayerId player)

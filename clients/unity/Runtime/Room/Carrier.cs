@@ -26,6 +26,9 @@ namespace Roomcast.Room
     /// <summary>The parent of a predicted player, with what the client needs to predict how it carries the player.</summary>
     internal readonly struct Carrier
     {
+        // The largest coordinate that a client accepts with a carrier. Turning a much larger position would overflow.
+        private const float MaxCoordinate = 1e18f;
+
         // How far the parent has moved and turned since the tick before, along the world's axes.
         private readonly RigidTransform _step;
 
@@ -40,6 +43,8 @@ namespace Roomcast.Room
 
         /// <summary>The parent's pose at the point of the tick at which the room applies inputs.</summary>
         public RigidTransform Pose { get; }
+
+        public static bool CanCarry(Vector3 position) => Vector3.Min(Vector3.Abs(position), new Vector3(MaxCoordinate)) == Vector3.Abs(position);
 
         /// <summary>Repeats the parent's last step (dead reckoning), and carries a position with it.</summary>
         public Carrier Advance(ref Vector3 position)

@@ -71,7 +71,8 @@ namespace Roomcast.Room
             uint number = reader.Varint();
             Vector3? position = reader.Vector();
             Carrier? carrier = hasParent ? reader.Carrier() : null;
-            if (reader.Failed || position == null || (hasParent && carrier == null) || reader.Remaining > Limits.PredictedBytes)
+            bool isValid = position != null && (!hasParent || (carrier != null && Carrier.CanCarry(position.Value)));
+            if (reader.Failed || !isValid || reader.Remaining > Limits.PredictedBytes)
             {
                 return false;
             }
@@ -79,7 +80,7 @@ namespace Roomcast.Room
             if (inputsAfter < _sentThisEpoch)
             {
                 _unacked = Math.Min(_unacked, inputsAfter);
-                _newestAck = new InputAck { Number = number, Position = position.Value, Carrier = carrier, StateBytes = reader.Remaining };
+                _newestAck = new InputAck { Number = number, Position = position!.Value, Carrier = carrier, StateBytes = reader.Remaining };
                 reader.Rest().CopyTo(_state);
             }
             return true;

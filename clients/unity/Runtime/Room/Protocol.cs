@@ -107,7 +107,7 @@ namespace Roomcast.Room
         {
             Vector3? position = reader.Vector();
             var rotation = new Quaternion(reader.Single(), reader.Single(), reader.Single(), reader.Single());
-            return position != null && float.IsNormal(rotation.LengthSquared())
+            return position != null && Room.Carrier.CanCarry(position.Value) && float.IsNormal(rotation.LengthSquared())
                 ? new RigidTransform(position.Value, Quaternion.Normalize(rotation))
                 : null;
         }

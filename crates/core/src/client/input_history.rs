@@ -60,7 +60,8 @@ impl InputHistory {
         carrier: Option<Carrier>,
         state: &[u8],
     ) -> Result<(), Malformed> {
-        let state = state.try_into().ok().filter(|_| position.is_finite()).ok_or(Malformed)?;
+        let is_valid = if carrier.is_some() { Carrier::can_carry(position) } else { position.is_finite() };
+        let state = state.try_into().ok().filter(|_| is_valid).ok_or(Malformed)?;
         let later = self.last.wrapping_sub(number);
         if later < self.sent_this_epoch {
             self.unacked.drain(..self.unacked.len().saturating_sub(later as usize));

@@ -237,7 +237,11 @@ impl Room {
 
     /// Finds the entity that a client's request names. An entity that the client may not see is reported as missing,
     /// so that a refusal does not reveal it.
-    fn entity_for_client(&self, from: PlayerId, id: EntityId) -> Result<(Entity, &'static KindDef), Refusal> {
+    pub(super) fn entity_for_client(
+        &self,
+        from: PlayerId,
+        id: EntityId,
+    ) -> Result<(Entity, &'static KindDef), Refusal> {
         let entity = *self.world.entity(id)?;
         // An effect's kind is not in the schema.
         let definition = self.schema.kinds.get(entity.kind.index()).ok_or(Refusal::NotFound)?;

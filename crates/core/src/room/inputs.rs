@@ -221,12 +221,13 @@ impl Room {
     /// split or withheld.
     pub(super) fn send_input_results(&mut self) {
         for index in 0..self.players().len() {
+            let id = self.players.at(index).id;
             let avatar = self.players.at(index).avatar;
             let Some(&mut InputBuffer { applied: Some(number), carrier, .. }) = self.buffer_at(index) else {
                 continue;
             };
             let carried =
-                if self.world.layout.has_parents { self.carried_position(avatar, carrier) } else { None };
+                if self.world.layout.has_parents { self.carried_position(avatar, id, carrier) } else { None };
             let position =
                 carried.map_or(self.world.slots()[avatar.index()].position, |(_, position)| position);
             let result = (number, position, carried.map(|(carrier, _)| carrier.parent));
@@ -234,7 +235,7 @@ impl Room {
                 continue;
             }
             let player = self.players.at(index);
-            let to = Some(player.id);
+            let to = Some(id);
             let state = Rest(&player.prediction().predicted);
             let answer = match carried {
                 Some((carrier, _)) => ToClient::AppliedOnParent { number, position, carrier, state },

@@ -9,7 +9,7 @@ use std::ops::Bound;
 
 use glam::{Quat, Vec3};
 use roomcast_wire::limits::MAX_PARENT_DEPTH;
-use roomcast_wire::{EntityId, FieldValue, InvalidValue};
+use roomcast_wire::{EntityId, FieldValue, InvalidValue, PlayerId};
 
 use super::Room;
 use crate::protocol::{Carrier, Pose};
@@ -200,13 +200,20 @@ impl Room {
     }
 
     /// Returns an entity's carrier, and the entity's position if the parent had that carrier's pose. The carrier is
-    /// `recorded`, unless the entity has changed its parent since then.
+    /// `recorded`, unless the entity has changed its parent since then. Returns `None` if `viewer` may not see the
+    /// parent, because a carrier reveals its pose.
     pub(super) fn carried_position(
         &self,
         id: EntityId,
+        viewer: PlayerId,
         recorded: Option<Carrier>,
     ) -> Option<(Carrier, Vec3)> {
         let current = self.carrier(id, None)?;
+        // An owner's requests find its entity even while that is hidden.
+        let (parent, _) = self.entity_for_client(viewer, current.parent).ok()?;
+        if parent.hidden || self.is_hidden_from(parent.id, viewer) {
+            return None;
+        }
         let carrier = recorded.filter(|recorded| recorded.parent == current.parent).unwrap_or(current);
         Some((carrier, carrier.pose.to_world(self.hierarchy.0.get(&(carrier.parent, id))?.position)))
     }

@@ -5,6 +5,9 @@ use roomcast_wire::{Cursor, EntityId, Malformed};
 
 use super::{Item, read_float};
 
+/// The largest coordinate that a client accepts with a carrier. Turning a much larger position would overflow.
+const MAX_COORDINATE: f32 = 1e18;
+
 /// A rigid transform: a position and a rotation.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Pose {
@@ -31,9 +34,10 @@ impl<'a> Item<'a> for Pose {
     }
 
     fn read(cursor: &mut Cursor<'a>) -> Result<Self, Malformed> {
-        let position = Vec3::read(cursor)?;
+        let position =
+            Some(Vec3::read(cursor)?).filter(|&position| Carrier::can_carry(position)).ok_or(Malformed)?;
         let rotation = Vec3::read(cursor)?.extend(read_float(cursor)?);
-        let rotation = rotation.try_normalize().filter(|_| position.is_finite()).ok_or(Malformed)?;
+        let rotation = rotation.try_normalize().ok_or(Malformed)?;
         Ok(Self { position, rotation: Quat::from_vec4(rotation) })
     }
 }
@@ -55,6 +59,10 @@ impl Carrier {
             previous.filter(|previous| previous.parent == parent).map_or(pose, |previous| previous.pose);
         let rotation = pose.rotation * from.rotation.inverse();
         Self { parent, pose, step: Pose { position: pose.position - from.position, rotation } }
+    }
+
+    pub(crate) fn can_carry(position: Vec3) -> bool {
+        position.abs().cmple(Vec3::splat(MAX_COORDINATE)).all()
     }
 
     /// Repeats the parent's last step (dead reckoning), and returns where that carries `position`.
