@@ -2,6 +2,7 @@
   <entity name="Player">
     <vector name="position" min="-100" max="100" precision="0.01"/>
     <ushort name="hp" max="1000"/>
+    <parent name="mount"/>
   </entity>
   <entity name="Thing" spawn="client" write="owner">
     <bool name="flag"/>
