@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use glam::Vec3;
 use roomcast::{
-    Channel, Client, ClientId, EntityId, Event, Interpolation, Pending, PlayerId, Predictor, TokenRequest,
+    Channel, Client, ClientId, EntityId, Event, Interpolation, Motion, Pending, PlayerId, Predictor,
+    TokenRequest,
 };
 use roomcast_core::netcode::{Acceptor, AcceptorConfig, Outcome, SecureRng};
 use roomcast_core::protocol::{Arrival, Item, Rest, ToClient};
@@ -14,9 +15,9 @@ use roomcast_wire::limits::MAX_DATAGRAM_BYTES;
 
 use crate::everything::{
     Board, C_Ranged, Confirm, ConfirmResult, Deal, DealResult, Exact, Hollow, Monster, Player, S_Nested,
-    SCHEMA,
 };
 use crate::game::{EFFECT, RANGED};
+use crate::protocol::{Cargo, SCHEMA};
 use crate::reached;
 use crate::script::{steps, verbs};
 use crate::scripted_peer::ScriptedPeer;
@@ -69,12 +70,13 @@ pub fn client(input: &[u8]) {
 }
 
 /// Runs the `state` target, which has the invariants of [`client`]. The client is in a room, and every step is a
-/// state frame. A step with an odd argument does not poll.
+/// state frame. A step with an odd argument does not poll. Bit 1 of the argument delays the events.
 pub fn state(input: &[u8]) {
     let mut pair = Pair::connect();
     pair.client.set_interpolation(Interpolation::default());
     pair.enter_room();
     for step in steps(input) {
+        pair.client.set_interpolation(Interpolation::default().delay_events(step.argument & 2 != 0));
         pair.now += TICK;
         pair.server.frame(pair.now, STATE_FRAME, step.bytes);
         pair.deliver();
@@ -165,7 +167,7 @@ impl Pair {
     }
 
     fn act(&mut self, argument: u8) {
-        match argument % 8 {
+        match argument % 10 {
             0 => self.client.move_to(Vec3::X).unwrap_or_default(),
             1 => self.calls.push(self.client.call(&Deal { table: "high" })),
             2 => drop(self.client.play_effect(EFFECT, Vec3::X)),
@@ -173,7 +175,11 @@ impl Pair {
             4 => self.client.disconnect(),
             5 => self.client.set_interpolation(Interpolation::default().teleport_on(Monster::ANGRY)),
             6 => self.steer(),
-            _ => self.read_view(),
+            7 => self.read_view(),
+            8 => self.client.set_interpolation(Interpolation::default().delay_events(true)),
+            _ => drop(
+                self.client.predict_spawn(Monster::HP, Motion { position: Vec3::ZERO, velocity: Vec3::X }),
+            ),
         }
     }
 
@@ -220,6 +226,10 @@ impl Pair {
                 reached("changed");
                 assert_eq!(self.client.kind(entity), Some(fields.kind()), "what changes can be looked up");
             }
+            Event::SpawnMerged { entity, .. } => {
+                reached("merged");
+                assert!(self.client.drawn_position(entity).is_some_and(Vec3::is_finite));
+            }
             Event::Disappeared { .. } => reached("disappeared"),
             Event::Message(message) => {
                 black_box((message.read::<Exact<'_>>().ok(), message.read::<C_Ranged>().ok()));
@@ -251,8 +261,9 @@ impl Pair {
         for player in client.players() {
             black_box((client.avatar(player), client.get(player, Player::POSITION)));
         }
-        for entity in
-            [Player::KIND, Monster::KIND, Board::KIND].into_iter().flat_map(|kind| client.entities(kind))
+        for entity in [Player::KIND, Monster::KIND, Board::KIND, Cargo::KIND]
+            .into_iter()
+            .flat_map(|kind| client.entities(kind))
         {
             assert!(client.position(entity).is_none_or(Vec3::is_finite));
             assert!(client.drawn_position(entity).is_none_or(Vec3::is_finite));
@@ -350,6 +361,22 @@ mod tests {
         }
         pair.client.disconnect();
         assert_eq!(pair.event_names()[..8], ["20", "20", "20", "20", "20", "20", "20", "left"]);
+    }
+
+    #[test]
+    fn a_position_that_would_overflow_on_a_turning_parent_is_a_protocol_error() {
+        for (position, step, is_valid) in [(1e18, 1e18, true), (f32::MAX, 0.0, false), (0.0, f32::MAX, false)]
+        {
+            let floats =
+                |values: &[f32]| values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>();
+            let poses = floats(&[0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 1.0, step, step, step, 0.0, 1.0, 0.0, 1.0]);
+            let mut pair = pair_in_a_room();
+            pair.send_message(
+                Channel::Newest,
+                &[vec![1, 19, 1], floats(&[position; 3]), vec![5, 0], poses].concat(),
+            );
+            assert_eq!(pair.client.ending().is_none(), is_valid);
+        }
     }
 
     #[test]

@@ -12,11 +12,13 @@ use roomcast::{
     Label, Message, Movement, Pending, PlayerId, Refusal, Request, Responder, Rewind, Room, RoomName, Sector,
     SectorChange, Sectors, Team, To, WorldError,
 };
+use roomcast_wire::limits::MAX_PARENT_DEPTH;
 
 use crate::everything::{
-    Board, C_Ranged, Confirm, ConfirmResult, Deal, DealResult, Exact, Fold, Gaps, Hollow, Monster, S_Nested,
-    SCHEMA, Tagged,
+    Board, C_Ranged, Confirm, ConfirmResult, Deal, DealResult, Exact, Fold, Gaps, Hollow, Monster, Player,
+    S_Nested, Tagged,
 };
+use crate::protocol::{Cargo, PLAYER_PARENT, SCHEMA};
 use crate::reached;
 
 pub(crate) const EFFECT: &str = "spark";
@@ -78,7 +80,7 @@ impl Sandbox {
         // A fuzzer rarely guesses an entity id, so an id that is not a monster's selects the last monster.
         let monster = Some(entity).filter(|&entity| room.kind(entity) == Some(Monster::KIND));
         let monster = monster.or(room.entities(Monster::KIND).last()).unwrap_or(entity);
-        match command.a % 20 {
+        match command.a % 22 {
             0 => drop(room.spawn(Monster::KIND, vector)?),
             1 => room.despawn(entity)?,
             2 => room.set_position(monster, vector)?,
@@ -139,9 +141,29 @@ impl Sandbox {
                 reached("viewpoint");
             }
             19 => room.rewind_field(Monster::TUMBLE)?,
+            20 => {
+                let cargo = room.spawn(Cargo::KIND, vector / 16.0)?;
+                room.set_owner(cargo, Some(from))?;
+                room.set(cargo, Cargo::PARENT, Some(monster))?;
+            }
+            21 => {
+                let parent = room.entities(Cargo::KIND).last().unwrap_or(entity);
+                room.set(from, PLAYER_PARENT, flag.then_some(parent))?;
+                reached("mounted");
+            }
             _ => {}
         }
         Ok(())
+    }
+}
+
+/// Checks that every parent exists, and that no entity has too many ancestors or is its own.
+fn check_hierarchy(room: &Room) {
+    let parent_of = |&id: &EntityId| room.get(id, Cargo::PARENT).or(room.get(id, PLAYER_PARENT))?;
+    for child in room.entities(Cargo::KIND).chain(room.entities(Player::KIND)) {
+        for (depth, id) in std::iter::successors(Some(child), parent_of).enumerate() {
+            assert!(depth <= MAX_PARENT_DEPTH && room.position(id).is_some_and(Vec3::is_finite));
+        }
     }
 }
 
@@ -208,6 +230,12 @@ impl Game for Sandbox {
         entity: EntityId,
         update: FieldUpdate,
     ) -> Result<(), Refusal> {
+        if room.kind(entity) == Some(Cargo::KIND) {
+            reached("cargo");
+            assert_eq!(room.owner(entity), Some(player));
+            assert!(update.get(Cargo::FACING).is_none_or(Quat::is_normalized));
+            return Ok(());
+        }
         reached("set");
         assert_eq!((room.kind(entity), room.owner(entity)), (Some(Monster::KIND), Some(player)));
         assert!(update.get(Monster::SEED).is_none() && update.get(Monster::HP).is_none_or(|hp| hp <= 1000));
@@ -264,6 +292,7 @@ impl Game for Sandbox {
     }
 
     fn tick(&mut self, room: &mut Room) {
+        check_hierarchy(room);
         for responder in self.folds.drain(..) {
             room.answer(responder, &()).ok();
         }

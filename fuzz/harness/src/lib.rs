@@ -10,6 +10,7 @@ mod files;
 mod frames;
 mod game;
 mod packet;
+mod protocol;
 mod recording;
 mod script;
 mod scripted_peer;

@@ -5,7 +5,7 @@ use roomcast_core::client::Client;
 use roomcast_core::netcode::wiretap::{Towards, Wiretap};
 use roomcast_core::netcode::{ClientId, PacketType, TokenRequest};
 
-use crate::everything::SCHEMA;
+use crate::protocol::SCHEMA;
 use crate::reached;
 use crate::script::{steps, verbs};
 use crate::test_server::{GOOD_CLIENT, SERVER, TestServer, address};

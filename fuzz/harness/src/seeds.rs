@@ -20,6 +20,7 @@ use crate::everything::{
 use crate::frames::Endpoint;
 use crate::game::{EFFECT, RANGED, SPECTATOR, other_room};
 use crate::packet::{NEW_CLIENT, new_client};
+use crate::protocol::Cargo;
 use crate::script::Script;
 use crate::scripted_peer::{CHANNELS, Discard};
 use crate::test_server::{KEY, SERVER, TestServer, transmit};
@@ -175,6 +176,22 @@ impl Session {
         self.command(&[14]);
     }
 
+    /// Rides on cargo on a monster, first with moves and then, in the other room, with inputs.
+    fn ride(&mut self) {
+        self.command(&[0, 20, 20, 21, 2]);
+        let cargo: Vec<_> = self.client.entities(Cargo::KIND).collect();
+        for (child, parent) in [(cargo[1], cargo[0]), (cargo[0], cargo[1])] {
+            self.client.set(child, Cargo::PARENT, Some(parent)).unwrap();
+        }
+        self.client.set(cargo[0], Cargo::FACING, Quat::from_rotation_y(1.0)).unwrap();
+        self.walk(&[1.0, 2.0]);
+        self.command(&[9, 15, 15, 0, 20, 21]);
+        for _ in 0..4 {
+            self.client.send_input(&RANGED).unwrap();
+            self.command(&[15]);
+        }
+    }
+
     fn use_authority(&mut self) {
         let player = self.client.player().unwrap();
         let first_values = [Monster::HP.with(9), Monster::TITLE.with(Label::new("é").unwrap())];
@@ -223,11 +240,12 @@ fn sessions() -> Vec<(&'static str, Vec<Captured>)> {
         drop(session.client.play_effect(EFFECT, Vec3::ONE));
         session.walk(&[1.0, 1.1, 30.0, -45.0, -45.0, 2.0, 99.0]);
     };
-    let scenarios: [(_, Scenario<'_>); 8] = [
+    let scenarios: [(_, Scenario<'_>); 9] = [
         ("walk", &walk),
         ("chat", &Session::send_messages_and_calls),
         ("authority", &Session::use_authority),
         ("steer", &Session::steer),
+        ("ride", &Session::ride),
         ("world", &|session| session.command(&[0, 2, 3, 4, 5, 7, 2, 6, 11, 12, 1])),
         ("viewers", &|session| session.command(&[0, 17, 19, 18, 16, 15, 14])),
         ("herd", &|session| session.command(&[[0; 10], [15; 10], [15; 10]].concat())),
@@ -295,7 +313,7 @@ pub(crate) fn server() -> Seeds {
 
 pub(crate) fn client() -> Seeds {
     use super::client::Verb::*;
-    transcribe(Script::default().add(Act as u8, 5, &[]), |script, captured| match captured {
+    let write = |script: &mut Script, captured: &Captured| match captured {
         Captured::Message { towards: Towards::Client, argument, bytes } => {
             _ = script.add(SendMessage as u8, *argument, bytes)
         }
@@ -304,17 +322,33 @@ pub(crate) fn client() -> Seeds {
             script.add(Poll as u8, 0, &[]);
             script.add(Act as u8, 1, &[]);
             script.add(Act as u8, 6, &[]);
+            script.add(Act as u8, 9, &[]);
             script.add(Wait as u8, 6, &[]);
         }
         _ => {}
-    })
+    };
+    let mut seeds = transcribe(Script::default().add(Act as u8, 5, &[]), write);
+    seeds.extend(delayed(transcribe(Script::default().add(Act as u8, 8, &[]), write)));
+    seeds
 }
 
 pub(crate) fn state() -> Seeds {
-    transcribe(&Script::default(), |script, captured| {
-        if let Captured::Frame { kind: STATE_FRAME, body } = captured {
-            script.add(0, 0, body);
-        }
+    let with_argument = |argument| {
+        transcribe(&Script::default(), |script, captured| {
+            if let Captured::Frame { kind: STATE_FRAME, body } = captured {
+                script.add(0, argument, body);
+            }
+        })
+    };
+    with_argument(0).into_iter().chain(delayed(with_argument(2))).collect()
+}
+
+/// Chooses and renames the seeds that are repeated with delayed events.
+fn delayed(seeds: Seeds) -> impl Iterator<Item = (&'static str, Vec<u8>)> {
+    seeds.into_iter().filter_map(|(name, script)| match name {
+        "ride" => Some(("delayed-ride", script)),
+        "world" => Some(("delayed-world", script)),
+        _ => None,
     })
 }
 

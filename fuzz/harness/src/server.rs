@@ -7,8 +7,8 @@ use roomcast_core::protocol::{ToServer, VERSION};
 use roomcast_wire::Channel;
 use roomcast_wire::limits::{MAX_DATAGRAM_BYTES, MAX_TOKEN_GAME_BYTES};
 
-use crate::everything::SCHEMA;
 use crate::game::other_room;
+use crate::protocol::SCHEMA;
 use crate::script::{Step, steps, verbs};
 use crate::scripted_peer::ScriptedPeer;
 use crate::test_server::{SERVER, TestServer, address};

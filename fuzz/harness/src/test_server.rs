@@ -10,7 +10,8 @@ use roomcast_core::server::{Config, Now, ServerCore, SharedResources};
 use roomcast_wire::limits::{MAX_DATAGRAM_BYTES, MAX_MESSAGE_BYTES};
 use roomcast_wire::{DatagramSink, Route};
 
-use crate::everything::{Monster, Player, SCHEMA};
+use crate::everything::{Monster, Player};
+use crate::protocol::{PLAYER_PARENT, SCHEMA};
 use crate::{game, reached};
 
 pub(crate) const KEY: PrivateKey = PrivateKey::from_bytes([7; 32]);
@@ -187,7 +188,11 @@ impl TestServer {
                 self.core.room(self.core.config().default_room).expect("the bystander keeps its room open");
             let is_correct = |&player| {
                 let seen = client.get(player, Player::POSITION);
-                (seen.is_none() && client.player() != Some(player)) || seen == room.position(player)
+                // A monster's motion can keep a rider moving.
+                let is_riding = room.get(player, PLAYER_PARENT).flatten().is_some();
+                (seen.is_none() && client.player() != Some(player))
+                    || seen == room.position(player)
+                    || is_riding
             };
             let has_hidden = (client.entities(Player::KIND).chain(client.entities(Monster::KIND)))
                 .any(|entity| client.player().is_some_and(|viewer| room.is_hidden_from(entity, viewer)));

@@ -76,7 +76,12 @@ fn server_seeds_reach_the_game_hooks() {
         ["move", "effect", "order", "ranged", "nested", "call", "answer", "input", "resume", "kicked"];
     let authority = ["spawn", "set", "owner", "despawn", "relayed"];
     let viewers = ["hidden", "bot", "viewpoint"];
-    check("server", super::server, seeds::server, &[&places[..], &authority, &viewers].concat());
+    check(
+        "server",
+        super::server,
+        seeds::server,
+        &[&places[..], &authority, &viewers, &["mounted", "cargo"]].concat(),
+    );
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use roomcast::{Client, ClientId, ConnectToken, PrivateKey, RoomName, TokenRequest};
 
-use crate::everything::SCHEMA;
+use crate::protocol::SCHEMA;
 use crate::reached;
 use crate::script::verbs;
 use crate::test_server::{GOOD_CLIENT, KEY, SERVER, TestServer, transmit};

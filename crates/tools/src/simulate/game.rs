@@ -8,6 +8,7 @@ use roomcast::{
     Request, Responder, Rng, Room, Sector, SectorChange, Team, To, Vec3,
 };
 
+use super::parenting::{self, Places};
 use super::plan::{Plan, ROOMS};
 use super::probes::{Probes, SpawnProbe};
 use super::protocol::{
@@ -27,6 +28,7 @@ struct TestGame {
     unanswered: Vec<(Responder<u32>, u32)>,
     probes: Probes,
     hidden: HiddenPairs,
+    places: Places,
     history: Option<CrateHistory>,
 }
 
@@ -60,6 +62,7 @@ pub(super) fn app(plan: Plan, log: SharedLog) -> App {
             unanswered: Vec::new(),
             probes: Probes::default(),
             hidden: HiddenPairs::default(),
+            places: Places::default(),
             history: plan.rewinds.then(|| CrateHistory::start(room)),
         }
     })
@@ -254,9 +257,14 @@ impl Game for TestGame {
         let shared = self.log.clone();
         let log = &mut *shared.lock();
         self.probes.expire(room);
-        if !log.is_recovering {
+        log.record_result(self.places.check(room));
+        if log.is_recovering {
+            parenting::leave_monsters(room);
+        } else {
             self.change_world(room);
+            parenting::change(room, self.plan.parent_chance, &mut self.rng);
         }
+        self.places.record(room);
         if let Some(history) = &mut self.history {
             history.record(room);
         }

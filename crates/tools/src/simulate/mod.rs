@@ -13,6 +13,7 @@ mod compound_fields;
 mod delivery_checker;
 mod game;
 mod network_faults;
+mod parenting;
 mod plan;
 mod probes;
 mod protocol;

@@ -36,6 +36,10 @@ pub(super) struct Plan {
     pub(super) hide_chance: f32,
     /// Whether the clients report their render times, and the rooms keep a history for lag compensation.
     pub(super) rewinds: bool,
+    /// Whether the clients delay their events to the render time in the fault phase. It is used only with `rewinds`.
+    pub(super) delays_events: bool,
+    /// The probability that a crate changes its parent in a tick.
+    pub(super) parent_chance: f32,
     pub(super) grace: Duration,
     /// The number of crates that a room starts with. The game replaces despawned crates.
     pub(super) crates: usize,
@@ -84,6 +88,8 @@ impl Plan {
             spectators: pick(rng, &[0, 0, 1, 5]),
             hide_chance: pick(rng, &[0.0, 0.0, 0.02, 0.3]),
             rewinds: rng.chance(0.3),
+            delays_events: rng.chance(0.6),
+            parent_chance: pick(rng, &[0.0, 0.0, 0.02, 0.3]),
             grace: if rng.chance(0.5) { ms_below(rng, 3000) } else { Duration::ZERO },
             crates: if rng.chance(0.04) { 70 + rng.below(200) } else { rng.below(16) },
             move_chance: pick(rng, &[0.02, 0.2, 0.2, 1.0]),

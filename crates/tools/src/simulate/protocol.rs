@@ -3,8 +3,8 @@
 use roomcast::codec::{Decode, Encode, Reader, Writer};
 use roomcast::table::{FieldDef, FieldType, KindDef, Scale};
 use roomcast::{
-    Audience, Call, Channel, Field, InvalidValue, Kind, Label, Malformed, Message, Motion, Quat, Schema,
-    Spin, Vec3,
+    Audience, Call, Channel, EntityId, Field, InvalidValue, Kind, Label, Malformed, Message, Motion, Quat,
+    Schema, Spin, Vec3,
 };
 use roomcast_wire::limits::MAX_MESSAGE_BYTES;
 
@@ -27,6 +27,9 @@ const FIELDS: &[FieldDef] = &[
     FieldDef::new("own", FieldType::int(0, 100_000)).seen_by(Audience::Owner),
 ];
 
+const CRATE_FIELDS: &[FieldDef] =
+    &[FIELDS[0], FIELDS[1], FIELDS[2], FIELDS[3], FieldDef::new("support", FieldType::ENTITY).parent()];
+
 /// Two kinds also have [`CompoundFields`]. The other kinds stay small, so that many entities share a chunk.
 const FIELDS_WITH_COMPOUND: &[FieldDef] = &[
     FIELDS[0],
@@ -44,7 +47,7 @@ pub(super) const SCHEMA: Schema = Schema::new(
     1,
     &[
         KindDef::new("Player", FIELDS),
-        KindDef::new("Crate", FIELDS),
+        KindDef::new("Crate", CRATE_FIELDS),
         KindDef::new("Monster", FIELDS_WITH_COMPOUND),
         KindDef::new("Board", FIELDS_WITH_COMPOUND).everywhere(),
         KindDef::new("Probe", FIELDS).everywhere(),
@@ -52,6 +55,8 @@ pub(super) const SCHEMA: Schema = Schema::new(
 );
 
 pub(super) const CRATE: Kind = SCHEMA.kind("Crate");
+/// A crate's parent.
+pub(super) const SUPPORT: Field<Option<EntityId>> = SCHEMA.field("Crate", "support");
 pub(super) const MONSTER: Kind = SCHEMA.kind("Monster");
 pub(super) const BOARD: Kind = SCHEMA.kind("Board");
 /// The kind of the [probe entities](super::probes).

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use roomcast::{
     Client, ClientId, ConnectToken, EffectId, EntityId, Event, Mail, Pending, PlayerId, Question, Reason,
-    Refusal, Rng, Sector, SimClient, Simulator,
+    Refusal, Rng, Sector, SimClient, Simulator, Vec3,
 };
 
 use super::check::{CheckResult, ensure};
@@ -110,7 +110,17 @@ impl TestClient {
                 _ => None,
             };
             if let Some(entity) = changed {
-                log.history.check(sim.client(self.client), entity, plan.fields_by_kind())?;
+                let client = sim.client(self.client);
+                log.history.check(
+                    client,
+                    entity,
+                    plan.fields_by_kind(),
+                    plan.rewinds && plan.delays_events,
+                )?;
+                ensure!(
+                    client.drawn_position(entity).is_none_or(Vec3::is_finite),
+                    "{entity} cannot be drawn"
+                );
                 log.totals.values_checked += 1;
             }
             if let (Event::Appeared { entity, .. }, Some(membership)) = (&event, self.view.membership) {

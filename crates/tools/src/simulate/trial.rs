@@ -108,6 +108,15 @@ impl Trial {
 
     fn recovery_phase(&mut self) -> CheckResult {
         self.log.lock().is_recovering = true;
+        if self.plan.rewinds {
+            // The views are compared with the server's newest tick, so nothing may be delayed any more.
+            let now = self.sim.now();
+            for test_client in &self.test_clients {
+                let client = self.sim.client_mut(test_client.client);
+                client.set_interpolation(Interpolation::default());
+                client.begin_frame(now);
+            }
+        }
         for test_client in self.test_clients.iter().filter(|test_client| !test_client.has_crashed) {
             network_faults::restore(
                 &mut self.sim,
@@ -201,7 +210,9 @@ impl Trial {
         };
         self.sim.set_link(client, link);
         if self.plan.rewinds {
-            self.sim.client_mut(client).set_interpolation(Interpolation::default());
+            self.sim
+                .client_mut(client)
+                .set_interpolation(Interpolation::default().delay_events(self.plan.delays_events));
         }
         self.test_clients.push(TestClient::new(client, client_id, token, is_fault_free));
     }

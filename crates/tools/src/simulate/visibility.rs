@@ -10,8 +10,11 @@ use roomcast_core::world::Entity;
 
 use super::check::{CheckResult, ensure, mix};
 use super::compound_fields::CompoundValues;
-use super::protocol::{AUDIENCES, BOARD, KindFields, PROBE};
+use super::protocol::{AUDIENCES, BOARD, KindFields, PROBE, SUPPORT};
 use super::viewers::everyone;
+
+/// No room of a trial has had more players than this.
+const MAX_PLAYER_ID: u32 = 500;
 
 /// The state of an entity on the server or on a client. The position, the first number and the compound fields are
 /// replicated together.
@@ -20,6 +23,7 @@ struct EntityState {
     position: Option<Vec3>,
     numbers: [Option<i32>; 3],
     owner: Option<PlayerId>,
+    parent: Option<EntityId>,
     /// The hash of the compound fields, if the entity has them.
     compound: Option<u64>,
 }
@@ -47,6 +51,7 @@ macro_rules! read_state {
                 .numbers
                 .map_or([None; 3], |fields| fields.map(|field| $endpoint.get($entity, field))),
             owner: $endpoint.owner($entity),
+            parent: $kind_fields.numbers.and_then(|_| $endpoint.get($entity, SUPPORT)?),
             compound: read_compound!($endpoint, $entity, $kind_fields).map(|compound| compound.hash()),
         }
     };
@@ -62,7 +67,9 @@ impl EntityState {
         let [open, team, own] = self.numbers.map(|number| number.map(i32::cast_unsigned));
         let position = self.position.map(|position| position.to_array().map(f32::to_bits));
         let public = position.map(|[x, y, z]| {
-            let words = [x, y, z, open.unwrap_or(0), self.owner.map_or(0, PlayerId::get)];
+            let [index, generation] =
+                self.parent.map_or([u32::MAX; 2], |id| [id.index.into(), id.generation]);
+            let words = [x, y, z, open.unwrap_or(0), self.owner.map_or(0, PlayerId::get), index, generation];
             mix(hash(0, &words), self.compound.unwrap_or(0))
         });
         [
@@ -115,6 +122,7 @@ impl History {
         client: &Client,
         entity: EntityId,
         fields_by_kind: &[KindFields],
+        delays_events: bool,
     ) -> CheckResult {
         let (Some(room), Some(kind)) = (client.room(), client.kind(entity)) else { return Ok(()) };
         let held = read_state!(client, entity, fields_by_kind[kind.index()]);
@@ -129,8 +137,14 @@ impl History {
         // When a client becomes an entity's owner, it shows the previous owner until the owner-only fields arrive.
         let may_be_changing_owner =
             held.numbers[2].is_none() && is_in_history(EntityState { owner: client.player(), ..held });
+        // An owner is not delayed, so it can be newer than the other values.
+        let is_delayed = || {
+            delays_events
+                && (0..=MAX_PLAYER_ID)
+                    .any(|id| is_in_history(EntityState { owner: PlayerId::new(id), ..held }))
+        };
         ensure!(
-            is_in_history(held) || may_be_changing_owner,
+            is_in_history(held) || may_be_changing_owner || is_delayed(),
             "it holds {held:?} of {entity:?}, which the server never had for it"
         );
         Ok(())
