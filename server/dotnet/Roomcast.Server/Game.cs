@@ -112,14 +112,18 @@ public abstract class Game
                 break;
             case HookKind.Join:
                 var joiner = new Joiner(hook.player, hook.number, bytes.ToArray());
-                if (RefuseJoin(joiner) is string why)
+                string? why = RefuseJoin(joiner);
+                if (why == null)
                 {
-                    Room.RunPosted();
-                    Native.SetReply(why);
-                    hook.refusal = Refusal.NotAllowed;
-                    break;
+                    OnJoin(joiner);
                 }
-                OnJoin(joiner);
+                // A player whose load has not started must not play, or be saved, with default values.
+                bool hasStartedJobs = Room.RunPosted();
+                if (why != null || !hasStartedJobs)
+                {
+                    Native.SetReply(why ?? "the server is busy; try again later");
+                    hook.refusal = Refusal.NotAllowed;
+                }
                 break;
             case HookKind.Leave:
                 OnLeave(hook.player, (DisconnectReason)hook.id);

@@ -86,6 +86,42 @@ internal static class AsyncTests
         Check.That(tries is > 400 and < 500 && s.Ada.Ending == null, $"a try in each tick for 15 s, not {tries}");
     }
 
+    public static void AJoinWhoseLoadCannotStartIsRefusedAndIsNotSaved()
+    {
+        using var s = new Scenario();
+        s.Game.Join = async () =>
+        {
+            Task[] flood = [.. Enumerable.Range(0, 9000).Select(_ => s.Game.Room.RunJob(() => 0))];
+            await flood[^1];
+        };
+        string refusal = $"{s.Sim.Join(clientId: 13).Ending}";
+        Check.That(refusal.Contains("the server is busy"), refusal);
+        s.Settle();
+        Check.That(s.Ada.Ending == null && !s.Game.Hooks.Any(hook => hook.StartsWith("leave")), "nobody to leave");
+    }
+
+    public static void ASaveThatCatchesEveryExceptionStillEnds()
+    {
+        using var s = new Scenario();
+        int tries = 0;
+        s.Game.Leave = async _ =>
+        {
+            while (++tries < 100_000)
+            {
+                try
+                {
+                    await s.Game.Room.RunJob(() => tries < 0 ? 0 : throw new IOException("down"));
+                }
+                catch (Exception)
+                {
+                }
+            }
+        };
+        s.InRoom(room => room.Kick(s.Bo.Id(), ""));
+        s.Sim.Run(Seconds(20));
+        Check.That(tries is > 1400 and < 1600 && s.Ada.Ending == null, $"15 s of tries and 1,024 refusals, not {tries}");
+    }
+
     public static void TheNextJoinWaitsForASaveThatRetries()
     {
         using var s = new Scenario();

@@ -8,7 +8,7 @@ public sealed class JobException(string message) : Exception(message);
 /// <summary>
 /// Thrown by the task of a job that was not started: too many are waiting, or a save has retried until its deadline. It
 /// is not a <see cref="JobException"/>, so a loop that retries failed work ends with it. If nothing catches it, the room
-/// stays open, and the caller of a call receives <see cref="Refusal.Exhausted"/>.
+/// stays open. The caller of a call then receives <see cref="Refusal.Exhausted"/>, and a joining client is refused.
 /// </summary>
 public sealed class JobNotStartedException(string message) : Exception(message);
 
@@ -20,6 +20,9 @@ internal interface IJob
 
 public sealed partial class Room
 {
+    /// <summary>The number of jobs that the running hook could not start.</summary>
+    private int _refusedJobs;
+
     /// <summary>
     /// Runs slow work, such as a web request, on a worker thread. The task completes on the room's thread, just before
     /// a later tick. The work must not use the room or change the game.
@@ -77,7 +80,8 @@ public sealed partial class Room
         }
         var error = new JobNotStartedException($"The job was not started: {Native.ReplyText}.");
         LogMistake("RunJob", typeof(T), error.Message);
-        return Task.FromException<T>(error);
+        // A loop that catches every exception would never yield. A task that never completes ends it.
+        return ++_refusedJobs <= ServerLimits.RefusedJobsPerHook ? Task.FromException<T>(error) : new TaskCompletionSource<T>().Task;
     }
 
     private sealed class Job<T>(Func<object?, T> work) : TaskCompletionSource<T>, IJob, IAwaited

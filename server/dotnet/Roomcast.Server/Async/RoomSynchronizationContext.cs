@@ -41,8 +41,10 @@ internal sealed class RoomSynchronizationContext(Room room) : SynchronizationCon
     }
 
     /// <summary>Runs what the hook has posted. That includes the exception of each async void method that has failed.</summary>
-    public void RunPosted()
+    /// <returns>False if such a method has ended because its job was not started.</returns>
+    public bool RunPosted()
     {
+        bool hasStartedJobs = true;
         for (int count = 0; _posted.TryDequeue(out var posted); count++)
         {
             try
@@ -60,8 +62,10 @@ internal sealed class RoomSynchronizationContext(Room room) : SynchronizationCon
             catch (JobNotStartedException)
             {
                 // It has been logged. A client or an outage can cause it, and neither should close the room.
+                hasStartedJobs = false;
             }
         }
+        return hasStartedJobs;
     }
 
     /// <summary>Drops what a failed hook has left, so that the hooks that then save the players do not run it.</summary>

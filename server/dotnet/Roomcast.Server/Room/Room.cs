@@ -88,6 +88,7 @@ public sealed unsafe partial class Room
         SynchronizationContext? outer = SynchronizationContext.Current;
         ArraySegment<byte> bytes = thread.BeginHook(this, hook.bytes.Items<byte>());
         _scope = scope;
+        _refusedJobs = 0;
         SynchronizationContext.SetSynchronizationContext(_context);
         try
         {
@@ -102,7 +103,7 @@ public sealed unsafe partial class Room
         }
     }
 
-    internal void RunPosted() => _context.RunPosted();
+    internal bool RunPosted() => _context.RunPosted();
 
     /// <summary>Logs an error in the game's own code. The log has a rate limit, because a client may trigger it.</summary>
     internal void LogMistake(string method, object subject, object error)

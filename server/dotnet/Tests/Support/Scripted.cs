@@ -9,6 +9,8 @@ internal sealed class Scripted : GameBase
 
     public Action? Tick { get; set; }
 
+    public Action? Join { get; set; }
+
     public Action<PlayerId>? Leave { get; set; }
 
     public Func<PlayerId, Note, Refusal> Note { get; set; } = (_, _) => Refusal.None;
@@ -19,7 +21,11 @@ internal sealed class Scripted : GameBase
 
     protected override string? RefuseJoin(Joiner joiner) => joiner.UserData is [0] ? "no zeros" : null;
 
-    protected override void OnJoin(Joiner joiner) => Hooks.Add($"join {joiner.Player} {joiner.ClientId} [{string.Join(',', joiner.UserData)}]");
+    protected override void OnJoin(Joiner joiner)
+    {
+        Hooks.Add($"join {joiner.Player} {joiner.ClientId} [{string.Join(',', joiner.UserData)}]");
+        Join?.Invoke();
+    }
 
     protected override void OnLeave(PlayerId player, DisconnectReason reason)
     {
