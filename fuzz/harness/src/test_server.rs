@@ -191,7 +191,7 @@ impl TestServer {
                 // A monster's motion can keep a rider moving.
                 let is_riding = room.get(player, PLAYER_PARENT).flatten().is_some();
                 (seen.is_none() && client.player() != Some(player))
-                    || seen == room.position(player)
+                    || seen == room.get(player, Player::POSITION)
                     || is_riding
             };
             let has_hidden = (client.entities(Player::KIND).chain(client.entities(Monster::KIND)))
