@@ -1,7 +1,8 @@
 <!-- A sectored world with ore, monsters and drones. -->
-<schema name="mine">
+<schema name="mine" version="2">
   <enum name="OreKind"><value name="Copper"/><value name="Iron"/><value name="Gold"/></enum>
   <enum name="Reward"><value name="Coins"/><value name="Healing"/></enum>
+  <struct name="Stack"><enum name="ore_kind" type="OreKind"/><byte name="pieces" min="1" max="20"/></struct>
 
   <entity name="Player">
     <vector name="position" min="-1024 0 -1024" max="1024 4 1024" precision="0.01"/>
@@ -11,6 +12,7 @@
     <!-- Quests finished, and hits towards the next. -->
     <uint name="quest" audience="owner"/>
     <byte name="quest_progress" audience="owner"/>
+    <list name="bag" max="24" audience="owner"><struct type="Stack"/></list>
   </entity>
   <entity name="Ore"><enum name="ore_kind" type="OreKind"/><byte name="left" max="100"/></entity>
   <entity name="Bat"><byte name="health" max="100"/><player name="quarry"/></entity>
@@ -55,6 +57,7 @@
       <list name="entities"><struct type="Sighting"/></list>
       <list name="effects"><struct type="Playing"/></list>
       <uint name="ore"/>
+      <list name="bag"><struct type="Stack"/></list>
     </result>
   </call>
 </schema>

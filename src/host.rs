@@ -20,6 +20,7 @@
 //! To bring your own socket and clock too, drive a [`ServerCore`].
 
 pub use roomcast_core::entropy::os_seed;
+pub use roomcast_core::protocol::{SchemaFit, SchemaId};
 pub use roomcast_core::server::{
     Access, CallerAddress, Counters, Destination, EntryAnswer, EntryQuestion, EntryRequest, EntryRequestId,
     JoinError, Now, PoolStats, ReservationRequest, RoomInfo, SchemaMismatch, ServerCore, ServerStats,

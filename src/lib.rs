@@ -52,6 +52,10 @@
 //! module `internals`, and single items marked `#[doc(hidden)]`. Nor is the wording of errors, logs
 //! and `Debug`.
 
+// The tests include generated code, which names this crate.
+#[cfg(test)]
+extern crate self as roomcast;
+
 #[cfg(feature = "serve")]
 pub mod cli;
 pub mod host;

@@ -40,6 +40,9 @@ fn the_csharp_clients_generated_code_is_not_stale() {
         ("examples/feel/feel.xml", Outputs::new().csharp(host)),
         ("tests/motion/ferry.xml", Outputs::new().csharp(host)),
         ("schemas/mine.xml", Outputs::new().csharp(host)),
+        ("tests/growth/schemas/rpg1.xml", Outputs::new().csharp(host).namespace("Rpg1")),
+        ("tests/growth/schemas/rpg2.xml", Outputs::new().csharp(host).namespace("Rpg2")),
+        ("tests/growth/schemas/rpg3.xml", Outputs::new().csharp(host).namespace("Rpg3")),
     ] {
         let definition = Definition::load(schema).unwrap();
         if std::env::var_os("ROOMCAST_REGENERATE").is_some() {

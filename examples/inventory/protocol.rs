@@ -13,6 +13,13 @@ mod generated {
         table::KindDef::new("Player", &[
             table::FieldDef::new("position", table::FieldType::vector([table::Scale::new(-50.0, 50.0, 0.01), table::Scale::new(0.0, 10.0, 0.01), table::Scale::new(-50.0, 50.0, 0.01)])),
         ]),
+    ]).described(&[
+        0,3,1,6,105,115,95,103,101,109,0,4,98,111,111,108,1,1,1,0,2,3,111,114,101,0,4,117,105,110,116,2,
+        32,0,4,0,0,0,0,4,103,101,109,115,0,4,117,105,110,116,2,32,0,4,0,0,0,0,0,0,2,6,67,95,
+        80,105,99,107,0,3,0,9,73,110,118,101,110,116,111,114,121,2,3,1,0,1,6,80,108,97,121,101,114,1,8,112,
+        111,115,105,116,105,111,110,0,0,48,118,101,99,116,111,114,32,109,105,110,61,45,53,48,44,48,44,45,53,48,32,109,
+        97,120,61,53,48,44,49,48,44,53,48,32,112,114,101,99,105,115,105,111,110,61,48,46,48,49,3,14,10,14,3,136,
+        39,0,136,39,
     ]);
 
     /// A kind of entity, and its replicated fields.
@@ -43,6 +50,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for C_Pick {
+        const SCHEMA_NAME: Option<&'static str> = Some("C_Pick");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 is_gem: reader.read()?,
@@ -71,6 +80,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Inventory {
+        const SCHEMA_NAME: Option<&'static str> = Some("Inventory");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 ore: reader.read()?,

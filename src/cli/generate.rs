@@ -24,11 +24,24 @@ pub(super) struct Generate {
     /// Write nothing, and fail if the outputs are out of date [default: off]
     #[arg(long)]
     check: bool,
+    /// Fail, and write nothing, unless clients and recordings of this older schema work with the new one [default: none]
+    #[arg(long, value_name = "FILE")]
+    compatible_with: Option<PathBuf>,
 }
 
 impl CliCommand for Generate {
     fn run(self, _: &Cli, _: &ArgMatches) -> Result<(), Exit> {
         let definition = files::schema(&self.schema)?;
+        if let Some(older) = &self.compatible_with {
+            let changes = definition.breaking_changes(&files::schema(older)?);
+            if !changes.is_empty() {
+                let (new, old) = (self.schema.display(), older.display());
+                return Err(Exit::failure(format!(
+                    "{new} does not work with {old}:\n  {}",
+                    changes.join("\n  ")
+                )));
+            }
+        }
         let mut outputs = Outputs::new();
         if let Some(file) = self.rust {
             outputs = outputs.rust(file);

@@ -57,6 +57,8 @@ pub struct Cli {
     name: &'static str,
     version: &'static str,
     tools: &'static [CommandEntry],
+    /// Returns the schemas that the built-in games had when recordings did not describe their schema.
+    earlier_schemas: fn() -> Vec<Schema>,
 }
 
 impl Cli {
@@ -67,6 +69,7 @@ impl Cli {
             name: "roomcast",
             version: env!("CARGO_PKG_VERSION"),
             tools: &[],
+            earlier_schemas: Vec::new,
         }
     }
 

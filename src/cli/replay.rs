@@ -18,6 +18,9 @@ pub struct ReplayArgs {
     /// The XML schema, for a recording of `serve --schema` [default: none]
     #[arg(long, value_name = "FILE")]
     schema: Option<PathBuf>,
+    /// The XML schema that the game had then, for a recording of format 1 whose schema has grown since [default: none]
+    #[arg(long, value_name = "FILE")]
+    recorded_with: Option<PathBuf>,
     /// Exit 1 if a tick's state differs from the recorded one, and 2 if the file is damaged [default: off]
     #[arg(long)]
     verify: bool,
@@ -43,7 +46,11 @@ impl CliCommand for ReplayArgs {
             Some(file) => vec![codeless::app(file)?],
             None => cli.games.iter().map(RegisteredGame::app).collect(),
         };
-        let open = || record::Replay::open(&self.file, &apps);
+        let earlier: Vec<_> = match &self.recorded_with {
+            Some(file) => vec![files::schema(file)?.schema()],
+            None => (cli.earlier_schemas)(),
+        };
+        let open = || record::Replay::open_with(&self.file, &apps, &earlier);
         let mut verification = Ok(());
         if self.verify || self.json || self.http.is_none() {
             let report = open().map_err(bad_file)?.run_to(u64::MAX).clone();

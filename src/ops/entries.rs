@@ -14,7 +14,8 @@ use super::failure::Failure;
 use super::joining_client::JoiningClient;
 use super::lobby::{Lobby, RoomLocation};
 use crate::host::{
-    Destination, EntryAnswer, EntryQuestion, EntryRequest, EntryRequestId, SchemaMismatch, ServerCore,
+    Destination, EntryAnswer, EntryQuestion, EntryRequest, EntryRequestId, SchemaId, SchemaMismatch,
+    ServerCore,
 };
 use crate::{ClientId, Reason};
 
@@ -49,9 +50,15 @@ pub(super) async fn serve(lobby: Arc<Lobby>, mut events: UnboundedReceiver<LoopE
             match event {
                 LoopEvent::LoginsEnded(clients) => lobby.logins.release_unused(clients).await,
                 LoopEvent::Request(origin, request) => {
-                    let EntryRequest { id, client_id, question } = *request;
-                    let entry =
-                        PendingEntry { lobby: &lobby, origin, id, client_id, backoff: INITIAL_BACKOFF };
+                    let EntryRequest { id, client_id, schema, question } = *request;
+                    let entry = PendingEntry {
+                        lobby: &lobby,
+                        origin,
+                        id,
+                        client_id,
+                        schema,
+                        backoff: INITIAL_BACKOFF,
+                    };
                     match question {
                         EntryQuestion::Locate(to) => entry.locate(&to).await,
                         EntryQuestion::Relocate(to, mismatch) => entry.relocate(&to, mismatch).await,
@@ -69,6 +76,7 @@ struct PendingEntry<'a> {
     origin: usize,
     id: EntryRequestId,
     client_id: ClientId,
+    schema: SchemaId,
     backoff: Duration,
 }
 
@@ -106,13 +114,9 @@ impl PendingEntry<'_> {
         }
     }
 
-    /// Redirects a client that has another schema to a server with that schema.
+    /// Redirects a client whose schema does not work with this server's to a server that can take it.
     async fn relocate(mut self, to: &Destination, mismatch: SchemaMismatch) {
-        let client = JoiningClient {
-            schema: mismatch.fingerprint,
-            address: mismatch.address,
-            ..self.joining_client(to)
-        };
+        let client = JoiningClient { address: mismatch.address, ..self.joining_client(to) };
         let room = (!mismatch.access.is_quick_match()).then_some(to.room);
         let deadline = Instant::now() + RELOCATION_TIMEOUT;
         // `wrong_schema` is retried, because the room stays on this server while any join to it is in progress here.
@@ -161,7 +165,7 @@ impl PendingEntry<'_> {
             client_id: self.client_id.0,
             user_data: to.user_data.to_vec(),
             login_hash: to.login_hash,
-            schema: self.lobby.schema.fingerprint(),
+            schema: self.schema,
             is_schema_known: true,
             address: None,
         }

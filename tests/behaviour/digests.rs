@@ -24,7 +24,7 @@ fn digest_after(change: impl FnOnce(&mut Runner)) -> u64 {
 }
 
 fn join(runner: &mut Runner, client_id: u64, user_data: &[u8]) {
-    let event = RoomEvent::Join { client_id: ClientId(client_id), user_data };
+    let event = RoomEvent::Join { client_id: ClientId(client_id), user_data, schema_version: 1 };
     runner.apply_recorded(event, &mut VecDeque::new()).unwrap();
 }
 

@@ -26,6 +26,11 @@ fn three_hundred_seeds_keep_every_invariant() {
 }
 
 #[test]
+fn a_list_that_returns_and_is_forgotten_again_stays_readable() {
+    simulate(385, 1);
+}
+
+#[test]
 fn a_seed_repeats_its_trial_byte_for_byte() {
     assert_eq!(simulate(1000, 10), simulate(1000, 10));
     assert_ne!(simulate(1000, 1)["digest"], simulate(1001, 1)["digest"]);

@@ -22,7 +22,7 @@ fn the_classic_list_gives_the_same_code_however_it_is_saved() {
     let variants = [
         format!("\u{feff}{windows}").into_bytes(),
         CLASSIC.replace('\n', "\r").into_bytes(),
-        format!("<!DOCTYPE PDL>\n<PDL version='2'>{CLASSIC}</PDL>").into_bytes(),
+        format!("<!DOCTYPE PDL>\n<PDL version='2.0'>{CLASSIC}</PDL>").into_bytes(),
         format!("<packet>{CLASSIC}</packet>").into_bytes(),
         CLASSIC.replace("packet", "Packet").replace("<int name", "<INT Name").into_bytes(),
         utf16(&format!("\u{feff}{}", declared("utf-16")), u16::to_le_bytes),

@@ -38,12 +38,15 @@ fn all_mistakes_are_reported_in_one_run_with_line_and_column() {
 fn a_word_that_is_no_near_miss_gets_the_list_of_what_is_allowed() {
     for (text, expected) in [
         ("<packet name='A' side='client'/>", "`side`; use `name`, `channel`, `to` or `relay`"),
-        ("<packet name='A'><string name='a' desc='b'/></packet>", "`desc`; use `name`, `optional` or `max`"),
+        (
+            "<packet name='A'><string name='a' desc='b'/></packet>",
+            "`desc`; use `name`, `optional`, `max` or `default`",
+        ),
         ("<PDL><dataPacket name='A'/></PDL>", "tag `dataPacket`; use `packet`, `call`, `entity`, `struct`"),
         ("<packet name='A'><Spot name='a'/></packet>", "type `Spot`; use `int`, `uint`"),
         ("<packet name='A'><byteArray name='a'/></packet>", "`string`, `bytes`, `list`"),
         ("<packet name='A'><Game.Loot name='a'/></packet>", "`rotation`, `player` or `entity`"),
-        ("<entity name='A'><Spot name='a'/></entity>", "`motion`, `spin` or `parent`"),
+        ("<entity name='A'><Spot name='a'/></entity>", "`spin`, `parent` or `map`"),
         ("<packet name='A' to='all'/>", "`all`; use `server`, `client` or `either`"),
         ("<struct name='Card'/><packet name='A'><struct type='Loot'/></packet>", "`Loot`; use `Card`"),
     ] {
@@ -122,7 +125,13 @@ fn what_the_table_would_assert_is_a_mistake_in_the_schema() {
         ("<long name='a' min='0' max='4294967296'/>", "less than 2^32 apart"),
         ("<ulong name='a' max='5'/>", "has no range"),
         ("<string name='a' max='65'/>", "from 1 to 64"),
-        ("<list name='a'/>", "cannot have a <list>"),
+        ("<list name='a'><int/></list>", "needs a `max`"),
+        ("<list name='a' max='16385'><int/></list>", "from 1 to 16384"),
+        ("<list name='a' max='5' write='owner'><int/></list>", "only the server changes a <list>"),
+        ("<map name='a' max='5'><int name='key'/></map>", "a field for its key, and then"),
+        ("<map name='a' max='5'><float name='key'/><int/></map>", "a map's key is an integer"),
+        ("<byte name='a' max='5' default='6'/>", "default"),
+        ("<string name='a' max='2' default='abc'/>", "cannot hold its `default`"),
         ("<int name='position'/>", "a <vector> or a <motion>"),
         ("<vector name='position' audience='owner'/>", "see its position"),
         ("<motion name='position' max-speed='1e6'/>", "lower the `max-speed`"),

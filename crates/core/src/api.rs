@@ -1,13 +1,14 @@
 //! The stable API of this crate. The `roomcast` crate re-exports all of it at its root.
 
 pub use glam::{self, Quat, Vec3};
-pub use roomcast_wire::table::FieldUpdate;
+pub use roomcast_wire::table::{FieldUpdate, ListField, MapField};
 pub use roomcast_wire::{
     Audience, Channel, EntityId, InvalidValue, Label, List, Malformed, Motion, PlayerId, Spin, Tick,
 };
 
 pub use crate::client::{
-    Blend, Client, Event, Fields, Interpolation, Mail, Predicted, Predictor, Question, RoomTime, RosterEntry,
+    Blend, Client, Event, Fields, Interpolation, Item, Mail, Predicted, Predictor, Question, RoomTime,
+    RosterEntry,
 };
 pub use crate::netcode::{
     ClientId, ConnectToken, DEFAULT_PROTOCOL_ID, IssueError, KeyError, PrivateKey, RoomName, RoomNameError,
@@ -21,14 +22,14 @@ pub use crate::protocol::{
 pub use crate::reliability::{LinkStats, SendError};
 pub use crate::rng::Rng;
 pub use crate::room::{
-    App, EffectCounts, EffectPool, Game, Hit, HitError, HitRules, Hitbox, Job, JobError, Joiner, Movement,
-    Rewind, Rewound, Room, Struck, Subscription, Timer, To, Weapon, WorkError,
+    App, EffectCounts, EffectPool, Game, Hit, HitError, HitRules, Hitbox, Job, JobError, Joiner, ListMut,
+    MapMut, Movement, Rewind, Rewound, Room, Struck, Subscription, Timer, To, Weapon, WorkError,
 };
 pub use crate::server::{Config, ConfigError};
 pub use crate::simulator::{Conditions, SimClient, Simulator, Traffic};
 pub use crate::world::{
-    FarDetail, FarDetailError, Field, Kind, Schema, Sector, SectorChange, Sectors, SectorsError, Subject,
-    Team, WorldError,
+    FarDetail, FarDetailError, Field, Kind, ListView, MapView, Schema, Sector, SectorChange, Sectors,
+    SectorsError, Subject, Team, WorldError,
 };
 
 /// The serialisation of messages. Generated code uses this module.
@@ -42,8 +43,8 @@ pub mod codec {
 /// at run time.
 pub mod table {
     pub use roomcast_wire::table::{
-        CallType, EffectDef, FieldDef, KindDef, MessageType, OwnerLeaves, Ownership, RelayDef, RelayTo,
-        Validator,
+        CallType, CollectionField, EffectDef, FieldDef, ItemCodec, KindDef, MessageType, OwnerLeaves,
+        Ownership, RelayDef, RelayTo, Validator,
     };
     pub use roomcast_wire::{AnyValue, Enumeration, FieldType, FieldValue, Scale};
 }

@@ -12,7 +12,7 @@
 //! loading a file negates x, as Unity's importers do. Triangles are solid from both sides.
 //!
 //! ```
-//! # mod roomcast { pub use {glam, roomcast_level as level}; }
+//! # mod roomcast { pub use glam; pub mod level { pub use roomcast_level::*; } }
 //! use std::sync::Arc;
 //!
 //! use roomcast::glam::vec3;

@@ -13,7 +13,7 @@ use crate::names;
 use crate::xml::{Attribute, Element};
 
 /// Words from other languages, each with the schema keyword to suggest for it.
-const SYNONYMS: [(&str, &str); 21] = [
+const SYNONYMS: [(&str, &str); 22] = [
     ("boolean", "bool"),
     ("char", "ushort"),
     ("int8", "sbyte"),
@@ -30,6 +30,7 @@ const SYNONYMS: [(&str, &str); 21] = [
     ("float64", "double"),
     ("text", "string"),
     ("array", "list"),
+    ("dictionary", "map"),
     ("vec3", "vector"),
     ("quat", "rotation"),
     ("quaternion", "rotation"),
@@ -187,7 +188,7 @@ impl Checker {
     }
 
     /// Parses a required attribute that has one number for all `N` axes, or one number for each axis.
-    fn reals<const N: usize>(&mut self, element: &Element, name: &str) -> Option<[f64; N]> {
+    pub(crate) fn reals<const N: usize>(&mut self, element: &Element, name: &str) -> Option<[f64; N]> {
         let Attribute { at, value, .. } = self.required(element, name)?;
         let words = value.split([' ', ',']).filter(|word| !word.is_empty());
         // Adding zero turns -0 into 0, so that the two give one fingerprint.

@@ -41,6 +41,14 @@ impl Code {
     }
 }
 
+/// Formats bytes as lines of numbers, for an array in either language.
+pub(crate) fn byte_lines(bytes: &[u8]) -> String {
+    bytes
+        .chunks(32)
+        .map(|line| line.iter().map(|byte| format!("{byte},")).collect::<String>() + "\n")
+        .collect()
+}
+
 /// Returns the text of a record's doc comment.
 pub(crate) fn summary(record: &Record) -> String {
     let direction = |to| match to {
@@ -50,7 +58,7 @@ pub(crate) fn summary(record: &Record) -> String {
     };
     match record.role {
         Role::Struct => "A struct of the schema.".into(),
-        Role::Item => "An item of a list.".into(),
+        Role::Item => "An item of a list, or a value of a map.".into(),
         Role::Result => "The result of a call.".into(),
         Role::Call { to, .. } => format!("The arguments of a call {}.", direction(to)),
         Role::Message { to, channel, .. } => {

@@ -6,7 +6,7 @@
 use roomcast_wire::Audience;
 use roomcast_wire::limits::DEFAULT_CALL_TIMEOUT;
 
-use crate::code::{Code, summary};
+use crate::code::{Code, byte_lines, summary};
 use crate::fingerprint;
 use crate::model::{Direction, Entity, Field, Model, Role, Steps, Type};
 use crate::names::{Scope, TypeNames, pascal};
@@ -90,7 +90,7 @@ fn method(ty: &Type) -> Option<(&'static str, String)> {
         Type::Entity | Type::Parent => ("Entity", String::new()),
         Type::Motion(axes, speed) => ("Motion", format!("{}, {speed:?}", scales(axes))),
         Type::Spin(precision, speed) => ("Spin", format!("{precision:?}, {speed:?}")),
-        Type::Enum(_) | Type::Record(_) | Type::List(..) | Type::Optional(_) => return None,
+        Type::Enum(_) | Type::Record(_) | Type::List(..) | Type::Map(..) | Type::Optional(_) => return None,
     })
 }
 
@@ -133,11 +133,19 @@ impl CSharpGenerator<'_> {
             public static readonly Rc::Schema Schema = new(
             {},
             {:#018x},
+            version: {},
+            oldestVersion: {},
+            new byte[]
+            {{
+            {}}},
             {}
             );
             }}",
             literal(&self.model.name),
             fingerprint::of(self.model),
+            self.model.version,
+            self.model.oldest_version,
+            byte_lines(&self.model.description),
             kinds.join(",\n")
         ));
     }
@@ -145,13 +153,19 @@ impl CSharpGenerator<'_> {
     fn entity(&mut self, index: usize) {
         let Entity { name: kind, fields, audience, everywhere, .. } = &self.model.entities[index];
         let name = &self.names.entities[index];
-        let definition = |Field { name, ty, audience, .. }: &Field| {
+        let definition = |field @ Field { name, ty, audience, .. }: &Field| {
             let seen_by = match audience {
                 Audience::Everyone if matches!(ty, Type::Parent) => ", isParent: true".into(),
                 Audience::Everyone => String::new(),
                 _ => format!(", Rc::Audience.{audience:?}"),
             };
-            format!("new Rc::FieldDef({}, Rc::FieldType.{}{seen_by})", literal(name), self.field_type(ty))
+            let initial = field.default.as_ref().map_or(String::new(), |_| {
+                let components: Vec<_> =
+                    self.model.initial_components(field).iter().map(u32::to_string).collect();
+                format!(", initial: new uint[] {{ {} }}", components.join(", "))
+            });
+            let ty = self.field_type(ty);
+            format!("new Rc::FieldDef({}, Rc::FieldType.{ty}{seen_by}{initial})", literal(name))
         };
         let definitions = fields.iter().map(definition).collect::<Vec<_>>().join(",\n");
         self.code.paragraph(format!(
@@ -166,13 +180,21 @@ impl CSharpGenerator<'_> {
         ));
         let mut scope = Scope::new(INHERITED.into_iter().chain(["Kind", name]));
         for Field { name, ty, .. } in fields {
+            let member = scope.reserve(&pascal(name));
+            let name = literal(name);
             let value = match ty {
+                Type::List(item, _) => {
+                    self.collection(&member, "ListField", &name, &[item]);
+                    continue;
+                }
+                Type::Map(key, value, _) => {
+                    self.collection(&member, "MapField", &name, &[key, value]);
+                    continue;
+                }
                 Type::Text(_) => "Rc::Label".into(),
                 Type::Player | Type::Entity | Type::Parent => self.type_name(ty) + "?",
                 _ => self.type_name(ty),
             };
-            let member = scope.reserve(&pascal(name));
-            let name = literal(name);
             self.code.add(format!(
                 "public static readonly Rc::Field<{value}> {member} = Kind.Field<{value}>({name});"
             ));
@@ -180,14 +202,33 @@ impl CSharpGenerator<'_> {
         self.code.add("}");
     }
 
+    /// Writes the member for a list or a map. `parts` are the types of its items, or of its keys and its values.
+    fn collection(&mut self, member: &str, handle: &str, name: &str, parts: &[&Type]) {
+        let types = parts.iter().map(|ty| self.type_name(ty)).collect::<Vec<_>>().join(", ");
+        let codec = |ty: &&Type| {
+            let write = write(ty, "item");
+            format!(
+                ",\nstatic (writer, item) => {write},\nstatic (ref Rc::BitReader reader) => {}",
+                self.read(ty)
+            )
+        };
+        let codecs: String = parts.iter().map(codec).collect();
+        self.code.add(format!(
+            "public static readonly Rc::{handle}<{types}> {member} = Kind.{handle}<{types}>(\n{name}{codecs}\n);"
+        ));
+    }
+
     fn field_type(&self, ty: &Type) -> String {
-        let ranged =
-            |(min, max): (i64, i64)| format!("Ranged({min}, {max}, static n => ({})n)", self.type_name(ty));
+        let ranged = |method: &str, (min, max): (i64, i64)| {
+            format!("{method}({min}, {max}, static n => ({})n)", self.type_name(ty))
+        };
         match *ty {
             Type::Bool => "Flag()".into(),
             Type::Int(_, None) => "Wide()".into(),
-            Type::Int(_, Some(range)) => ranged(range),
-            Type::Enum(index) => ranged(self.model.enums[index].range()),
+            Type::Int(_, Some(range)) => ranged("Ranged", range),
+            Type::Enum(index) => ranged("Enumerated", self.model.enums[index].range()),
+            Type::List(_, max) => format!("List({max})"),
+            Type::Map(_, _, max) => format!("Map({max})"),
             _ => method(ty).map(|(name, arguments)| format!("{name}({arguments})")).unwrap_or_default(),
         }
     }
@@ -240,7 +281,7 @@ impl CSharpGenerator<'_> {
     fn record(&mut self, index: usize) {
         let record = &self.model.records[index];
         let name = &self.names.records[index];
-        let (bases, properties) = self.role(record.role);
+        let (bases, properties) = self.role(record.role, &record.name);
         let mut scope = Scope::new(INHERITED.into_iter().chain([name.as_str()]));
         let mut members = String::new();
         let mut writes = String::new();
@@ -264,7 +305,7 @@ impl CSharpGenerator<'_> {
     }
 
     /// Returns a record's interfaces, and the properties that those interfaces require.
-    fn role(&self, role: Role) -> (String, String) {
+    fn role(&self, role: Role, name: &str) -> (String, String) {
         match role {
             Role::Message { id, to, channel, .. } => (
                 interfaces("IMessage", to, ""),
@@ -283,7 +324,8 @@ impl CSharpGenerator<'_> {
                     ),
                 )
             }
-            Role::Struct | Role::Item | Role::Result => ("Rc::IValue".into(), String::new()),
+            Role::Struct => ("Rc::IStruct".into(), format!("string Rc::IStruct.Name => {};", literal(name))),
+            Role::Item | Role::Result => ("Rc::IStruct".into(), "string Rc::IStruct.Name => \"\";".into()),
         }
     }
 
@@ -304,6 +346,7 @@ impl CSharpGenerator<'_> {
             Type::Enum(index) => self.names.enums[*index].clone(),
             Type::Record(index) => self.names.records[*index].clone(),
             Type::List(item, _) => format!("Collections::List<{}>", self.type_name(item)),
+            Type::Map(..) => unreachable!("the reader lets no value contain a map"),
             Type::Optional(value) if matches!(**value, Type::Text(_) | Type::Bytes(_) | Type::List(..)) => {
                 self.type_name(value)
             }

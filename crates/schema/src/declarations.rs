@@ -1,7 +1,7 @@
 //! Reads the top-level declarations of a schema: packets, calls (RPCs) and named types. They may be in any
 //! order.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use roomcast_wire::Channel;
 use roomcast_wire::limits::{
@@ -9,12 +9,13 @@ use roomcast_wire::limits::{
 };
 
 use crate::attributes::Checker;
+use crate::describe;
 use crate::error::{Fault, quoted};
 use crate::fields::{Container, ROTATION_PRECISIONS};
 use crate::keywords::{CHANNELS, DECLARATIONS};
 use crate::model::{Direction, Enum, Extent, Field, Model, Record, Role};
 use crate::reader::{SchemaReader, StructState};
-use crate::xml::{Element, too_deep};
+use crate::xml::{Attribute, Element, too_deep};
 
 const MAX_TIMEOUT_MS: i128 = 3_600_000;
 
@@ -26,6 +27,7 @@ pub(crate) fn read(root: &Element, stem: &str) -> Result<(Model, Vec<Fault>), Ve
     }
     let mut reader = SchemaReader::default();
     reader.schema_name(root, stem);
+    reader.versions(root);
     let declared = reader.declare(root);
     let tagged = |tag: &'static str| declared.iter().filter(move |(_, element)| element.tag == tag);
     for (name, element) in tagged("struct") {
@@ -38,8 +40,17 @@ pub(crate) fn read(root: &Element, stem: &str) -> Result<(Model, Vec<Fault>), Ve
         reader.call(id, name, element);
     }
     reader.entities(tagged("entity").collect());
-    let Checker { faults, warnings } = reader.checker;
-    if faults.is_empty() { Ok((reader.model, warnings)) } else { Err(faults) }
+    let SchemaReader { checker: Checker { faults, mut warnings }, mut model, .. } = reader;
+    if !faults.is_empty() {
+        return Err(faults);
+    }
+    model.description = describe::encoded(&model);
+    if model.description.is_empty() {
+        let message =
+            "the schema is too large to describe, so it works only with peers of the same fingerprint";
+        warnings.push(Fault::new(root.at, message));
+    }
+    Ok((model, warnings))
 }
 
 impl<'a> SchemaReader<'a> {
@@ -53,6 +64,23 @@ impl<'a> SchemaReader<'a> {
             self.checker.report(root.at, "the schema is empty; add a <packet>, a <call> or an <entity>");
         }
         self.model.name = name.into();
+    }
+
+    fn versions(&mut self, root: &Element) {
+        self.model.version = 1;
+        if let Some(Attribute { at, value, .. }) = root.get("version") {
+            match value.parse() {
+                Ok(version @ 1..) => self.model.version = version,
+                // A classic packet list may have any attributes on its root, such as `version="1.0"`.
+                _ => {
+                    let message =
+                        format!("the `version` {} is not a whole number from 1, so 1 is used", quoted(value));
+                    self.checker.warnings.push(Fault::new(*at, message));
+                }
+            }
+        }
+        let oldest = self.checker.integer(root, "oldest-version", (1, self.model.version.into()));
+        self.model.oldest_version = oldest.map_or(1, |oldest| oldest as u32);
     }
 
     /// Registers the name of every declaration, and reads the declarations that cannot refer to others.
@@ -117,7 +145,7 @@ impl<'a> SchemaReader<'a> {
                 self.checker.report_unknown::<()>(value.at, "tag", &value.spelling, ["value"]);
                 continue;
             }
-            self.checker.allow_attributes(value, &["name", "number"]);
+            self.checker.allow_attributes(value, &["name", "number", "fallback"]);
             self.checker.require_no_children(value);
             let name = self.checker.name(value, &mut names).unwrap_or_default();
             let number =
@@ -130,8 +158,28 @@ impl<'a> SchemaReader<'a> {
             }
             next = number + 1;
         }
-        self.model.enums.push(Enum { name: name.into(), values });
-        Some(self.model.enums.len() - 1)
+        if values.is_empty() {
+            return None;
+        }
+        let index = self.model.enums.len();
+        self.model.enums.push(Enum { name: name.into(), values, fallbacks: BTreeMap::new() });
+        for value in &element.children {
+            if let (Some(name), Some(fallback)) = (value.get("name"), value.get("fallback"))
+                && let Some(to) = self.enum_number(index, fallback)
+                && let Some(&(_, from)) = self.model.enums[index].values.iter().find(|it| it.0 == name.value)
+            {
+                self.model.enums[index].fallbacks.insert(from, to);
+            }
+        }
+        Some(index)
+    }
+
+    /// Returns the number of the enum's value that an attribute names.
+    pub(crate) fn enum_number(&mut self, index: usize, attribute: &Attribute) -> Option<i32> {
+        let values = &self.model.enums[index].values;
+        let names = values.iter().map(|(name, _)| name.as_str());
+        let found = values.iter().find(|(name, _)| *name == attribute.value).map(|&(_, number)| number);
+        found.or_else(|| self.checker.report_unknown(attribute.at, "enum value", &attribute.value, names))
     }
 
     /// Returns the index of a declared struct's record, and reads the struct if necessary. `at` is the byte

@@ -10,6 +10,7 @@ use crate::authority::AUTHORITY_ATTRIBUTES;
 use crate::fields::{Container, has_steps};
 use crate::keywords::AUDIENCES;
 use crate::model::{Authority, Entity, Field, Steps, Type};
+use crate::names::item_name;
 use crate::reader::SchemaReader;
 use crate::xml::Element;
 
@@ -25,6 +26,7 @@ fn position(axes: [Steps; 3], is_written_by_owner: bool) -> Field {
         ty: Type::Vector(Some(axes)),
         audience: Audience::Everyone,
         is_written_by_owner,
+        default: None,
     }
 }
 
@@ -44,8 +46,8 @@ fn components(ty: &Type) -> usize {
     representative.components()
 }
 
-impl SchemaReader<'_> {
-    pub(crate) fn entities(&mut self, mut declared: Vec<&(String, &Element)>) {
+impl<'a> SchemaReader<'a> {
+    pub(crate) fn entities(&mut self, mut declared: Vec<&(String, &'a Element)>) {
         match declared.iter().position(|(name, _)| name.eq_ignore_ascii_case("player")) {
             Some(index) => declared[..=index].rotate_right(1),
             None => self.model.entities.push(Entity {
@@ -66,7 +68,7 @@ impl SchemaReader<'_> {
         }
     }
 
-    fn entity(&mut self, name: &str, element: &Element) -> Entity {
+    fn entity(&mut self, kind: &str, element: &'a Element) -> Entity {
         let attributes = [&["name", "audience", "everywhere", "write"][..], &AUTHORITY_ATTRIBUTES].concat();
         self.checker.allow_attributes(element, &attributes);
         let is_player = self.model.entities.is_empty();
@@ -87,15 +89,29 @@ impl SchemaReader<'_> {
                     self.checker
                         .report(child.at, "a player changes its position with a move; remove `write`");
                 }
+                if let Some(default) = child.get("default") {
+                    self.checker.report(default.at, "a spawn gives the position; remove `default`");
+                }
                 let is_written_by_owner = write.unwrap_or(owner_writes_position);
                 declared_position = self.position_type(child, audience).map(|ty| Field {
                     name,
                     ty,
                     audience,
                     is_written_by_owner,
+                    default: None,
                 });
+            } else if matches!(&*child.tag, "list" | "map") {
+                let ty = self.collection(&item_name(kind, &name), child);
+                fields.extend(ty.map(|ty| Field {
+                    name,
+                    ty,
+                    audience,
+                    is_written_by_owner: false,
+                    default: None,
+                }));
             } else if let Some(ty) = self.field_type(child) {
                 fields.push(Field {
+                    default: self.default_value(child, &ty),
                     name,
                     ty,
                     audience,
@@ -111,13 +127,13 @@ impl SchemaReader<'_> {
         self.check_parent(element, &fields);
         let components: usize = fields.iter().map(|field| components(&field.ty)).sum();
         if components > MAX_COMPONENTS {
-            let size = format!("`{name}` takes {components} components, over the limit of {MAX_COMPONENTS}");
+            let size = format!("`{kind}` takes {components} components, over the limit of {MAX_COMPONENTS}");
             self.checker.report(element.at, format!("{size}; split it, or lower the `max` of its strings"));
         }
         let audience = self.audience(element);
         let everywhere = self.checker.flag(element, "everywhere");
         Entity {
-            name: name.into(),
+            name: kind.into(),
             fields,
             audience,
             everywhere,
@@ -177,7 +193,7 @@ impl SchemaReader<'_> {
             "parent" => return Some(Type::Parent),
             "double" => "use a <float> with a range",
             "struct" => "write its fields out",
-            "list" | "bytes" => "send it in a packet",
+            "bytes" => "send it in a packet",
             _ => {
                 return self
                     .shared_type(element, Container::Entity)
@@ -207,10 +223,11 @@ impl SchemaReader<'_> {
                 let declared = &self.model.enums[index];
                 let (min, max) = declared.range();
                 let first = 0.clamp(min, max);
-                if declared.values.iter().any(|&(_, number)| i64::from(number) == first) {
+                let has_first = declared.values.iter().any(|&(_, number)| i64::from(number) == first);
+                if has_first || element.get("default").is_some() {
                     return Some(ty);
                 }
-                "a new entity's field holds 0; give the enum a value with that number"
+                "a new entity's field holds 0; give the enum a value with that number, or the field a `default`"
             }
             _ => return Some(ty),
         };

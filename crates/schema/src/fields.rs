@@ -6,14 +6,16 @@ use roomcast_wire::Audience;
 use roomcast_wire::limits::{DEFAULT_LABEL_BYTES, DEFAULT_MAX_LENGTH, MAX_LABEL_BYTES, MAX_MESSAGE_BYTES};
 
 use crate::attributes::Checker;
+use crate::defaults::TAGS_WITH_DEFAULTS;
 use crate::model::{Field, Int, Role, Steps, Type};
 use crate::names::item_name;
 use crate::reader::{Named, SchemaReader};
 use crate::xml::Element;
 
-const TYPES: [&str; 23] = [
+const TYPES: [&str; 24] = [
     "int", "uint", "bool", "byte", "sbyte", "short", "ushort", "long", "ulong", "float", "double", "string",
     "bytes", "list", "struct", "enum", "vector", "rotation", "player", "entity", "motion", "spin", "parent",
+    "map",
 ];
 
 /// The range of a rotation's precision. The minimum is the finest that an `f32` can represent, and the
@@ -31,8 +33,8 @@ pub(crate) enum Container {
 impl Container {
     fn allows(self, tag: &str) -> bool {
         match self {
-            Self::Entity => !matches!(tag, "double" | "bytes" | "list" | "struct"),
-            Self::Message | Self::Call => !matches!(tag, "motion" | "spin" | "parent"),
+            Self::Entity => !matches!(tag, "double" | "bytes" | "struct"),
+            Self::Message | Self::Call => !matches!(tag, "motion" | "spin" | "parent" | "map"),
         }
     }
 }
@@ -44,7 +46,7 @@ fn attributes_of(tag: &str, container: Container) -> Vec<&'static str> {
         "motion" => &["min", "max", "precision", "type", "max-speed"],
         "rotation" => &["precision", "type"],
         "spin" => &["precision", "type", "max-speed"],
-        "string" | "bytes" | "list" => &["max"],
+        "string" | "bytes" | "list" | "map" => &["max"],
         "struct" | "enum" => &["type"],
         // A double cannot have these. They are accepted here so that `shared_type` can report the reason.
         "double" => &["min", "max", "precision"],
@@ -53,7 +55,8 @@ fn attributes_of(tag: &str, container: Container) -> Vec<&'static str> {
     };
     let shared: &[&str] =
         if container == Container::Entity { &["name", "audience", "write"] } else { &["name", "optional"] };
-    [shared, own].concat()
+    let has_default = TAGS_WITH_DEFAULTS.contains(&tag) || Int::from_tag(tag).is_some();
+    [shared, own, if has_default { &["default"] } else { &[] }].concat()
 }
 
 pub(crate) fn has_steps(element: &Element) -> bool {
@@ -93,7 +96,14 @@ impl<'a> SchemaReader<'a> {
                 _ => self.checker.name(element, &mut taken).unwrap_or_default(),
             };
             if let Some(ty) = self.message_type(&item_name(owner, &name), element) {
-                fields.push(Field { name, ty, audience: Audience::Everyone, is_written_by_owner: false });
+                let default = self.default_value(element, &ty);
+                fields.push(Field {
+                    name,
+                    ty,
+                    audience: Audience::Everyone,
+                    is_written_by_owner: false,
+                    default,
+                });
             }
         }
         fields
@@ -108,7 +118,7 @@ impl<'a> SchemaReader<'a> {
             return self.checker.report_unknown(element.at, "type", &element.spelling, known);
         }
         self.checker.allow_attributes(element, &attributes_of(&element.tag, container));
-        if element.tag != "list" {
+        if !matches!(&*element.tag, "list" | "map") {
             self.checker.require_no_children(element);
         }
         Some(())
@@ -133,7 +143,7 @@ impl<'a> SchemaReader<'a> {
             "bytes" => Type::Bytes(self.max_length(element, Container::Message)),
             "list" => {
                 let max = self.max_length(element, Container::Message);
-                Type::List(Box::new(self.item(item, element)?), max)
+                Type::List(Box::new(self.item(item, element, &element.children)?), max)
             }
             "struct" => {
                 look_up(&mut self.checker, &self.structs, "struct", element)?;
@@ -144,6 +154,7 @@ impl<'a> SchemaReader<'a> {
                     format!("only an entity can have a <{}>; send its parts as fields", element.tag);
                 return self.checker.refuse(element.at, message);
             }
+            "map" => return self.checker.refuse(element.at, "only an entity can have a <map>; use a <list>"),
             "parent" => {
                 return self
                     .checker
@@ -154,12 +165,16 @@ impl<'a> SchemaReader<'a> {
         Some(if is_optional { Type::Optional(Box::new(ty)) } else { ty })
     }
 
-    fn item(&mut self, name: &str, list: &'a Element) -> Option<Type> {
-        match &list.children[..] {
+    /// Reads the type of a list's items, or of a map's values, from the fields that make up one item.
+    pub(crate) fn item(&mut self, name: &str, list: &Element, fields: &'a [Element]) -> Option<Type> {
+        match fields {
             // A list cannot be decoded without the range of its items, so a list inside a list is wrapped in
             // a record.
             [unnamed] if unnamed.get("name").is_none() && unnamed.tag != "list" => {
                 self.check_field_tag(unnamed, Container::Message)?;
+                if let Some(default) = unnamed.get("default") {
+                    self.checker.report(default.at, "a plain item has no `default`; remove it");
+                }
                 self.message_type(name, unnamed)
             }
             fields => self.record(name, Role::Item, list, fields.iter()).map(Type::Record),

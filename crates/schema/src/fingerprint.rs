@@ -10,19 +10,20 @@
 //! A change to what is hashed would make every existing client incompatible with its server, so a test checks
 //! the exact value.
 
+use roomcast_wire::{fnv1a, fnv1a_continued};
+
 use crate::keywords::{AUDIENCES, CHANNELS};
 use crate::model::{Direction, Field, Model, Role, Steps, Type};
 
-/// The state of a 64-bit FNV-1a hash. It is not cryptographic: it detects accidental differences, not
-/// deliberate collisions.
+/// The state of a 64-bit FNV-1a hash.
 #[derive(Clone, Copy)]
 struct Fnv1a(u64);
 
 impl Fnv1a {
-    const EMPTY: Self = Self(0xcbf2_9ce4_8422_2325);
+    const EMPTY: Self = Self(fnv1a(&[]));
 
     fn bytes(self, bytes: &[u8]) -> Self {
-        Self(bytes.iter().fold(self.0, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)))
+        Self(fnv1a_continued(self.0, bytes))
     }
 
     fn number(self, number: impl Into<i128>) -> Self {
@@ -81,6 +82,9 @@ impl TypeHashes {
             Type::Enum(index) => word("enum").number(self.enums[*index].0),
             Type::Record(index) => word("struct").number(self.records[*index].0),
             Type::List(item, max) => word("list").number(*max).number(self.of(item).0),
+            Type::Map(key, value, max) => {
+                word("map").number(*max).number(self.of(key).0).number(self.of(value).0)
+            }
             Type::Optional(value) => word("optional").number(self.of(value).0),
             Type::Motion(axes, speed) => word("motion").steps(axes).reals(&[*speed]),
             Type::Spin(precision, speed) => word("spin").reals(&[*precision, *speed]),

@@ -20,9 +20,12 @@
 mod attributes;
 mod authority;
 mod code;
+mod collections;
 mod csharp;
 mod csharp_server;
 mod declarations;
+mod defaults;
+mod describe;
 mod entities;
 mod error;
 mod fields;
@@ -44,8 +47,10 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use roomcast_wire::description::breaking_changes;
 use roomcast_wire::limits::MAX_SCHEMA_BYTES;
 
+use crate::describe::describe;
 pub use crate::error::{Error, Mistake};
 use crate::model::Model;
 pub use crate::output::{Change, Outputs};
@@ -109,10 +114,33 @@ impl Definition {
         &self.model.name
     }
 
-    /// Returns the fingerprint, which is a hash of the schema. The server refuses a client whose fingerprint
-    /// differs from its own.
+    /// Returns the fingerprint, which is a hash of the schema's packets, calls and entities.
     pub fn fingerprint(&self) -> u64 {
         fingerprint::of(&self.model)
+    }
+
+    /// Returns each reason why clients and recordings of an `older` version do not work with this schema. If there is
+    /// none, this schema has only grown.
+    pub fn breaking_changes(&self, older: &Self) -> Vec<String> {
+        let Model { name, version, oldest_version, description, .. } = &*self.model;
+        let was = &older.model;
+        let is_same = older.fingerprint() == self.fingerprint();
+        let mut changes = breaking_changes(&describe(was), &describe(&self.model));
+        if !is_same && *name != was.name {
+            changes.push(format!("the schema's name changed from {:?} to {name:?}", was.name));
+        }
+        if !is_same && (description.is_empty() || was.description.is_empty()) {
+            changes.push("the schema is too large to describe to a peer".into());
+        }
+        if *version < was.version {
+            changes.push(format!("the `version` went down from {} to {version}", was.version));
+        } else if *oldest_version > was.version {
+            changes.push(format!(
+                "the `oldest-version` is {oldest_version}, which excludes version {}",
+                was.version
+            ));
+        }
+        changes
     }
 
     /// Generates the Rust code. Use it as a module file, or include it in a module with `include!`.

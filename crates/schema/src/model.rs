@@ -1,11 +1,21 @@
 //! The validated form of a schema. It is the only input of the generators and of the fingerprint.
 
+use std::collections::BTreeMap;
+
+pub(crate) use roomcast_wire::description::Direction;
 use roomcast_wire::table::{OwnerLeaves, Ownership, RelayTo, SpawnQuota};
-use roomcast_wire::{Audience, Channel, Scale};
+use roomcast_wire::{Audience, Channel, FieldType, Scale};
+
+use crate::defaults::Literal;
 
 #[derive(Debug, Default)]
 pub(crate) struct Model {
     pub(crate) name: String,
+    pub(crate) version: u32,
+    /// The oldest version that a peer's schema may have.
+    pub(crate) oldest_version: u32,
+    /// The encoded description. It is empty if it would be too large.
+    pub(crate) description: Vec<u8>,
     pub(crate) enums: Vec<Enum>,
     /// The records in dependency order: each comes after the records that it contains. Messages are in the
     /// order of their ids, and so are calls.
@@ -60,6 +70,8 @@ pub(crate) struct Enum {
     pub(crate) name: String,
     /// The name and number of each value. There is at least one value.
     pub(crate) values: Vec<(String, i32)>,
+    /// For the number of a value, the number that a peer reads if it does not know that value.
+    pub(crate) fallbacks: BTreeMap<i32, i32>,
 }
 
 impl Enum {
@@ -104,14 +116,6 @@ pub(crate) enum Role {
     },
 }
 
-/// The receiver of a message or a call.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Direction {
-    Server,
-    Client,
-    Either,
-}
-
 /// The size and nesting depth of a type, with its structs expanded.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Extent {
@@ -129,6 +133,7 @@ pub(crate) struct Field {
     pub(crate) audience: Audience,
     /// Whether the client that owns the entity may set the field.
     pub(crate) is_written_by_owner: bool,
+    pub(crate) default: Option<Literal>,
 }
 
 #[derive(Debug)]
@@ -160,6 +165,8 @@ pub(crate) enum Type {
     Enum(usize),
     Record(usize),
     List(Box<Type>, u32),
+    /// The key, the value and the most entries.
+    Map(Box<Type>, Box<Type>, u32),
     Optional(Box<Type>),
     Motion([Steps; 3], f64),
     Spin(f64, f64),
@@ -209,6 +216,30 @@ impl Model {
         (field.is_written_by_owner && declared.has_gaps()).then(numbers)
     }
 
+    /// Returns the replicated form of an entity's field.
+    pub(crate) fn field_type(&self, ty: &Type) -> FieldType {
+        match *ty {
+            Type::Bool => FieldType::FLAG,
+            Type::Int(_, None) => FieldType::LONG,
+            Type::Int(_, Some((min, max))) => FieldType::int(min, max),
+            Type::Enum(index) => {
+                let (min, max) = self.enums[index].range();
+                FieldType::int(min, max)
+            }
+            Type::Float(Some(steps)) => FieldType::float(steps.scale()),
+            Type::Vector(Some(axes)) => FieldType::vector(axes.map(Steps::scale)),
+            Type::Rotation(Some(precision)) => FieldType::rotation(precision),
+            Type::Text(max) => FieldType::text(max as usize),
+            Type::Player => FieldType::PLAYER,
+            Type::Entity | Type::Parent => FieldType::ENTITY,
+            Type::Motion(axes, speed) => FieldType::motion(axes.map(Steps::scale), speed),
+            Type::Spin(precision, speed) => FieldType::spin(precision, speed),
+            Type::List(_, max) => FieldType::list(max as usize),
+            Type::Map(_, _, max) => FieldType::map(max as usize),
+            _ => unreachable!("the reader lets no entity have a {ty:?}"),
+        }
+    }
+
     pub(crate) fn extent(&self, ty: &Type) -> Extent {
         match ty {
             Type::Record(index) => {
@@ -232,7 +263,7 @@ impl Type {
     pub(crate) fn record(&self) -> Option<usize> {
         match self {
             Self::Record(index) => Some(*index),
-            Self::List(inner, _) | Self::Optional(inner) => inner.record(),
+            Self::List(inner, _) | Self::Map(_, inner, _) | Self::Optional(inner) => inner.record(),
             _ => None,
         }
     }

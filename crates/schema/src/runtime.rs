@@ -4,11 +4,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use roomcast_wire::FieldType;
 use roomcast_wire::limits::{DEFAULT_CALL_TIMEOUT, DEFAULT_CODELESS_GRACE_PERIOD};
 use roomcast_wire::table::{CallType, EffectDef, FieldDef, KindDef, MessageType, RelayDef, RelayTo, Schema};
 
-use crate::model::{Authority, Effect, Entity, Field, Model, Relay, Role, Steps, Type};
+use crate::model::{Authority, Effect, Entity, Field, Model, Relay, Role, Type};
 use crate::{Definition, validate};
 
 impl Definition {
@@ -66,6 +65,8 @@ impl Definition {
         let kinds = model.entities.iter().map(|entity| kind(model, entity));
         let room = model.room.unwrap_or_default();
         let schema = Schema::new(&model.name, self.fingerprint(), leak(kinds))
+            .versions(model.version, model.oldest_version)
+            .described(&model.description)
             .relays(leak(relays))
             .effects(leak(effects))
             .grace_seconds(room.grace_seconds.unwrap_or(default_grace.as_secs()));
@@ -91,27 +92,10 @@ fn kind(model: &Model, entity: &'static Entity) -> KindDef {
 }
 
 fn field(model: &Model, field: &'static Field) -> FieldDef {
-    let ty = match field.ty {
-        Type::Bool => FieldType::FLAG,
-        Type::Int(_, None) => FieldType::LONG,
-        Type::Int(_, Some((min, max))) => FieldType::int(min, max),
-        Type::Enum(index) => {
-            let (min, max) = model.enums[index].range();
-            FieldType::int(min, max)
-        }
-        Type::Float(Some(steps)) => FieldType::float(steps.scale()),
-        Type::Vector(Some(axes)) => FieldType::vector(axes.map(Steps::scale)),
-        Type::Rotation(Some(precision)) => FieldType::rotation(precision),
-        Type::Text(max) => FieldType::text(max as usize),
-        Type::Player => FieldType::PLAYER,
-        Type::Entity | Type::Parent => FieldType::ENTITY,
-        Type::Motion(axes, speed) => FieldType::motion(axes.map(Steps::scale), speed),
-        Type::Spin(precision, speed) => FieldType::spin(precision, speed),
-        _ => unreachable!("the reader lets no entity have a {:?}", field.ty),
-    };
     FieldDef {
         name: &field.name,
-        ty,
+        ty: model.field_type(&field.ty),
+        initial: field.default.as_ref().map(|_| leak(model.initial_components(field))),
         audience: field.audience,
         is_written_by_owner: field.is_written_by_owner,
         is_parent: matches!(field.ty, Type::Parent),

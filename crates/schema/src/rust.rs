@@ -6,7 +6,7 @@
 use roomcast_wire::Audience;
 use roomcast_wire::table::{OwnerLeaves, Ownership};
 
-use crate::code::{Code, summary};
+use crate::code::{Code, byte_lines, summary};
 use crate::fingerprint;
 use crate::model::{Authority, Effect, Entity, Field, Int, Model, Record, Relay, Role, Steps, Type};
 use crate::names::{Scope, TypeNames, pascal, screaming_snake, snake};
@@ -64,9 +64,13 @@ pub(crate) fn generate(model: &Model, source: &str) -> String {
 }
 
 /// Decides which forms of each record to generate, and names them. A record that borrows needs an owned form
-/// if a call's result contains it. A declared struct then has both forms.
+/// if a call's result or an entity contains it. A declared struct then has both forms.
 fn forms(model: &Model, names: &mut TypeNames) -> Vec<[Option<String>; 2]> {
     let mut needed = vec![[false; 2]; model.records.len()];
+    for item in model.entities.iter().flat_map(|entity| &entity.fields).filter_map(|field| field.ty.record())
+    {
+        needed[item][Form::Owned as usize] = true;
+    }
     for (index, record) in model.records.iter().enumerate().rev() {
         match record.role {
             Role::Result => needed[index][Form::Owned as usize] = true,
@@ -146,7 +150,11 @@ impl RustGenerator<'_> {
         for Entity { name, fields, audience, everywhere, authority } in &self.model.entities {
             self.code.add(format!("table::KindDef::new({name:?}, &["));
             for field in fields {
-                let Field { name, ty, audience, is_written_by_owner } = field;
+                let Field { name, ty, audience, is_written_by_owner, default } = field;
+                let initial = default
+                    .as_ref()
+                    .map(|_| format!(".initial(&{:?})", self.model.initial_components(field)));
+                let initial = initial.unwrap_or_default();
                 let parent = if matches!(ty, Type::Parent) { ".parent()" } else { "" };
                 let ty = self.field_type(ty);
                 let seen_by = seen_by(*audience);
@@ -155,7 +163,7 @@ impl RustGenerator<'_> {
                     self.model.writable_numbers(field).map(|numbers| format!(".one_of(&{numbers:?})"));
                 let numbers = numbers.unwrap_or_default();
                 self.code.add(format!(
-                    "table::FieldDef::new({name:?}, table::FieldType::{ty}){seen_by}{write}{numbers}{parent},"
+                    "table::FieldDef::new({name:?}, table::FieldType::{ty}){seen_by}{write}{numbers}{parent}{initial},"
                 ));
             }
             let everywhere = if *everywhere { ".everywhere()" } else { "" };
@@ -164,7 +172,7 @@ impl RustGenerator<'_> {
         self.code.add(format!("]){};", self.schema_calls()));
     }
 
-    /// Returns the method calls that give the schema its relays, effect pools and room settings.
+    /// Returns the method calls that give the schema its relays, effect pools, room settings and description.
     fn schema_calls(&self) -> String {
         let relay = |(record, name): (&Record, &String)| {
             let Role::Message { id, channel, relay: Relay::To(to), .. } = record.role else { return None };
@@ -179,11 +187,14 @@ impl RustGenerator<'_> {
         let list =
             |method: &str, items: String| (!items.is_empty()).then(|| format!(".{method}(&[\n{items}])"));
         let room = self.model.room.unwrap_or_default();
+        let Model { version, oldest_version, description, .. } = self.model;
         let calls = [
             list("relays", self.model.records.iter().zip(&self.names.records).filter_map(relay).collect()),
             list("effects", self.model.effects.iter().map(effect).collect()),
             room.max_players.map(|max| format!(".max_players({max})")),
             room.grace_seconds.map(|seconds| format!(".grace_seconds({seconds})")),
+            (*version > 1).then(|| format!(".versions({version}, {oldest_version})")),
+            list("described", byte_lines(description)),
         ];
         calls.into_iter().flatten().collect()
     }
@@ -202,6 +213,8 @@ impl RustGenerator<'_> {
             Type::Entity | Type::Parent => "ENTITY".into(),
             Type::Motion(axes, speed) => format!("motion({}, {speed:?})", scales(axes)),
             Type::Spin(precision, speed) => format!("spin({precision:?}, {speed:?})"),
+            Type::List(_, max) => format!("list({max})"),
+            Type::Map(_, _, max) => format!("map({max})"),
             _ => unreachable!("the reader lets no entity have a {ty:?}"),
         }
     }
@@ -219,18 +232,45 @@ impl RustGenerator<'_> {
         ));
         let mut scope = Scope::new(["KIND"]);
         for Field { name, ty, .. } in fields {
+            let constant = scope.reserve(&screaming_snake(name));
             let value = match ty {
+                Type::List(item, _) => {
+                    self.collection(&constant, "ListField", (kind, name), &[item]);
+                    continue;
+                }
+                Type::Map(key, value, _) => {
+                    self.collection(&constant, "MapField", (kind, name), &[key, value]);
+                    continue;
+                }
                 Type::Text(_) => "rc::Label".into(),
                 Type::Player | Type::Entity | Type::Parent => {
                     self.type_name(&Type::Optional(Box::new(ty.clone())), Form::Owned)
                 }
                 _ => self.type_name(ty, Form::Owned),
             };
-            let constant = scope.reserve(&screaming_snake(name));
             self.code
                 .add(format!("pub const {constant}: rc::Field<{value}> = SCHEMA.field({kind:?}, {name:?});"));
         }
         self.code.add("}");
+    }
+
+    /// Writes the constant of a list or a map. `parts` are the types of its items, or of its keys and its values.
+    fn collection(&mut self, constant: &str, handle: &str, (kind, name): (&str, &str), parts: &[&Type]) {
+        let types: Vec<_> = parts.iter().map(|ty| self.type_name(ty, Form::Owned)).collect();
+        let codec = |ty: &&Type| {
+            let write = write(ty, Form::Owned, "item", true);
+            format!(
+                "table::ItemCodec::new(|writer, item| {write}, |reader| {}),\n",
+                self.read(ty, Form::Owned)
+            )
+        };
+        let codecs: String = parts.iter().map(codec).collect();
+        self.code.add(format!(
+            "pub const {constant}: rc::{handle}<{}> = rc::{handle}::new(
+            SCHEMA.collection({kind:?}, {name:?}),
+            {codecs});",
+            types.join(", ")
+        ));
     }
 
     fn enumeration(&mut self, index: usize) {
@@ -263,13 +303,27 @@ impl RustGenerator<'_> {
         ));
         let (min, max) = declared.range();
         let read = format!("table::Enumeration::from_number(reader.int({min}, {max})?).ok_or(rc::Malformed)");
-        self.codec(&name, false, "", &format!("writer.int(*self as i64, {min}, {max})"), &read);
+        self.codec(
+            (&name, &declared.name),
+            false,
+            "",
+            &format!("writer.int(*self as i64, {min}, {max})"),
+            &read,
+        );
     }
 
     /// Writes the implementations of `Encode` and `Decode`. `unused` is the prefix of their parameters'
     /// names: `_` if the parameters are unused, and otherwise empty.
-    fn codec(&mut self, name: &str, borrows: bool, unused: &str, write: &str, read: &str) {
+    fn codec(
+        &mut self,
+        (name, schema_name): (&str, &str),
+        borrows: bool,
+        unused: &str,
+        write: &str,
+        read: &str,
+    ) {
         let result = self.prelude("result", "Result");
+        let option = self.prelude("option", "Option");
         let (elided, generic, lifetime) = if borrows { ("<'_>", "<'a>", "'a") } else { ("", "", "'_") };
         self.code.paragraph(format!(
             "impl codec::Encode for {name}{elided} {{
@@ -279,6 +333,8 @@ impl RustGenerator<'_> {
             }}
 
             impl{generic} codec::Decode<{lifetime}> for {name}{generic} {{
+            const SCHEMA_NAME: {option}<&'static str> = Some({schema_name:?});
+
             fn decode({unused}reader: &mut codec::Reader<{lifetime}>) -> {result}<Self, rc::Malformed> {{
             {read}
             }}
@@ -308,7 +364,13 @@ impl RustGenerator<'_> {
             summary(record)
         ));
         self.role(record.role, &format!("{name}{}", if borrows { "<'_>" } else { "" }));
-        self.codec(&name, borrows, unused, &(writes + "Ok(())"), &format!("Ok(Self {{{reads}{end}}})"));
+        self.codec(
+            (&name, &record.name),
+            borrows,
+            unused,
+            &(writes + "Ok(())"),
+            &format!("Ok(Self {{{reads}{end}}})"),
+        );
     }
 
     fn role(&mut self, role: Role, name: &str) {
@@ -357,6 +419,7 @@ impl RustGenerator<'_> {
             (Type::List(item, _), Form::Owned) => {
                 format!("{}<{}>", self.prelude("vec", "Vec"), self.type_name(item, form))
             }
+            (Type::Map(..), _) => unreachable!("the reader lets no value contain a map"),
             (Type::Record(index), _) => match &self.forms[*index][form as usize] {
                 Some(name) if form == Form::Borrowed && self.model.extent(ty).borrows => {
                     format!("{name}<'a>")

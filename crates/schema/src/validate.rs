@@ -42,7 +42,7 @@ fn check(model: &Model, ty: &Type, reader: &mut Reader<'_>) -> Result<(), Malfor
         }
         Type::List(item, max) => reader.borrowing_list(*max, |reader| check(model, item, reader)).map(drop),
         Type::Optional(value) => reader.optional(|reader| check(model, value, reader)).map(drop),
-        Type::Motion(..) | Type::Spin(..) | Type::Parent => {
+        Type::Motion(..) | Type::Spin(..) | Type::Parent | Type::Map(..) => {
             unreachable!("the reader lets no message have a {ty:?}")
         }
     }

@@ -55,7 +55,11 @@ impl FieldValue for AnyValue {
 
     fn load(ty: &FieldType, components: &[u32], at: TickTime) -> Option<Self> {
         match ty.0 {
-            Repr::Int { .. } => FieldValue::load(ty, components, at).map(Self::Int),
+            // A number outside the range is the value of an enum from another version of the schema.
+            Repr::Int { min, max } => {
+                Some(min.saturating_add(components[0].into())).filter(|&number| number <= max).map(Self::Int)
+            }
+            Repr::Collection { .. } => None,
             Repr::Long => FieldValue::load(ty, components, at).map(Self::Long),
             Repr::Float(_) => FieldValue::load(ty, components, at).map(Self::Float),
             Repr::Vector(_) => FieldValue::load(ty, components, at).map(Self::Vector),

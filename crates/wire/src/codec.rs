@@ -15,6 +15,9 @@ pub trait Encode {
 
 /// A value that can be read from a message. It may borrow from the message's bytes.
 pub trait Decode<'a>: Sized {
+    /// The name of this type in the schema, if it is from a schema. It finds the type in another version of the schema.
+    const SCHEMA_NAME: Option<&'static str> = None;
+
     /// Reads the value.
     fn decode(reader: &mut Reader<'a>) -> Result<Self, Malformed>;
 }
@@ -22,9 +25,9 @@ pub trait Decode<'a>: Sized {
 /// Appends `value` to `out`, padded to a whole byte. If it fails, `out` is unchanged.
 pub fn encode<T: Encode + ?Sized>(value: &T, out: &mut Vec<u8>) -> Result<(), InvalidValue> {
     let start = out.len();
-    let mut writer = Writer(BitWriter::new(out));
+    let mut writer = Writer::new(out);
     let result = value.encode(&mut writer);
-    writer.0.align();
+    writer.align();
     if result.is_err() {
         out.truncate(start);
     }
@@ -42,7 +45,7 @@ pub fn decode_with<'a, T>(
     bytes: &'a [u8],
     read: impl FnOnce(&mut Reader<'a>) -> Result<T, Malformed>,
 ) -> Result<T, Malformed> {
-    let mut reader = Reader(BitReader::new(bytes));
+    let mut reader = Reader::new(bytes);
     let value = read(&mut reader)?;
     if reader.0.bits_left() < 8 { Ok(value) } else { Err(Malformed) }
 }
@@ -51,7 +54,15 @@ pub fn decode_with<'a, T>(
 #[derive(Debug)]
 pub struct Writer<'a>(BitWriter<'a>);
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
+    pub(crate) fn new(out: &'a mut Vec<u8>) -> Self {
+        Self(BitWriter::new(out))
+    }
+
+    pub(crate) fn align(&mut self) {
+        self.0.align();
+    }
+
     /// Writes any value that implements [`Encode`].
     pub fn write<T: Encode + ?Sized>(&mut self, value: &T) -> Result<(), InvalidValue> {
         value.encode(self)
@@ -129,7 +140,7 @@ impl Writer<'_> {
     }
 
     #[inline]
-    fn bits_u64(&mut self, value: u64, width: u32) {
+    pub(crate) fn bits_u64(&mut self, value: u64, width: u32) {
         self.0.bits(value as u32, width.min(32));
         self.0.bits((value >> 32) as u32, width.saturating_sub(32));
     }
@@ -140,6 +151,11 @@ impl Writer<'_> {
 pub struct Reader<'a>(BitReader<'a>);
 
 impl<'a> Reader<'a> {
+    #[inline]
+    pub(crate) fn new(bytes: &'a [u8]) -> Self {
+        Self(BitReader::new(bytes))
+    }
+
     /// Reads any value that implements [`Decode`].
     pub fn read<T: Decode<'a>>(&mut self) -> Result<T, Malformed> {
         T::decode(self)
@@ -208,7 +224,7 @@ impl<'a> Reader<'a> {
     }
 
     #[inline]
-    fn bits_u64(&mut self, width: u32) -> Result<u64, Malformed> {
+    pub(crate) fn bits_u64(&mut self, width: u32) -> Result<u64, Malformed> {
         let low = self.0.bits(width.min(32));
         let high = self.0.bits(width.saturating_sub(32));
         self.0.check().map(|()| u64::from(high) << 32 | u64::from(low))

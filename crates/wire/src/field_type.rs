@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 use glam::Quat;
 
-use crate::limits::MAX_LABEL_BYTES;
+use crate::limits::{MAX_COLLECTION_ITEMS, MAX_LABEL_BYTES};
 use crate::motion::SpinScale;
 use crate::{MotionScale, RotationScale, Scale, bit_length};
 
@@ -45,6 +45,13 @@ pub enum Repr {
     Motion(MotionScale),
     /// A rotation that is extrapolated from its angular velocity.
     Spin(SpinScale),
+    /// A list or a map. Its items are sent separately, so its one component has no bits.
+    Collection {
+        /// The most items.
+        max_items: usize,
+        /// Whether it is a map.
+        is_map: bool,
+    },
 }
 
 impl FieldType {
@@ -102,10 +109,36 @@ impl FieldType {
         Self(Repr::Spin(SpinScale::new(precision, max_speed)))
     }
 
+    /// A list of at most `max_items` items.
+    ///
+    /// # Panics
+    /// If `max_items` is more than [`MAX_COLLECTION_ITEMS`].
+    pub const fn list(max_items: usize) -> Self {
+        Self::collection(max_items, false)
+    }
+
+    /// A map with at most `max_items` entries.
+    ///
+    /// # Panics
+    /// If `max_items` is more than [`MAX_COLLECTION_ITEMS`].
+    pub const fn map(max_items: usize) -> Self {
+        Self::collection(max_items, true)
+    }
+
+    const fn collection(max_items: usize, is_map: bool) -> Self {
+        assert!(max_items <= MAX_COLLECTION_ITEMS, "it holds at most limits::MAX_COLLECTION_ITEMS");
+        Self(Repr::Collection { max_items, is_map })
+    }
+
+    #[doc(hidden)]
+    pub const fn is_collection(&self) -> bool {
+        matches!(self.0, Repr::Collection { .. })
+    }
+
     #[doc(hidden)]
     pub const fn components(&self) -> usize {
         match self.0 {
-            Repr::Int { .. } | Repr::Float(_) | Repr::Player => 1,
+            Repr::Int { .. } | Repr::Float(_) | Repr::Player | Repr::Collection { .. } => 1,
             Repr::Long | Repr::Entity => 2,
             Repr::Vector(_) => 3,
             Repr::Rotation(_) => 4,
@@ -126,6 +159,7 @@ impl FieldType {
             Repr::Vector(axes) => list(&axes.map(|axis| axis.bits())),
             Repr::Rotation(scale) => list(&scale.bits()),
             Repr::Player => list(&[32]),
+            Repr::Collection { .. } => list(&[0]),
             Repr::Entity => list(&[17, 32]),
             Repr::Motion(scale) => list(&scale.bits()),
             Repr::Spin(scale) => list(&scale.bits()),
@@ -149,7 +183,7 @@ impl FieldType {
             Repr::Rotation(scale) => components.copy_from_slice(&identity(scale)),
             Repr::Motion(scale) => scale.initial(components),
             Repr::Spin(scale) => scale.initial(components),
-            Repr::Long | Repr::Text { .. } | Repr::Player | Repr::Entity => {}
+            Repr::Long | Repr::Text { .. } | Repr::Player | Repr::Entity | Repr::Collection { .. } => {}
         }
     }
 
@@ -168,6 +202,7 @@ impl FieldType {
     pub const fn fits(&self, shape: Shape) -> bool {
         match (&self.0, shape) {
             (Repr::Int { min, max }, Shape::Int(low, high)) => low <= *min && *max <= high,
+            (Repr::Collection { .. }, _) => false,
             (_, Shape::Any)
             | (Repr::Long, Shape::Long)
             | (Repr::Float(_), Shape::Float)

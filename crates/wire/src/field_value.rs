@@ -52,8 +52,10 @@ impl<T: Enumeration> FieldValue for T {
         self.number().store(ty, components, at)
     }
 
-    fn load(ty: &FieldType, components: &[u32], at: TickTime) -> Option<Self> {
-        i64::load(ty, components, at).and_then(T::from_number)
+    fn load(ty: &FieldType, components: &[u32], _: TickTime) -> Option<Self> {
+        // The number is not clamped to the range, because another version of the schema may have more values.
+        let Repr::Int { min, .. } = ty.0 else { return None };
+        T::from_number(min.saturating_add(components[0].into()))
     }
 
     fn into_any(self) -> AnyValue {

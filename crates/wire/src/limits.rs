@@ -214,6 +214,16 @@ pub const MAX_COMPONENTS: usize = 64;
 /// The most bytes of UTF-8 in a text field. This is enough for 21 Hangul syllables. Send longer text in a message.
 pub const MAX_LABEL_BYTES: usize = 64;
 
+/// The most items in a replicated list or map. An insertion moves the items after it, so its cost grows with this number.
+pub const MAX_COLLECTION_ITEMS: usize = 16_384;
+
+/// The most bytes in the encoded items of one replicated list or map. A late joiner receives them in one message.
+pub const MAX_COLLECTION_BYTES: usize = 256 << 10;
+
+/// While a client has more unacked ordered bytes than this, the server sends it no whole list or map. Edits are held back
+/// at twice this size, plus the size of the last whole one. The client gets the newest contents when it has caught up.
+pub const MAX_COLLECTION_BACKLOG_BYTES: usize = 64 << 10;
+
 /// The most entities in one room, including players and effects. The index in an entity's id has 16 bits.
 pub const MAX_ENTITIES: usize = 1 << 16;
 
@@ -447,6 +457,9 @@ pub const INITIAL_ADMISSIONS_PER_SECOND: u32 = 640;
 /// The most bytes of received messages that a client holds until its game polls them. At the limit, the client
 /// stops acking (backpressure), and the server eventually drops it as too slow.
 pub const MAX_UNPOLLED_BYTES: usize = 8 << 20;
+
+/// The most bytes in all the lists and maps that one client can see. A client that is sent more disconnects.
+pub const MAX_CLIENT_COLLECTION_BYTES: usize = 256 << 20;
 
 /// The part of `MAX_UNPOLLED_BYTES` that channels other than the ordered one may use. Their messages may be waiting
 /// for a roster, so space must remain for the roster.
@@ -684,6 +697,14 @@ pub const MAX_MAP_ENTITIES: usize = 20_000;
 
 /// The most bytes in a schema file. This is enough for several thousand packets with their comments, in UTF-16.
 pub const MAX_SCHEMA_BYTES: usize = 4 << 20;
+
+/// The most bytes in a schema's description, which a server sends in one message to a client of another version. A field
+/// takes about 30 bytes. A larger schema works only with peers that have the same fingerprint.
+pub const MAX_DESCRIPTION_BYTES: usize = 1 << 20;
+
+/// The most fields and items that are visited to translate one value between two versions of a schema. It is four for each
+/// bit of the largest message.
+pub const MAX_TRANSCODING_STEPS: usize = 4 * 8 * (1 << 20);
 
 /// The deepest nesting of lists and structs. It limits the stack space needed to read a message.
 pub const MAX_SCHEMA_DEPTH: usize = 16;

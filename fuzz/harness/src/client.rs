@@ -14,11 +14,11 @@ use roomcast_core::replication::STATE_FRAME;
 use roomcast_wire::limits::MAX_DATAGRAM_BYTES;
 
 use crate::everything::{
-    Board, C_Ranged, Confirm, ConfirmResult, Deal, DealResult, Exact, Hollow, Monster, Player, S_Nested,
+    Board, C_Ranged, Confirm, ConfirmResult, Deal, DealResult, Exact, Hollow, Monster, Player, S_Nested, Suit,
 };
 use crate::game::{EFFECT, RANGED};
-use crate::protocol::{Cargo, SCHEMA};
 use crate::reached;
+use crate::schemas::{CURRENT, Cargo, NEWER, bets, deck};
 use crate::script::{steps, verbs};
 use crate::scripted_peer::ScriptedPeer;
 use crate::test_server::{GOOD_CLIENT, KEY, SERVER, TICK, UNIX_ORIGIN, transmit};
@@ -45,6 +45,8 @@ verbs! {
     Act,
     /// Sends a disconnect packet.
     Disconnect,
+    /// Describes a newer schema. Each three of the step's bytes are an offset in the description, and its new byte.
+    Describe,
 }
 
 /// Runs the `client` target. Polling ends, no event follows the final event, every call ends, and every query of the
@@ -62,6 +64,7 @@ pub fn client(input: &[u8]) {
             Some(Verb::Poll) => pair.poll(),
             Some(Verb::Act) => pair.act(step.argument),
             Some(Verb::Disconnect) => pair.server.disconnect(),
+            Some(Verb::Describe) => pair.describe(step.bytes),
             None => {}
         }
         pair.exchange();
@@ -69,8 +72,12 @@ pub fn client(input: &[u8]) {
     pair.finish();
 }
 
+/// The verb with which the `state` target receives the items of lists and maps.
+pub(crate) const ITEMS: u8 = 1;
+
 /// Runs the `state` target, which has the invariants of [`client`]. The client is in a room, and every step is a
-/// state frame. A step with an odd argument does not poll. Bit 1 of the argument delays the events.
+/// state frame, or with the verb [`ITEMS`] an ordered message. A step with an odd argument does not poll.
+/// Bit 1 of the argument delays the events.
 pub fn state(input: &[u8]) {
     let mut pair = Pair::connect();
     pair.client.set_interpolation(Interpolation::default());
@@ -78,7 +85,12 @@ pub fn state(input: &[u8]) {
     for step in steps(input) {
         pair.client.set_interpolation(Interpolation::default().delay_events(step.argument & 2 != 0));
         pair.now += TICK;
-        pair.server.frame(pair.now, STATE_FRAME, step.bytes);
+        if step.verb == ITEMS {
+            pair.server.send(Channel::Ordered, 0, step.bytes);
+            pair.server.flush(pair.now);
+        } else {
+            pair.server.frame(pair.now, STATE_FRAME, step.bytes);
+        }
         pair.deliver();
         if step.argument % 2 == 0 {
             pair.poll();
@@ -104,7 +116,7 @@ impl Pair {
         let now = Duration::ZERO;
         let request = TokenRequest::new(ClientId(1), [SERVER]);
         let token = acceptor.issuer().issue_at(&request, UNIX_ORIGIN, &mut SecureRng::new([2; 32])).unwrap();
-        let mut client = Client::new(SCHEMA, token, now, [3; 32]);
+        let mut client = Client::new(*CURRENT, token, now, [3; 32]);
         let mut reply = [0; MAX_DATAGRAM_BYTES];
         let cipher = loop {
             let datagram = &mut transmit(&mut client, now)[0];
@@ -147,6 +159,17 @@ impl Pair {
         }
         self.exchange();
         self.poll();
+    }
+
+    fn describe(&mut self, changes: &[u8]) {
+        let mut description = NEWER.description.to_vec();
+        for &[low, high, byte] in changes.as_chunks().0 {
+            description[usize::from(u16::from_le_bytes([low, high])) % NEWER.description.len()] = byte;
+        }
+        let mut bytes = Vec::new();
+        ToClient::Schema { version: 1, description: Rest(&description) }.write(&mut bytes);
+        self.server.send(Channel::Ordered, 0, &bytes);
+        reached("described");
     }
 
     fn deliver(&mut self) {
@@ -231,6 +254,13 @@ impl Pair {
                 assert!(self.client.drawn_position(entity).is_some_and(Vec3::is_finite));
             }
             Event::Disappeared { .. } => reached("disappeared"),
+            Event::ItemAdded { entity, item }
+            | Event::ItemChanged { entity, item }
+            | Event::ItemRemoved { entity, item } => {
+                reached("item");
+                assert!(self.client.kind(entity).is_some(), "an item's entity can be looked up");
+                black_box((item.in_list(deck()), item.in_map(bets())));
+            }
             Event::Message(message) => {
                 black_box((message.read::<Exact<'_>>().ok(), message.read::<C_Ranged>().ok()));
                 black_box(message.read::<Hollow<'_>>().ok());
@@ -269,6 +299,8 @@ impl Pair {
             assert!(client.drawn_position(entity).is_none_or(Vec3::is_finite));
             black_box((client.owner(entity), client.drawn(entity, Monster::HEAT)));
             black_box((client.drawn(entity, Monster::FACING), client.drawn(entity, Monster::TUMBLE)));
+            black_box(client.list(entity, deck()).map(|deck| deck.iter().count()));
+            black_box(client.map(entity, bets()).map(|bets| (bets.len(), bets.get(&Suit::Hearts))));
             macro_rules! get {
                 ($($field:ident)+) => { black_box(($(client.get(entity, Monster::$field)),+)) };
             }
@@ -377,6 +409,14 @@ mod tests {
             );
             assert_eq!(pair.client.ending().is_none(), is_valid);
         }
+    }
+
+    #[test]
+    fn a_server_that_ignores_a_refusal_of_its_schema_gives_the_game_no_room() {
+        let mut pair = Pair::connect();
+        pair.send_message(Channel::Ordered, &[20, 1, 0xff]);
+        pair.enter_next_room();
+        assert!(matches!(pair.client.poll_event(), Some(Event::Disconnected(_))));
     }
 
     #[test]

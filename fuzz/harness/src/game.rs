@@ -9,17 +9,17 @@ use roomcast::codec::{decode, encode};
 use roomcast::table::{RelayDef, RelayTo};
 use roomcast::{
     App, Channel, ClientId, EffectPool, EntityId, FarDetail, FieldUpdate, Game, Hitbox, Incoming, Joiner,
-    Label, Message, Movement, Pending, PlayerId, Refusal, Request, Responder, Rewind, Room, RoomName, Sector,
-    SectorChange, Sectors, Team, To, WorldError,
+    Label, Message, Movement, Pending, PlayerId, Refusal, Request, Responder, Rewind, Room, RoomName, Schema,
+    Sector, SectorChange, Sectors, Team, To, WorldError,
 };
 use roomcast_wire::limits::MAX_PARENT_DEPTH;
 
 use crate::everything::{
-    Board, C_Ranged, Confirm, ConfirmResult, Deal, DealResult, Exact, Fold, Gaps, Hollow, Monster, Player,
-    S_Nested, Tagged,
+    Board, C_Ranged, Card, Confirm, ConfirmResult, Deal, DealResult, Exact, Fold, Gaps, Hollow, Monster,
+    Player, S_Nested, Suit, Tagged,
 };
-use crate::protocol::{Cargo, PLAYER_PARENT, SCHEMA};
 use crate::reached;
+use crate::schemas::{CURRENT, Cargo, PLAYER_PARENT, bets, deck};
 
 pub(crate) const EFFECT: &str = "spark";
 pub(crate) const OTHER_ROOM: &str = "annex";
@@ -39,8 +39,12 @@ pub(crate) const RELAYS: [RelayDef; 3] = [
 ];
 
 pub(crate) fn app() -> App {
-    static APP: LazyLock<App> = LazyLock::new(|| App::new(SCHEMA.relays(&RELAYS), Sandbox::open));
+    static APP: LazyLock<App> = LazyLock::new(|| app_with(*CURRENT));
     APP.clone()
+}
+
+pub(crate) fn app_with(schema: Schema) -> App {
+    App::new(schema.relays(&RELAYS), Sandbox::open)
 }
 
 #[derive(Default)]
@@ -80,7 +84,7 @@ impl Sandbox {
         // A fuzzer rarely guesses an entity id, so an id that is not a monster's selects the last monster.
         let monster = Some(entity).filter(|&entity| room.kind(entity) == Some(Monster::KIND));
         let monster = monster.or(room.entities(Monster::KIND).last()).unwrap_or(entity);
-        match command.a % 22 {
+        match command.a % 25 {
             0 => drop(room.spawn(Monster::KIND, vector)?),
             1 => room.despawn(entity)?,
             2 => room.set_position(monster, vector)?,
@@ -150,6 +154,21 @@ impl Sandbox {
                 let parent = room.entities(Cargo::KIND).last().unwrap_or(entity);
                 room.set(from, PLAYER_PARENT, flag.then_some(parent))?;
                 reached("mounted");
+            }
+            22 => {
+                room.list_mut(monster, deck())?.push(Card { suit: Suit::Spades, rank: command.c as u8 })?;
+                room.map_mut(monster, bets())?.insert(Suit::Hearts, command.e as u8)?;
+                reached("edited");
+            }
+            23 => {
+                let mut deck = room.list_mut(monster, deck())?;
+                deck.set(0, Card { suit: Suit::Clubs, rank: 1 })?;
+                deck.insert(command.e as usize, Card { suit: Suit::Hearts, rank: 2 })
+                    .or_else(|_| deck.remove(0))?;
+            }
+            24 => {
+                room.list_mut(monster, deck())?.clear();
+                room.map_mut(monster, bets())?.remove(&Suit::Hearts);
             }
             _ => {}
         }

@@ -10,8 +10,8 @@ mod files;
 mod frames;
 mod game;
 mod packet;
-mod protocol;
 mod recording;
+mod schemas;
 mod script;
 mod scripted_peer;
 #[cfg(test)]

@@ -1,12 +1,13 @@
 //! The `packet` target: datagrams from any address. They go to a server that has a player, and to a new client that
 //! is connecting to that server.
 
+use roomcast::Schema;
 use roomcast_core::client::Client;
 use roomcast_core::netcode::wiretap::{Towards, Wiretap};
 use roomcast_core::netcode::{ClientId, PacketType, TokenRequest};
 
-use crate::protocol::SCHEMA;
 use crate::reached;
+use crate::schemas::CURRENT;
 use crate::script::{steps, verbs};
 use crate::test_server::{GOOD_CLIENT, SERVER, TestServer, address};
 
@@ -28,17 +29,17 @@ verbs! {
 }
 
 /// Returns a client that has a token and has sent nothing yet, and a [`Wiretap`] for its connection.
-pub(crate) fn new_client(server: &mut TestServer) -> (Client, Wiretap) {
+pub(crate) fn new_client(server: &mut TestServer, schema: Schema) -> (Client, Wiretap) {
     let token = server.token(&TokenRequest::new(ClientId(1), [SERVER, SERVER]));
     let tap = Wiretap::new(&token);
-    (Client::new(SCHEMA, token, server.now, [5; 32]), tap)
+    (Client::new(schema, token, server.now, [5; 32]), tap)
 }
 
 /// Runs the `packet` target. A rejected datagram gets no answer, no answer to an unvalidated address is larger than
 /// the datagram that caused it, and the existing player can keep playing.
 pub fn packet(input: &[u8]) {
     let mut server = TestServer::new().with_good_client();
-    let (mut client, mut tap) = new_client(&mut server);
+    let (mut client, mut tap) = new_client(&mut server, *CURRENT);
     for step in steps(input) {
         let verb = Verb::from_byte(step.verb);
         let datagram = &mut step.bytes.to_vec();

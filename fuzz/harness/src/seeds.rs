@@ -5,22 +5,24 @@ use std::time::Duration;
 use glam::{Quat, Vec3};
 use roomcast::codec::{Encode, Writer};
 use roomcast::{
-    Channel, Client, ClientId, Event, Interpolation, InvalidValue, Label, Message, Motion, Spin, TokenRequest,
+    Channel, Client, ClientId, Event, Interpolation, InvalidValue, Label, Message, Motion, Schema, Spin,
+    TokenRequest,
 };
 use roomcast_core::netcode::wiretap::{Towards, Wiretap};
 use roomcast_core::netcode::{PacketType, TAG_BYTES};
+use roomcast_core::protocol::ToClient;
 use roomcast_core::reliability::{BlockPool, Handler, Link, Quota, ReceiveError};
 use roomcast_core::replication::STATE_FRAME;
 use roomcast_wire::limits::{BLOCK_BYTES, MAX_MESSAGE_BYTES};
 
 use crate::everything::{
-    Card, Confirm, ConfirmResult, Deal, Exact, Fold, Gaps, Hollow, Monster, S_Nested, S_NestedRow, Suit,
-    Tagged,
+    Card, Confirm, ConfirmResult, Deal, Exact, Fold, Gaps, Hollow, Monster, S_Nested, S_NestedRow, SCHEMA,
+    Suit, Tagged,
 };
 use crate::frames::Endpoint;
-use crate::game::{EFFECT, RANGED, SPECTATOR, other_room};
+use crate::game::{EFFECT, RANGED, SPECTATOR, app_with, other_room};
 use crate::packet::{NEW_CLIENT, new_client};
-use crate::protocol::Cargo;
+use crate::schemas::{CURRENT, Cargo, NEWER};
 use crate::script::Script;
 use crate::scripted_peer::{CHANNELS, Discard};
 use crate::test_server::{KEY, SERVER, TestServer, transmit};
@@ -89,19 +91,21 @@ struct Session {
 
 impl Session {
     fn join() -> Self {
-        Self::join_on(TestServer::new())
+        Self::join_on(TestServer::new(), *CURRENT)
     }
 
-    fn join_on(server: TestServer) -> Self {
+    fn join_on(server: TestServer, schema: Schema) -> Self {
         let mut server = server.with_good_client();
-        let (client, tap) = new_client(&mut server);
+        let (client, tap) = new_client(&mut server, schema);
         let links = [(); 2].map(|()| Link::new(Quota::default()));
         let blocks = BlockPool::new(MAX_MESSAGE_BYTES, 0);
         let mut session = Self { server, client, tap, links, blocks, captured: Vec::new() };
         for _ in 0..2 {
             session.exchange();
         }
-        session.tick();
+        while session.client.player().is_none() {
+            session.tick();
+        }
         session
     }
 
@@ -163,6 +167,10 @@ impl Session {
             self.client.move_to(Vec3::new(x, 0.0, 1.0)).unwrap();
             self.tick();
         }
+    }
+
+    fn edit_items(&mut self) {
+        self.command(&[0, 22, 3, 22, 23, 24, 1]);
     }
 
     fn steer(&mut self) {
@@ -240,7 +248,7 @@ fn sessions() -> Vec<(&'static str, Vec<Captured>)> {
         drop(session.client.play_effect(EFFECT, Vec3::ONE));
         session.walk(&[1.0, 1.1, 30.0, -45.0, -45.0, 2.0, 99.0]);
     };
-    let scenarios: [(_, Scenario<'_>); 9] = [
+    let scenarios: [(_, Scenario<'_>); 10] = [
         ("walk", &walk),
         ("chat", &Session::send_messages_and_calls),
         ("authority", &Session::use_authority),
@@ -248,6 +256,7 @@ fn sessions() -> Vec<(&'static str, Vec<Captured>)> {
         ("ride", &Session::ride),
         ("world", &|session| session.command(&[0, 2, 3, 4, 5, 7, 2, 6, 11, 12, 1])),
         ("viewers", &|session| session.command(&[0, 17, 19, 18, 16, 15, 14])),
+        ("items", &Session::edit_items),
         ("herd", &|session| session.command(&[[0; 10], [15; 10], [15; 10]].concat())),
         ("leave", &|session| {
             session.command(&[10]);
@@ -261,7 +270,14 @@ fn sessions() -> Vec<(&'static str, Vec<Captured>)> {
         play(&mut session);
         (name, session.captured)
     };
-    scenarios.map(record).into()
+    let mut newer_server = Session::join_on(TestServer::with_app(app_with(*NEWER)), *CURRENT);
+    newer_server.send_messages_and_calls();
+    newer_server.edit_items();
+    newer_server.use_authority();
+    let mut older_client = Session::join_on(TestServer::new(), SCHEMA);
+    older_client.edit_items();
+    let translated = [("newer-server", newer_server.captured), ("older-client", older_client.captured)];
+    scenarios.map(record).into_iter().chain(translated).collect()
 }
 
 /// Returns a seed for each session. A seed begins with `start`, and `write` adds the steps for each captured item.
@@ -314,6 +330,11 @@ pub(crate) fn server() -> Seeds {
 pub(crate) fn client() -> Seeds {
     use super::client::Verb::*;
     let write = |script: &mut Script, captured: &Captured| match captured {
+        Captured::Message { towards: Towards::Client, bytes, .. }
+            if matches!(ToClient::read(bytes), Ok(Some(ToClient::Schema { .. }))) =>
+        {
+            _ = script.add(Describe as u8, 0, &[])
+        }
         Captured::Message { towards: Towards::Client, argument, bytes } => {
             _ = script.add(SendMessage as u8, *argument, bytes)
         }
@@ -334,10 +355,17 @@ pub(crate) fn client() -> Seeds {
 
 pub(crate) fn state() -> Seeds {
     let with_argument = |argument| {
-        transcribe(&Script::default(), |script, captured| {
-            if let Captured::Frame { kind: STATE_FRAME, body } = captured {
-                script.add(0, argument, body);
+        transcribe(&Script::default(), |script, captured| match captured {
+            Captured::Frame { kind: STATE_FRAME, body } => _ = script.add(0, argument, body),
+            Captured::Message { towards: Towards::Client, bytes, .. } => {
+                if let Ok(Some(
+                    ToClient::Items { .. } | ToClient::EditItems { .. } | ToClient::ForgetItems { .. },
+                )) = ToClient::read(bytes)
+                {
+                    script.add(super::client::ITEMS, argument, bytes);
+                }
             }
+            _ => {}
         })
     };
     with_argument(0).into_iter().chain(delayed(with_argument(2))).collect()
@@ -448,7 +476,7 @@ pub(crate) fn recording() -> Seeds {
         let mut server = TestServer::new();
         let spool = std::sync::Arc::new(roomcast_core::room::Spool::new(16));
         server.core.record_to(spool.clone());
-        let mut session = Session::join_on(server);
+        let mut session = Session::join_on(server, *CURRENT);
         play(&mut session);
         session.server.finish();
         let pages = std::iter::from_fn(|| spool.filled.pop()).filter(|page| page.recording == 0);

@@ -3,12 +3,12 @@
 use std::net::SocketAddr;
 
 use roomcast_core::netcode::{ClientId, Connector, TokenRequest};
-use roomcast_core::protocol::{ToServer, VERSION};
+use roomcast_core::protocol::{ToServer, Trailing, VERSION};
 use roomcast_wire::Channel;
 use roomcast_wire::limits::{MAX_DATAGRAM_BYTES, MAX_TOKEN_GAME_BYTES};
 
 use crate::game::other_room;
-use crate::protocol::SCHEMA;
+use crate::schemas::CURRENT;
 use crate::script::{Step, steps, verbs};
 use crate::scripted_peer::ScriptedPeer;
 use crate::test_server::{SERVER, TestServer, address};
@@ -108,8 +108,13 @@ fn connect(server: &mut TestServer, peer_index: usize, step: Step<'_>) -> Option
     let mut peer = ScriptedPeer::new(established.cipher);
     if step.argument & 2 == 0 {
         let mut hello = vec![0];
-        ToServer::Hello { version: VERSION, fingerprint: SCHEMA.fingerprint(), schema: SCHEMA.name() }
-            .write(&mut hello);
+        ToServer::Hello {
+            version: VERSION,
+            fingerprint: CURRENT.fingerprint(),
+            schema: CURRENT.name(),
+            versions: Trailing(None),
+        }
+        .write(&mut hello);
         peer.send(Channel::Ordered, 0, &hello);
     }
     Some(peer)

@@ -6,12 +6,13 @@ use std::time::Duration;
 use roomcast_core::client::{Client, Event};
 use roomcast_core::netcode::{ClientId, ConnectToken, PrivateKey, Rejection, SecureRng, TokenRequest};
 use roomcast_core::protocol::Reason;
+use roomcast_core::room::App;
 use roomcast_core::server::{Config, Now, ServerCore, SharedResources};
 use roomcast_wire::limits::{MAX_DATAGRAM_BYTES, MAX_MESSAGE_BYTES};
 use roomcast_wire::{DatagramSink, Route};
 
 use crate::everything::{Monster, Player};
-use crate::protocol::{PLAYER_PARENT, SCHEMA};
+use crate::schemas::{CURRENT, PLAYER_PARENT, deck};
 use crate::{game, reached};
 
 pub(crate) const KEY: PrivateKey = PrivateKey::from_bytes([7; 32]);
@@ -67,8 +68,12 @@ pub(crate) struct TestServer {
 }
 
 impl TestServer {
-    /// The pools are small, so that a short script can empty them.
     pub(crate) fn new() -> Self {
+        Self::with_app(game::app())
+    }
+
+    /// The pools are small, so that a short script can empty them.
+    pub(crate) fn with_app(app: App) -> Self {
         let config = Config::default()
             .public_address(SERVER)
             .key(KEY)
@@ -77,7 +82,6 @@ impl TestServer {
             .max_effects(6)
             .max_monsters(6)
             .buffer_bytes(2 * MAX_MESSAGE_BYTES);
-        let app = game::app();
         let shared = SharedResources::new(&app, &config).expect("the config is valid");
         Self {
             core: ServerCore::new(app, config, &shared, UNIX_ORIGIN, [1; 32]).expect("the config is valid"),
@@ -91,11 +95,15 @@ impl TestServer {
     /// Adds a well-behaved client to the default room. Nothing that other clients send may affect its connection.
     pub(crate) fn with_good_client(mut self) -> Self {
         let request = TokenRequest::new(ClientId(0), [SERVER]).timeout(Duration::from_secs(3600));
-        self.good_client = Some(Client::new(SCHEMA, self.token(&request), self.now, [3; 32]));
+        self.good_client = Some(Client::new(*CURRENT, self.token(&request), self.now, [3; 32]));
         for _ in 0..3 {
             self.serve_good_client();
         }
         self.tick();
+        if self.core.schema().fingerprint() != CURRENT.fingerprint() {
+            self.tick();
+            self.tick();
+        }
         assert!(self.good_client.as_ref().and_then(Client::player).is_some(), "the bystander has joined");
         self
     }
@@ -196,7 +204,12 @@ impl TestServer {
             };
             let has_hidden = (client.entities(Player::KIND).chain(client.entities(Monster::KIND)))
                 .any(|entity| client.player().is_some_and(|viewer| room.is_hidden_from(entity, viewer)));
+            let has_right_deck = |monster| {
+                (client.list(monster, deck()).zip(room.list(monster, deck())))
+                    .is_some_and(|(seen, held)| seen.iter().eq(held.iter()))
+            };
             if !has_hidden
+                && client.entities(Monster::KIND).all(has_right_deck)
                 && client.players().eq(room.players().iter().copied())
                 && room.players().iter().all(is_correct)
             {

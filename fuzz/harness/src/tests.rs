@@ -67,7 +67,12 @@ fn frames_seeds_use_every_channel_and_reassemble_a_message() {
 
 #[test]
 fn state_seeds_make_entities_appear_change_and_disappear() {
-    check("state", super::state, seeds::state, &["appeared", "changed", "moved", "effect", "disappeared"]);
+    check(
+        "state",
+        super::state,
+        seeds::state,
+        &["appeared", "changed", "moved", "effect", "disappeared", "item"],
+    );
 }
 
 #[test]
@@ -80,7 +85,7 @@ fn server_seeds_reach_the_game_hooks() {
         "server",
         super::server,
         seeds::server,
-        &[&places[..], &authority, &viewers, &["mounted", "cargo"]].concat(),
+        &[&places[..], &authority, &viewers, &["mounted", "cargo", "edited"]].concat(),
     );
 }
 
@@ -96,6 +101,8 @@ fn client_seeds_deliver_a_roster_messages_and_calls() {
         "call",
         "answer",
         "corrected",
+        "described",
+        "item",
         "kicked",
     ];
     check("client", super::client, seeds::client, &places);

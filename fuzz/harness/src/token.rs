@@ -2,8 +2,8 @@
 
 use roomcast::{Client, ClientId, ConnectToken, PrivateKey, RoomName, TokenRequest};
 
-use crate::protocol::SCHEMA;
 use crate::reached;
+use crate::schemas::CURRENT;
 use crate::script::verbs;
 use crate::test_server::{GOOD_CLIENT, KEY, SERVER, TestServer, transmit};
 
@@ -43,7 +43,7 @@ fn public(bytes: &[u8]) {
     let mut now = Default::default();
     let timeout = token.timeout();
     let addresses = token.addresses().len();
-    let mut client = Client::new(SCHEMA, token, now, [1; 32]);
+    let mut client = Client::new(*CURRENT, token, now, [1; 32]);
     for _ in 0..=addresses {
         transmit(&mut client, now);
         now += timeout;
@@ -54,7 +54,7 @@ fn public(bytes: &[u8]) {
 fn private(plain: &[u8]) {
     let mut server = TestServer::new();
     let token = server.token(&TokenRequest::new(ClientId(1), [SERVER])).with_private_part(&KEY, plain);
-    let mut client = Client::new(SCHEMA, token, server.now, [1; 32]);
+    let mut client = Client::new(*CURRENT, token, server.now, [1; 32]);
     for _ in 0..3 {
         server.serve(&mut client, GOOD_CLIENT, |_| {});
     }

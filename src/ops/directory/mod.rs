@@ -28,6 +28,7 @@ pub use self::url::DirectoryUrl;
 use super::failure::Failure;
 use super::vacancy::Vacancy;
 use super::{lock, random_id};
+use crate::host::{SchemaFit, SchemaId};
 use crate::{ClientId, RoomName, Schema};
 
 /// A server's id. It is random for each run, so that a restarted server does not appear to own the rooms that it has
@@ -112,21 +113,21 @@ impl Directory {
     }
 
     /// Returns a room's owner. A room without an owner is assigned to this server if it is held here, and otherwise
-    /// to the least loaded server that has this schema. `local_use` is called just before each claim is sent.
+    /// to the least loaded server that can take a client with this schema. `local_use` is called just before each claim is sent.
     pub(super) async fn owner(
         &self,
         room: RoomName,
-        schema: u64,
+        schema: SchemaId,
         local_use: impl Fn() -> RoomUse,
     ) -> Result<Owner, Failure> {
         loop {
-            match self.check(self.store()?.claim_room(room.as_str(), schema, local_use()).await)? {
+            let schemas = self.schemas_for(schema).await?;
+            match self.check(self.store()?.claim_room(room.as_str(), &schemas, local_use()).await)? {
                 RoomClaim::Owner(owner) if owner == self.id => return Ok(Owner::Us),
                 RoomClaim::Owner(owner) => return Ok(Owner::Other(owner)),
                 RoomClaim::Wait(settling) => sleep(settling).await,
                 RoomClaim::NoServer => {
-                    let message =
-                        format!("no server with the schema {schema:016x} takes new rooms; start one");
+                    let message = format!("no server for the schema {schema} takes new rooms; start one");
                     return Err(Failure::unavailable("no_server", message));
                 }
             }
@@ -148,16 +149,25 @@ impl Directory {
         }
     }
 
-    /// Returns the vacancies that the other servers with this schema last published.
-    pub(super) async fn vacancies(&self, schema: u64) -> Result<Vec<Vacancy>, Failure> {
-        self.check(self.store()?.vacancies(schema).await)
+    /// Returns the schemas of the servers to which a client with this schema may be sent. A schema whose fit is unknown is
+    /// used only if there is no other.
+    pub(super) async fn schemas_for(&self, client: SchemaId) -> Result<Vec<SchemaId>, Failure> {
+        let mut schemas = self.check(self.store()?.schemas().await)?;
+        let best = schemas.iter().map(|schema| schema.fit(client)).fold(SchemaFit::Unknown, Ord::max);
+        schemas.retain(|schema| schema.fit(client) == best);
+        Ok(schemas)
+    }
+
+    /// Returns the vacancies that the other servers with these schemas last published.
+    pub(super) async fn vacancies(&self, schemas: &[SchemaId]) -> Result<Vec<Vacancy>, Failure> {
+        self.check(self.store()?.vacancies(schemas).await)
     }
 
     /// Returns the room that quick match created last. If there is none, or it is the `full` one, `fresh` replaces
     /// it.
     pub(super) async fn newest_room(
         &self,
-        schema: u64,
+        schema: SchemaId,
         full: Option<RoomName>,
         fresh: RoomName,
     ) -> Result<RoomName, Failure> {

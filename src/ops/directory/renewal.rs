@@ -15,6 +15,7 @@ use super::scripts::BUSY_PENALTY;
 use super::store::{RenewalRequest, Store, StoreError, Subscription};
 use super::{Directory, DirectoryError, LocalServer};
 use crate::RoomName;
+use crate::host::SchemaId;
 use crate::ops::lock;
 use crate::ops::vacancy::Vacancy;
 
@@ -63,7 +64,7 @@ impl Directory {
         self.has_left.store(true, Ordering::Relaxed);
         let Some(store) = lock(&self.store).take() else { return };
         let rooms = lock(&self.room_leases).rooms();
-        let _ = tokio::join!(store.release_rooms(&rooms), store.leave(self.schema.fingerprint()));
+        let _ = tokio::join!(store.release_rooms(&rooms), store.leave(SchemaId::of(&self.schema)));
     }
 
     async fn connect(&self, local: &impl LocalServer) -> Result<(Store, Subscription), StoreError> {
@@ -141,7 +142,7 @@ impl Directory {
             return Ok(Duration::ZERO);
         }
         let sent_at = Instant::now();
-        let renewal = store.renew(self.schema.fingerprint(), request).await?;
+        let renewal = store.renew(SchemaId::of(&self.schema), request).await?;
         // Logins are ended first, so that a game learns which players of a lost room it must not save.
         local.end_lost_logins(renewal.lost_logins).await.or(Err(StoreError::LoopBusy))?;
         self.close_lost_rooms(local, &renewal.lost_rooms).await?;

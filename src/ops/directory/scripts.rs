@@ -6,7 +6,8 @@
 //! | `server:<id>` | the server's lease, with its vacancies in JSON. This is also the name of the server's channel |
 //! | `room:<name>` | the room's lease, with its owner's id |
 //! | `login:<client id>` | a hash: the `owner`, the `stamp` of its claim, whether it is `free` again, and the `latest` server to ask. It is valid while its owner has a lease |
-//! | `load:<build>` | the servers of one protocol version and schema that take new rooms, scored by their load |
+//! | `builds` | the set of builds that may have servers. A build is a protocol version and a schema's id |
+//! | `load:<build>` | the servers of one build that take new rooms, scored by their load |
 //! | `newest:<build>` | the room that quick match created last |
 //! | `heartbeat` | a marker that every script renews. If it is missing, the store has paused or lost its data |
 //! | `settling` | a marker that is set when the heartbeat is missing. Until it expires (the settling period), owners can reclaim their rooms and logins, and nothing gets a new owner |
@@ -46,30 +47,46 @@ pub(super) static PRELUDE: LazyLock<String> = LazyLock::new(|| {
     )
 });
 
-/// Takes the room, the build, whether the room is held here, and whether its lease may be passed to another server.
-/// Returns the owner or nil, and the milliseconds to wait before trying again.
+/// Returns the builds that have a server which takes new rooms, and forgets the others.
+pub(super) const BUILDS: &str = "
+    for _, build in ipairs(redis.call('SMEMBERS', prefix .. 'builds')) do
+        if redis.call('EXISTS', prefix .. 'load:' .. build) == 0 then redis.call('SREM', prefix .. 'builds', build) end
+    end
+    return redis.call('SMEMBERS', prefix .. 'builds')";
+
+/// Takes the room, whether the room is held here, whether its lease may be passed to another server, and the builds that
+/// may open it. Returns the owner or nil, and the milliseconds to wait before trying again.
 ///
 /// A killed server's lease lasts until it expires, but its subscription ends immediately. So the script checks both.
 pub(super) const CLAIM_ROOM: &str = "
     if not has_lease(us) then return lapsed end
-    local key, load = prefix .. 'room:' .. ARGV[4], prefix .. 'load:' .. ARGV[5]
+    local key = prefix .. 'room:' .. ARGV[4]
     local owner = redis.call('GET', key)
     if owner and owner ~= us then return {owner, 0} end
-    local passes_on = ARGV[7] == '1' and tonumber(redis.call('ZSCORE', load, us) or busy) >= busy
-    if ARGV[6] == '1' or (owner and not passes_on) then
+    local our_load = busy
+    for at = 7, #ARGV do our_load = tonumber(redis.call('ZSCORE', prefix .. 'load:' .. ARGV[at], us) or our_load) end
+    local passes_on = ARGV[6] == '1' and our_load >= busy
+    if ARGV[5] == '1' or (owner and not passes_on) then
         redis.call('SET', key, us, 'PX', lease)
         return {us, 0}
     end
     if settling > 0 then return {false, settling} end
-    for _, id in ipairs(redis.call('ZRANGE', load, 0, -1)) do
-        if has_lease(id) and redis.call('PUBSUB', 'NUMSUB', prefix .. 'server:' .. id)[2] > 0 then
-            redis.call('ZINCRBY', load, 2, id)
-            redis.call('SET', key, id, 'PX', lease)
-            return {id, 0}
+    local best
+    for at = 7, #ARGV do
+        local load = prefix .. 'load:' .. ARGV[at]
+        for _, id in ipairs(redis.call('ZRANGE', load, 0, -1)) do
+            if has_lease(id) and redis.call('PUBSUB', 'NUMSUB', prefix .. 'server:' .. id)[2] > 0 then
+                local score = tonumber(redis.call('ZSCORE', load, id))
+                if not best or score < best.score then best = {id = id, load = load, score = score} end
+                break
+            end
+            redis.call('ZREM', load, id)
         end
-        redis.call('ZREM', load, id)
     end
-    return {false, 0}";
+    if not best then return {false, 0} end
+    redis.call('ZINCRBY', best.load, 2, best.id)
+    redis.call('SET', key, best.id, 'PX', lease)
+    return {best.id, 0}";
 
 /// Takes the client id, and whether this is the attempt's first try. Returns the timestamp, or 0 to try again, or -1
 /// if a later attempt has been made.
@@ -115,6 +132,8 @@ pub(super) const RENEW: &str = "
     else
         redis.call('ZADD', load, ARGV[5], us)
         redis.call('PEXPIRE', load, lease)
+        redis.call('SADD', prefix .. 'builds', ARGV[4])
+        redis.call('PEXPIRE', prefix .. 'builds', lease)
     end
     local rooms, logins, last_room = {}, {}, 8 + ARGV[8]
     for at = 9, last_room do
@@ -153,16 +172,18 @@ pub(super) const LEAVE: &str = "
     redis.call('ZREM', prefix .. 'load:' .. ARGV[4], us)
     redis.call('DEL', prefix .. 'server:' .. us)";
 
-/// Takes the build. Returns the vacancies of each other server, as JSON.
+/// Takes builds. Returns the vacancies of each of their other servers, as JSON.
 pub(super) const VACANCIES: &str = "
     local reports = {}
-    for _, id in ipairs(redis.call('ZRANGE', prefix .. 'load:' .. ARGV[4], 0, -1)) do
-        local report = id ~= us and redis.call('GET', prefix .. 'server:' .. id)
-        if report then reports[#reports + 1] = report end
+    for at = 4, #ARGV do
+        for _, id in ipairs(redis.call('ZRANGE', prefix .. 'load:' .. ARGV[at], 0, -1)) do
+            local report = id ~= us and redis.call('GET', prefix .. 'server:' .. id)
+            if report then reports[#reports + 1] = report end
+        end
     end
     return reports";
 
-/// Takes the build, a room that is known to be full, and an unused name. Returns the newest quick-match room. If
+/// Takes the client's build, a room that is known to be full, and an unused name. Returns the newest quick-match room. If
 /// there is none, or it is the full one, the unused name replaces it.
 pub(super) const NEWEST_ROOM: &str = "
     local key = prefix .. 'newest:' .. ARGV[4]

@@ -16,6 +16,7 @@ use tokio::time::Instant;
 use super::message::ServerMessage;
 use super::{DirectoryUrl, LoginClaim, LoginTimestamp, ServerId, scripts};
 use crate::ClientId;
+use crate::host::SchemaId;
 use crate::ops::lock;
 use crate::ops::vacancy::Vacancy;
 
@@ -152,14 +153,21 @@ impl Store {
         Ok((store, Subscription(subscription)))
     }
 
-    /// Claims a room. A room without an owner is assigned to the least loaded server that has this schema.
+    /// Returns the schemas of the servers that speak this version of the protocol, and take new rooms.
+    pub(super) async fn schemas(&self) -> Result<Vec<SchemaId>, StoreError> {
+        let builds: Vec<String> = self.run(scripts::BUILDS, None::<u8>).await?;
+        let schema = |build: &String| serde_json::from_str(build.strip_prefix(&format!("{VERSION}-"))?).ok();
+        Ok(builds.iter().filter_map(schema).collect())
+    }
+
+    /// Claims a room. A room without an owner is assigned to the least loaded server that has one of these schemas.
     pub(super) async fn claim_room(
         &self,
         room: &str,
-        schema: u64,
+        schemas: &[SchemaId],
         local_use: RoomUse,
     ) -> Result<RoomClaim, StoreError> {
-        let arguments = (room, build_id(schema), local_use == RoomUse::Held, local_use == RoomUse::Unused);
+        let arguments = (room, local_use == RoomUse::Held, local_use == RoomUse::Unused, build_ids(schemas));
         Ok(match self.run(scripts::CLAIM_ROOM, arguments).await? {
             (Some(owner), _) => RoomClaim::Owner(owner),
             (None, 0) => RoomClaim::NoServer,
@@ -188,7 +196,7 @@ impl Store {
 
     pub(super) async fn renew(
         &self,
-        schema: u64,
+        schema: SchemaId,
         request: RenewalRequest,
     ) -> Result<RenewalResult, StoreError> {
         let RenewalRequest { load, vacancies, rooms, logins } = request;
@@ -211,12 +219,12 @@ impl Store {
     }
 
     /// Releases the server's own lease, which also releases all its logins.
-    pub(super) async fn leave(&self, schema: u64) -> Result<(), StoreError> {
+    pub(super) async fn leave(&self, schema: SchemaId) -> Result<(), StoreError> {
         self.run(scripts::LEAVE, build_id(schema)).await
     }
 
-    pub(super) async fn vacancies(&self, schema: u64) -> Result<Vec<Vacancy>, StoreError> {
-        let reports: Vec<String> = self.run(scripts::VACANCIES, build_id(schema)).await?;
+    pub(super) async fn vacancies(&self, schemas: &[SchemaId]) -> Result<Vec<Vacancy>, StoreError> {
+        let reports: Vec<String> = self.run(scripts::VACANCIES, build_ids(schemas)).await?;
         Ok(reports
             .iter()
             .filter_map(|report| serde_json::from_str::<Vec<_>>(report).ok())
@@ -226,7 +234,7 @@ impl Store {
 
     pub(super) async fn newest_room(
         &self,
-        schema: u64,
+        schema: SchemaId,
         full: &str,
         fresh: &str,
     ) -> Result<String, StoreError> {
@@ -259,8 +267,12 @@ impl Store {
 }
 
 /// Returns the id of a build, which is a protocol version and a schema. Servers of one build accept the same clients.
-fn build_id(schema: u64) -> String {
-    format!("{VERSION}-{schema:016x}")
+fn build_id(schema: SchemaId) -> String {
+    format!("{VERSION}-{}", serde_json::json!(schema))
+}
+
+fn build_ids(schemas: &[SchemaId]) -> Vec<String> {
+    schemas.iter().copied().map(build_id).collect()
 }
 
 fn flatten_logins(logins: &[(ClientId, LoginTimestamp)]) -> Vec<u64> {

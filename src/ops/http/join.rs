@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 use super::auth::Caller;
 use super::callers::Peer;
 use crate::IssueError;
+use crate::host::SchemaId;
 use crate::ops::failure::Failure;
 use crate::ops::joining_client::JoiningClient;
 use crate::ops::lobby::{JoinGrant, Lobby};
@@ -31,6 +32,8 @@ struct Request {
     user_data: Option<String>,
     /// The fingerprint of the client's schema, in hexadecimal.
     schema: Option<String>,
+    schema_version: Option<u32>,
+    oldest_schema_version: Option<u32>,
 }
 
 impl Request {
@@ -62,14 +65,31 @@ impl Request {
         if user_data.len() > MAX_TOKEN_GAME_BYTES {
             return Err(Failure::bad_request(IssueError::UserDataTooLong(user_data.len())));
         }
-        let our_schema = lobby.schema.fingerprint();
-        let schema = self.schema.as_deref().map_or(Ok(our_schema), |digits| u64::from_str_radix(digits, 16));
-        let schema = schema.map_err(|_| {
-            Failure::bad_request("schema is not a fingerprint; send its 16 hexadecimal digits as a string")
-        })?;
+        let schema = self.schema(SchemaId::of(&lobby.schema))?;
         let address = (caller == Caller::Anonymous).then_some(peer.0);
         let is_schema_known = self.schema.is_some();
         Ok(JoiningClient { client_id, user_data, login_hash: None, schema, is_schema_known, address })
+    }
+
+    /// Returns the client's schema. What the request leaves out is assumed to be as on this server.
+    fn schema(&self, ours: SchemaId) -> Result<SchemaId, Failure> {
+        let Some(digits) = &self.schema else {
+            if self.schema_version.or(self.oldest_schema_version).is_some() {
+                return Err(Failure::bad_request(
+                    "a schema's version needs its fingerprint; send schema too",
+                ));
+            }
+            return Ok(ours);
+        };
+        let fingerprint = u64::from_str_radix(digits, 16).map_err(|_| {
+            Failure::bad_request("schema is not a fingerprint; send its 16 hexadecimal digits as a string")
+        })?;
+        Ok(SchemaId {
+            fingerprint,
+            version: self.schema_version.unwrap_or(ours.version),
+            oldest_version: self.oldest_schema_version.unwrap_or(1),
+            is_described: true,
+        })
     }
 }
 

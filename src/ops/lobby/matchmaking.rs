@@ -14,7 +14,7 @@ use roomcast_wire::limits::MAX_ROOMS_TRIED;
 
 use super::{JoinGrant, Lobby};
 use crate::RoomName;
-use crate::host::Access;
+use crate::host::{Access, SchemaFit, SchemaId};
 use crate::ops::failure::Failure;
 use crate::ops::joining_client::JoiningClient;
 use crate::ops::vacancy::Vacancy;
@@ -29,8 +29,8 @@ const MAX_CONCURRENT_ATTEMPTS: u32 = 2;
 
 #[derive(Default)]
 pub(super) struct QuickMatchState {
-    /// The room that is being filled, and the time at which it was chosen.
-    current_room: Mutex<Option<(RoomName, Instant)>>,
+    /// The room that is being filled, the schema of the client that it was chosen for, and the time of that choice.
+    current_room: Mutex<Option<(RoomName, SchemaId, Instant)>>,
     search_lock: tokio::sync::Mutex<()>,
 }
 
@@ -41,9 +41,10 @@ impl Lobby {
         let mut failed_attempts = 0;
         loop {
             let guard = state.search_lock.lock().await;
-            let current =
-                lock(&state.current_room).filter(|(_, since)| since.elapsed() < CURRENT_ROOM_LIFETIME);
-            let untried = current.map(|(room, _)| room).filter(|&room| tried != Some(room));
+            let current = lock(&state.current_room).filter(|&(_, schema, since)| {
+                schema == client.schema && since.elapsed() < CURRENT_ROOM_LIFETIME
+            });
+            let untried = current.map(|(room, ..)| room).filter(|&room| tried != Some(room));
             let may_search = untried.is_none() || failed_attempts >= MAX_CONCURRENT_ATTEMPTS;
             // This releases the lock, unless this join may search.
             let _guard = may_search.then_some(guard);
@@ -55,7 +56,7 @@ impl Lobby {
             }
             if may_search {
                 let grant = self.search(client).await?;
-                *lock(&state.current_room) = Some((grant.room, Instant::now()));
+                *lock(&state.current_room) = Some((grant.room, client.schema, Instant::now()));
                 return Ok(grant);
             }
             failed_attempts += 1;
@@ -63,13 +64,16 @@ impl Lobby {
     }
 
     async fn search(&self, client: &JoiningClient) -> Result<JoinGrant, Failure> {
+        let ours = SchemaId::of(&self.schema);
         let mut vacancies = Vec::new();
-        let is_emptying = self.directory.is_some() && self.is_surplus.load(Ordering::Relaxed);
-        if client.schema == self.schema.fingerprint() && !is_emptying {
-            vacancies = Vacancy::among(&self.rooms().await?);
-        }
+        let mut is_candidate = ours.fit(client.schema) != SchemaFit::No;
         if let Some(directory) = &self.directory {
-            vacancies.extend(directory.vacancies(client.schema).await?);
+            let schemas = directory.schemas_for(client.schema).await?;
+            is_candidate = schemas.contains(&ours) && !self.is_surplus.load(Ordering::Relaxed);
+            vacancies = directory.vacancies(&schemas).await?;
+        }
+        if is_candidate {
+            vacancies.splice(..0, Vacancy::among(&self.rooms().await?));
         }
         for room in Vacancy::fullest(vacancies).iter().filter_map(|vacancy| vacancy.name.parse().ok()) {
             if let Some(grant) = self.try_room(room, Access::Matched, client).await? {

@@ -20,7 +20,7 @@ use super::joining_client::JoiningClient;
 use super::logins::Logins;
 use super::loops::Loops;
 use super::placement::{Placement, Placements};
-use crate::host::{Access, JoinError, ReservationRequest, RoomInfo};
+use crate::host::{Access, JoinError, ReservationRequest, RoomInfo, SchemaFit, SchemaId};
 use crate::{ClientId, ConnectToken, RoomName, Schema, TokenRequest};
 
 /// The result of a successful join.
@@ -201,13 +201,13 @@ impl Lobby {
         access: Access,
         client: &JoiningClient,
     ) -> Result<ConnectToken, Failure> {
-        let ours = self.schema.fingerprint();
-        if client.schema != ours {
-            let message = format!(
-                "the room's server has the schema {ours:016x}, and the client {:016x}; update the older",
-                client.schema
-            );
-            return Err(Failure::new(StatusCode::CONFLICT, Failure::WRONG_SCHEMA, message));
+        let ours = SchemaId::of(&self.schema);
+        if ours.fit(client.schema) == SchemaFit::No {
+            return Err(Failure::new(
+                StatusCode::CONFLICT,
+                Failure::WRONG_SCHEMA,
+                ours.mismatch(client.schema),
+            ));
         }
         let handle = &self.loops[index].handle;
         let client_id = ClientId(client.client_id);

@@ -53,10 +53,14 @@ pub enum ReadError {
     #[error("it is of the game {recorded:?}, and this program has {known}; use the one that wrote it")]
     OtherGame { recorded: String, known: String },
     #[error(
-        "the schema of {game:?} has changed since, from {recorded:#018x} to {present:#018x}, so its messages \
-         would be misread; use the build that wrote it"
+        "the schema of {game:?} has changed since, from {recorded:#018x} to {present:#018x}, and the file does not \
+         describe the old one; name the old schema file with --recorded-with, or use the build that wrote it"
     )]
     OtherSchema { game: String, recorded: u64, present: u64 },
+    #[error(
+        "the schema of {game:?} has changed in a way that would misread it: {changes}; use the build that wrote it"
+    )]
+    BrokenSchema { game: String, changes: String },
 }
 
 /// The reason why a file has no more entries.

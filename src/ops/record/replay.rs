@@ -3,11 +3,14 @@
 use std::collections::VecDeque;
 use std::path::Path;
 
+use roomcast_core::protocol::Translation;
 use roomcast_core::room::{App, JournalEntry, Panicked, Room, RoomEvent, RoomSetup, Runner};
+use roomcast_wire::description::{Description, breaking_changes};
 use roomcast_wire::limits::{MAX_OUTPUT_BYTES, MAX_OUTPUTS, MAX_TICK_RATE};
 use serde::Serialize;
 
 use super::file::{Ending, Entries, ReadError};
+use crate::Schema;
 
 /// The result of a replay so far. Ticks are counted from when the room opened, and the first tick is 1.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -45,9 +48,20 @@ pub struct Replay {
 impl Replay {
     /// Opens a recording, and chooses its game from `apps`.
     pub fn open(path: &Path, apps: &[App]) -> Result<Self, ReadError> {
+        Self::open_with(path, apps, &[])
+    }
+
+    /// Like [`open`](Self::open). If the file does not describe its schema, that schema may be one of `earlier`.
+    pub(crate) fn open_with(path: &Path, apps: &[App], earlier: &[Schema]) -> Result<Self, ReadError> {
         let mut entries = Entries::open(path)?;
         let rules = entries.rules;
-        let Ok(JournalEntry::Start { setup, fingerprint: recorded, game }) = entries.next() else {
+        let mut description = Vec::new();
+        let mut first = entries.next();
+        if let Ok(JournalEntry::Schema { description: recorded }) = first {
+            description = recorded.into();
+            first = entries.next();
+        }
+        let Ok(JournalEntry::Start { setup, fingerprint: recorded, game }) = first else {
             return Err(ReadError::NoStart);
         };
         let setup = RoomSetup { rules, ..setup };
@@ -58,17 +72,17 @@ impl Replay {
             let known: Vec<_> = apps.iter().map(|app| app.schema().name()).collect();
             ReadError::OtherGame { recorded: game.into(), known: known.join(", ") }
         })?;
-        let present = app.schema().fingerprint();
-        if present != recorded {
-            return Err(ReadError::OtherSchema { game: game.into(), recorded, present });
+        if description.is_empty() {
+            let named = earlier.iter().find(|schema| schema.fingerprint() == recorded);
+            description = named.map_or(&[][..], |schema| schema.description).into();
         }
+        let app = reading_schema(app, recorded, &description)?;
         let report = ReplayReport {
             game: app.schema().name(),
             room: setup.name.to_string(),
             ticks_per_second: setup.ticks_per_second,
             ..ReplayReport::default()
         };
-        let app = app.clone();
         let denied = VecDeque::new();
         let state = ReplayState { app, setup, runner: None, denied, is_unsent: false, next_tick: 0, report };
         Ok(Self { entries, state })
@@ -101,6 +115,25 @@ impl Replay {
     /// Returns the room, or `None` if it has not opened.
     pub(crate) fn room(&self) -> Option<&Room> {
         self.state.runner.as_ref().map(|runner| &runner.room)
+    }
+}
+
+/// Returns a copy of `app` that replays what was recorded with another schema, if its own is a growth of that one.
+fn reading_schema(app: &App, recorded: u64, description: &[u8]) -> Result<App, ReadError> {
+    let schema = app.schema();
+    let game = schema.name().into();
+    let present = schema.fingerprint();
+    match (Description::read(description), Description::read(schema.description)) {
+        (Ok(old), Ok(new)) if old != new => match breaking_changes(&old, &new) {
+            changes if changes.is_empty() => Ok(app.clone().replaying(Translation::new(old, new))),
+            changes => {
+                Err(ReadError::BrokenSchema { game, changes: changes.join("; ").escape_debug().to_string() })
+            }
+        },
+        // The fingerprint also covers what does not change any encoding, such as the audience of a kind.
+        (Ok(_), Ok(_)) => Ok(app.clone()),
+        _ if present == recorded => Ok(app.clone()),
+        _ => Err(ReadError::OtherSchema { game, recorded, present }),
     }
 }
 
@@ -139,9 +172,10 @@ impl ReplayState {
                 self.report.ticks = self.next_tick;
                 self.next_tick += 1;
             }
-            JournalEntry::Start { .. } | JournalEntry::Opened | JournalEntry::End => {
-                self.end(Ending::Damaged)
-            }
+            JournalEntry::Schema { .. }
+            | JournalEntry::Start { .. }
+            | JournalEntry::Opened
+            | JournalEntry::End => self.end(Ending::Damaged),
         }
     }
 

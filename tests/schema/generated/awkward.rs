@@ -9,7 +9,7 @@ mod generated {
     use ::roomcast::{self as rc, codec, table};
 
     /// What the server and its clients agree on.
-    pub const SCHEMA: rc::Schema = rc::Schema::new("a \"quoted\" \\ name */ {", 0x697b3e64f5dad4c5, &[
+    pub const SCHEMA: rc::Schema = rc::Schema::new("a \"quoted\" \\ name */ {", 0x5dce03c274a6d783, &[
         table::KindDef::new("Player", &[
             table::FieldDef::new("position", table::FieldType::vector([table::Scale::new(-500.0, 500.0, 0.01); 3])),
         ]),
@@ -25,11 +25,96 @@ mod generated {
             table::FieldDef::new("Option", table::FieldType::int(0, 4)),
             table::FieldDef::new("Schema", table::FieldType::FLAG),
         ]),
+        table::KindDef::new("ListField", &[
+            table::FieldDef::new("position", table::FieldType::vector([table::Scale::new(-500.0, 500.0, 0.01); 3])),
+            table::FieldDef::new("ListField", table::FieldType::list(2)),
+            table::FieldDef::new("Kind", table::FieldType::list(2)),
+            table::FieldDef::new("item", table::FieldType::list(2)),
+            table::FieldDef::new("MapField", table::FieldType::map(2)),
+            table::FieldDef::new("reader", table::FieldType::map(2)).seen_by(rc::Audience::Team),
+            table::FieldDef::new("initial", table::FieldType::text(12)).initial(&[9, 3927989282, 2901128372, 188]),
+            table::FieldDef::new("default", table::FieldType::int(-2147483648, 2147483647)).initial(&[4294967295]),
+            table::FieldDef::new("new", table::FieldType::LONG).initial(&[705032704, 1]),
+            table::FieldDef::new("uint", table::FieldType::vector([table::Scale::new(0.0, 4.0, 1.0); 3])).initial(&[1, 2, 3]),
+        ]),
         table::KindDef::new("괴물", &[
             table::FieldDef::new("position", table::FieldType::vector([table::Scale::new(-500.0, 500.0, 0.01); 3])),
             table::FieldDef::new("체력", table::FieldType::int(0, 255)),
             table::FieldDef::new("괴물", table::FieldType::int(0, 255)),
         ]),
+    ]).described(&[
+        3,5,4,78,111,110,101,0,0,0,0,0,0,0,0,4,83,101,108,102,1,0,0,0,1,0,0,0,4,110,111,110,
+        101,2,0,0,0,2,0,0,0,7,118,97,108,117,101,95,95,3,0,0,0,3,0,0,0,6,79,112,116,105,111,110,
+        4,0,0,0,4,0,0,0,2,6,235,185,168,234,176,149,0,0,0,128,0,0,0,128,6,110,117,109,98,101,114,255,
+        255,255,127,255,255,255,127,1,2,95,49,0,0,0,0,0,0,0,0,42,1,6,115,116,114,105,110,103,1,16,115,116,
+        114,105,110,103,32,109,97,120,61,54,53,53,51,53,1,0,0,1,3,86,101,99,1,15,98,121,116,101,115,32,109,97,
+        120,61,54,53,53,51,53,1,0,2,8,78,117,109,101,114,105,99,115,0,6,118,101,99,116,111,114,3,32,32,32,12,
+        0,0,0,0,0,0,0,0,0,0,0,0,11,67,111,108,108,101,99,116,105,111,110,115,7,0,3,105,110,116,2,32,
+        0,255,255,0,0,1,0,1,4,78,97,109,101,1,16,115,116,114,105,110,103,32,109,97,120,61,54,53,53,51,53,3,
+        2,42,47,22,4,115,101,108,102,0,3,105,110,116,2,32,0,4,0,0,0,0,4,83,101,108,102,0,3,105,110,116,
+        2,32,0,4,0,0,0,0,5,115,117,112,101,114,0,3,105,110,116,2,32,0,4,0,0,0,0,5,99,114,97,116,
+        101,0,3,105,110,116,2,32,0,4,0,0,0,0,4,116,121,112,101,0,3,105,110,116,2,32,0,4,0,0,0,0,
+        3,103,101,110,0,3,105,110,116,2,32,0,4,0,0,0,0,5,99,108,97,115,115,0,3,105,110,116,2,32,0,4,
+        0,0,0,0,9,110,97,109,101,115,112,97,99,101,0,3,105,110,116,2,32,0,4,0,0,0,0,6,119,114,105,116,
+        101,114,0,3,105,110,116,2,32,0,4,0,0,0,0,6,114,101,97,100,101,114,0,3,105,110,116,2,32,0,4,0,
+        0,0,0,6,95,69,110,117,109,115,0,3,105,110,116,2,32,0,4,0,0,0,0,8,112,108,97,121,101,114,73,100,
+        0,3,105,110,116,2,32,0,4,0,0,0,0,9,112,108,97,121,101,114,95,105,100,0,3,105,110,116,2,32,0,4,
+        0,0,0,0,8,80,108,97,121,101,114,73,68,0,3,105,110,116,2,32,0,4,0,0,0,0,2,95,50,0,3,105,
+        110,116,2,32,0,4,0,0,0,0,2,73,68,0,3,105,110,116,2,32,0,4,0,0,0,0,7,67,104,97,110,110,
+        101,108,0,3,105,110,116,2,32,0,4,0,0,0,0,5,87,114,105,116,101,0,3,105,110,116,2,32,0,4,0,0,
+        0,0,8,84,111,83,116,114,105,110,103,0,3,105,110,116,2,32,0,4,0,0,0,0,7,71,101,116,84,121,112,101,
+        0,3,105,110,116,2,32,0,4,0,0,0,0,6,79,112,116,105,111,110,6,4,0,1,0,2,82,99,4,2,0,2,
+        2,73,68,0,3,105,110,116,2,32,0,4,0,0,0,0,2,73,100,0,3,105,110,116,2,32,0,4,0,0,0,0,
+        1,1,97,0,3,105,110,116,2,32,0,4,0,0,0,0,1,1,98,1,16,115,116,114,105,110,103,32,109,97,120,61,
+        54,53,53,51,53,1,0,2,5,101,110,116,114,121,7,5,7,255,255,0,0,1,0,5,69,110,116,114,121,7,5,8,
+        255,255,0,0,1,0,1,1,99,0,5,102,108,111,97,116,2,32,0,4,0,0,0,0,1,5,101,110,116,114,121,7,
+        5,10,255,255,0,0,1,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,0,1,6,
+        235,178,136,237,152,184,0,3,105,110,116,2,32,0,4,0,0,0,0,3,6,235,130,180,236,154,169,1,16,115,116,114,
+        105,110,103,32,109,97,120,61,54,53,53,51,53,1,0,6,236,131,137,234,185,148,4,1,4,0,0,0,0,9,235,176,
+        155,235,138,148,236,157,180,7,5,34,255,255,0,0,1,0,0,3,1,97,5,0,0,1,98,6,5,2,1,0,1,99,
+        1,16,115,116,114,105,110,103,32,109,97,120,61,54,53,53,51,53,1,0,1,7,84,105,109,101,111,117,116,0,3,105,
+        110,116,2,32,0,4,0,0,0,0,2,4,105,116,101,109,0,3,105,110,116,2,32,0,4,0,0,0,0,6,119,114,
+        105,116,101,114,7,1,16,115,116,114,105,110,103,32,109,97,120,61,54,53,53,51,53,255,255,0,0,1,0,2,3,75,
+        101,121,0,6,118,101,99,116,111,114,3,32,32,32,12,0,0,0,0,0,0,0,0,0,0,0,0,5,86,97,108,117,
+        101,0,4,98,111,111,108,1,1,1,0,0,5,6,83,116,114,105,110,103,0,11,83,116,114,105,110,103,79,119,110,101,
+        100,1,3,86,101,99,2,8,78,117,109,101,114,105,99,115,3,7,73,83,116,114,117,99,116,4,28,4,83,101,108,102,
+        2,3,5,2,73,68,2,3,6,4,82,111,111,109,2,3,9,9,82,111,111,109,69,110,116,114,121,2,3,11,7,67,
+        95,82,101,97,100,121,0,3,12,7,83,95,82,101,97,100,121,1,3,13,8,82,69,81,95,74,79,73,78,2,3,14,
+        7,99,95,82,101,97,100,121,2,3,15,2,117,56,2,3,16,3,115,116,114,2,3,17,3,105,110,116,2,3,18,5,
+        99,111,100,101,99,2,3,19,6,95,69,110,117,109,115,2,3,20,2,79,107,2,3,21,4,83,111,109,101,2,3,22,
+        6,82,101,115,117,108,116,2,3,23,5,68,101,98,117,103,2,3,24,4,67,111,112,121,2,3,25,6,83,67,72,69,
+        77,65,2,3,26,8,80,114,111,116,111,99,111,108,2,3,27,6,83,121,115,116,101,109,2,3,28,8,82,111,111,109,
+        99,97,115,116,2,3,29,4,76,105,115,116,2,3,30,6,80,108,97,121,101,114,2,3,31,6,73,86,97,108,117,101,
+        2,3,32,7,86,101,99,116,111,114,51,2,3,33,8,67,95,236,177,132,237,140,133,0,3,35,11,65,115,121,110,99,
+        82,101,115,117,108,116,2,3,36,1,5,97,115,121,110,99,0,38,37,5,6,80,108,97,121,101,114,1,8,112,111,115,
+        105,116,105,111,110,0,0,38,118,101,99,116,111,114,32,109,105,110,61,45,53,48,48,32,109,97,120,61,53,48,48,32,
+        112,114,101,99,105,115,105,111,110,61,48,46,48,49,3,17,17,17,3,208,134,3,208,134,3,208,134,3,4,75,105,110,
+        100,5,8,112,111,115,105,116,105,111,110,0,0,38,118,101,99,116,111,114,32,109,105,110,61,45,53,48,48,32,109,97,
+        120,61,53,48,48,32,112,114,101,99,105,115,105,111,110,61,48,46,48,49,3,17,17,17,3,208,134,3,208,134,3,208,
+        134,3,4,107,105,110,100,0,0,38,105,110,116,101,103,101,114,32,109,105,110,61,45,50,49,52,55,52,56,51,54,52,
+        56,32,109,97,120,61,50,49,52,55,52,56,51,54,52,55,1,32,1,128,128,128,128,8,9,104,105,116,80,111,105,110,
+        116,115,0,0,38,105,110,116,101,103,101,114,32,109,105,110,61,45,50,49,52,55,52,56,51,54,52,56,32,109,97,120,
+        61,50,49,52,55,52,56,51,54,52,55,1,32,1,128,128,128,128,8,10,104,105,116,95,112,111,105,110,116,115,0,0,
+        38,105,110,116,101,103,101,114,32,109,105,110,61,45,50,49,52,55,52,56,51,54,52,56,32,109,97,120,61,50,49,52,
+        55,52,56,51,54,52,55,1,32,1,128,128,128,128,8,6,69,113,117,97,108,115,0,0,6,112,108,97,121,101,114,1,
+        32,1,0,6,83,99,104,101,109,97,3,8,112,111,115,105,116,105,111,110,0,0,38,118,101,99,116,111,114,32,109,105,
+        110,61,45,53,48,48,32,109,97,120,61,53,48,48,32,112,114,101,99,105,115,105,111,110,61,48,46,48,49,3,17,17,
+        17,3,208,134,3,208,134,3,208,134,3,6,79,112,116,105,111,110,0,4,0,1,0,6,83,99,104,101,109,97,0,0,
+        4,98,111,111,108,1,1,1,0,9,76,105,115,116,70,105,101,108,100,10,8,112,111,115,105,116,105,111,110,0,0,38,
+        118,101,99,116,111,114,32,109,105,110,61,45,53,48,48,32,109,97,120,61,53,48,48,32,112,114,101,99,105,115,105,111,
+        110,61,48,46,48,49,3,17,17,17,3,208,134,3,208,134,3,208,134,3,9,76,105,115,116,70,105,101,108,100,0,7,
+        6,4,0,2,0,0,0,1,0,4,75,105,110,100,0,7,5,3,2,0,0,0,1,0,4,105,116,101,109,0,7,5,
+        39,2,0,0,0,1,0,8,77,97,112,70,105,101,108,100,0,8,1,16,115,116,114,105,110,103,32,109,97,120,61,54,
+        53,53,51,53,1,15,98,121,116,101,115,32,109,97,120,61,54,53,53,51,53,2,0,0,0,1,0,6,114,101,97,100,
+        101,114,1,8,4,1,5,40,2,0,0,0,1,0,7,105,110,105,116,105,97,108,0,0,13,115,116,114,105,110,103,32,
+        109,97,120,61,49,50,4,4,32,32,32,4,9,162,184,129,209,14,180,233,174,231,10,188,1,7,100,101,102,97,117,108,
+        116,0,4,1,1,255,255,255,255,15,3,110,101,119,0,0,5,117,108,111,110,103,2,32,32,2,128,228,151,208,2,1,
+        4,117,105,110,116,0,0,30,118,101,99,116,111,114,32,109,105,110,61,48,32,109,97,120,61,52,32,112,114,101,99,105,
+        115,105,111,110,61,49,3,3,3,3,3,1,2,3,6,234,180,180,235,172,188,3,8,112,111,115,105,116,105,111,110,0,
+        0,38,118,101,99,116,111,114,32,109,105,110,61,45,53,48,48,32,109,97,120,61,53,48,48,32,112,114,101,99,105,115,
+        105,111,110,61,48,46,48,49,3,17,17,17,3,208,134,3,208,134,3,208,134,3,6,236,178,180,235,160,165,0,0,21,
+        105,110,116,101,103,101,114,32,109,105,110,61,48,32,109,97,120,61,50,53,53,1,8,1,0,6,234,180,180,235,172,188,
+        0,0,21,105,110,116,101,103,101,114,32,109,105,110,61,48,32,109,97,120,61,50,53,53,1,8,1,0,
     ]);
 
     /// A kind of entity, and its replicated fields.
@@ -63,6 +148,41 @@ mod generated {
         pub const POSITION: rc::Field<rc::Vec3> = SCHEMA.field("Schema", "position");
         pub const OPTION: rc::Field<Option> = SCHEMA.field("Schema", "Option");
         pub const SCHEMA: rc::Field<bool> = SCHEMA.field("Schema", "Schema");
+    }
+
+    /// A kind of entity, and its replicated fields.
+    #[derive(Debug)]
+    pub enum ListField {}
+
+    impl ListField {
+        pub const KIND: rc::Kind = SCHEMA.kind("ListField");
+        pub const POSITION: rc::Field<rc::Vec3> = SCHEMA.field("ListField", "position");
+        pub const LIST_FIELD: rc::ListField<::std::option::Option<Option>> = rc::ListField::new(
+            SCHEMA.collection("ListField", "ListField"),
+            table::ItemCodec::new(|writer, item| writer.optional(item.as_ref(), |writer, value| writer.write(value)), |reader| reader.optional(|reader| reader.read())),
+        );
+        pub const KIND_: rc::ListField<NumericsOwned> = rc::ListField::new(
+            SCHEMA.collection("ListField", "Kind"),
+            table::ItemCodec::new(|writer, item| writer.write(item), |reader| reader.read()),
+        );
+        pub const ITEM: rc::ListField<ListFieldItem> = rc::ListField::new(
+            SCHEMA.collection("ListField", "item"),
+            table::ItemCodec::new(|writer, item| writer.write(item), |reader| reader.read()),
+        );
+        pub const MAP_FIELD: rc::MapField<::std::string::String, ::std::vec::Vec<u8>> = rc::MapField::new(
+            SCHEMA.collection("ListField", "MapField"),
+            table::ItemCodec::new(|writer, item| writer.text(item, 65535), |reader| reader.text(65535).map(|value| value.to_owned())),
+            table::ItemCodec::new(|writer, item| writer.bytes(item, 65535), |reader| reader.bytes(65535).map(|value| value.to_owned())),
+        );
+        pub const READER: rc::MapField<색깔, ListFieldReader> = rc::MapField::new(
+            SCHEMA.collection("ListField", "reader"),
+            table::ItemCodec::new(|writer, item| writer.write(item), |reader| reader.read()),
+            table::ItemCodec::new(|writer, item| writer.write(item), |reader| reader.read()),
+        );
+        pub const INITIAL: rc::Field<rc::Label> = SCHEMA.field("ListField", "initial");
+        pub const DEFAULT: rc::Field<색깔> = SCHEMA.field("ListField", "default");
+        pub const NEW: rc::Field<u64> = SCHEMA.field("ListField", "new");
+        pub const UINT: rc::Field<rc::Vec3> = SCHEMA.field("ListField", "uint");
     }
 
     /// A kind of entity, and its replicated fields.
@@ -110,6 +230,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Option {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("Option");
+
         fn decode(reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             table::Enumeration::from_number(reader.int(0, 4)?).ok_or(rc::Malformed)
         }
@@ -143,6 +265,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for 색깔 {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("색깔");
+
         fn decode(reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             table::Enumeration::from_number(reader.int(-2147483648, 2147483647)?).ok_or(rc::Malformed)
         }
@@ -174,6 +298,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Rc {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("Rc");
+
         fn decode(reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             table::Enumeration::from_number(reader.int(0, 0)?).ok_or(rc::Malformed)
         }
@@ -193,6 +319,8 @@ mod generated {
     }
 
     impl<'a> codec::Decode<'a> for String<'a> {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("String");
+
         fn decode(reader: &mut codec::Reader<'a>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {
                 string: reader.text(65535)?,
@@ -214,6 +342,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for StringOwned_ {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("String");
+
         fn decode(reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {
                 string: reader.text(65535).map(|value| value.to_owned())?,
@@ -232,6 +362,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for StringOwned {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("StringOwned");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {})
         }
@@ -251,6 +383,8 @@ mod generated {
     }
 
     impl<'a> codec::Decode<'a> for Vec<'a> {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("Vec");
+
         fn decode(reader: &mut codec::Reader<'a>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {
                 vec: reader.bytes(65535)?,
@@ -272,6 +406,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for VecOwned {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("Vec");
+
         fn decode(reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {
                 vec: reader.bytes(65535).map(|value| value.to_owned())?,
@@ -295,10 +431,61 @@ mod generated {
     }
 
     impl<'a> codec::Decode<'a> for Numerics<'a> {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("Numerics");
+
         fn decode(reader: &mut codec::Reader<'a>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {
                 numerics: reader.read()?,
                 collections: reader.list(65535, |reader| reader.read())?,
+            })
+        }
+    }
+
+    /// A struct of the schema.
+    #[derive(Debug, Clone, PartialEq)]
+    pub struct NumericsOwned {
+        pub numerics: rc::Vec3,
+        pub collections: ::std::vec::Vec<i32>,
+    }
+
+    impl codec::Encode for NumericsOwned {
+        fn encode(&self, writer: &mut codec::Writer<'_>) -> ::std::result::Result<(), rc::InvalidValue> {
+            writer.write(&self.numerics)?;
+            writer.list(&self.collections, 65535, |writer, item| writer.write(item))?;
+            Ok(())
+        }
+    }
+
+    impl codec::Decode<'_> for NumericsOwned {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("Numerics");
+
+        fn decode(reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
+            Ok(Self {
+                numerics: reader.read()?,
+                collections: reader.vec(65535, |reader| reader.read())?,
+            })
+        }
+    }
+
+    /// A struct of the schema.
+    #[derive(Debug, Clone, Copy, PartialEq)]
+    pub struct IStruct<'a> {
+        pub name: &'a str,
+    }
+
+    impl codec::Encode for IStruct<'_> {
+        fn encode(&self, writer: &mut codec::Writer<'_>) -> ::std::result::Result<(), rc::InvalidValue> {
+            writer.text(self.name, 65535)?;
+            Ok(())
+        }
+    }
+
+    impl<'a> codec::Decode<'a> for IStruct<'a> {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("IStruct");
+
+        fn decode(reader: &mut codec::Reader<'a>) -> ::std::result::Result<Self, rc::Malformed> {
+            Ok(Self {
+                name: reader.text(65535)?,
             })
         }
     }
@@ -364,6 +551,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Self_ {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("Self");
+
         fn decode(reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {
                 self_: reader.read()?,
@@ -413,6 +602,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for ID {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("ID");
+
         fn decode(reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {
                 id: reader.read()?,
@@ -421,7 +612,7 @@ mod generated {
         }
     }
 
-    /// An item of a list.
+    /// An item of a list, or a value of a map.
     #[derive(Debug, Clone, Copy, PartialEq)]
     pub struct RoomEntry_ {
         pub a: i32,
@@ -435,6 +626,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for RoomEntry_ {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("RoomEntry");
+
         fn decode(reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {
                 a: reader.read()?,
@@ -442,7 +635,7 @@ mod generated {
         }
     }
 
-    /// An item of a list.
+    /// An item of a list, or a value of a map.
     #[derive(Debug, Clone, Copy, PartialEq)]
     pub struct RoomEntry_2<'a> {
         pub b: &'a str,
@@ -456,6 +649,8 @@ mod generated {
     }
 
     impl<'a> codec::Decode<'a> for RoomEntry_2<'a> {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("RoomEntry");
+
         fn decode(reader: &mut codec::Reader<'a>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {
                 b: reader.text(65535)?,
@@ -484,6 +679,8 @@ mod generated {
     }
 
     impl<'a> codec::Decode<'a> for Room<'a> {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("Room");
+
         fn decode(reader: &mut codec::Reader<'a>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {
                 entry: reader.list(65535, |reader| reader.read())?,
@@ -492,7 +689,7 @@ mod generated {
         }
     }
 
-    /// An item of a list.
+    /// An item of a list, or a value of a map.
     #[derive(Debug, Clone, Copy, PartialEq)]
     pub struct RoomEntryEntry {
         pub c: f32,
@@ -506,6 +703,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for RoomEntryEntry {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("RoomEntryEntry");
+
         fn decode(reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {
                 c: reader.read()?,
@@ -532,6 +731,8 @@ mod generated {
     }
 
     impl<'a> codec::Decode<'a> for RoomEntry<'a> {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("RoomEntry");
+
         fn decode(reader: &mut codec::Reader<'a>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {
                 entry: reader.list(65535, |reader| reader.read())?,
@@ -555,6 +756,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for C_Ready {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("C_Ready");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {})
         }
@@ -576,6 +779,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for S_Ready {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("S_Ready");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {})
         }
@@ -597,6 +802,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for REQ_JOIN {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("REQ_JOIN");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {})
         }
@@ -618,6 +825,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for C_Ready_ {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("c_Ready");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {})
         }
@@ -639,6 +848,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for U8 {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("u8");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {})
         }
@@ -660,6 +871,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Str {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("str");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {})
         }
@@ -681,6 +894,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Int {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("int");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {})
         }
@@ -702,6 +917,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Codec {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("codec");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {})
         }
@@ -723,6 +940,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Enums {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("_Enums");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {})
         }
@@ -744,6 +963,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Ok {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("Ok");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {})
         }
@@ -765,6 +986,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Some {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("Some");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {})
         }
@@ -786,6 +1009,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Result {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("Result");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {})
         }
@@ -807,6 +1032,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Debug {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("Debug");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {})
         }
@@ -828,6 +1055,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Copy {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("Copy");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {})
         }
@@ -849,6 +1078,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for SCHEMA {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("SCHEMA");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {})
         }
@@ -870,6 +1101,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Protocol_ {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("Protocol");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {})
         }
@@ -891,6 +1124,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for System {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("System");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {})
         }
@@ -912,6 +1147,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Roomcast {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("Roomcast");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {})
         }
@@ -933,6 +1170,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for List {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("List");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {})
         }
@@ -954,6 +1193,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Player {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("Player");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {})
         }
@@ -975,6 +1216,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for IValue {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("IValue");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {})
         }
@@ -996,12 +1239,14 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Vector3 {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("Vector3");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {})
         }
     }
 
-    /// An item of a list.
+    /// An item of a list, or a value of a map.
     #[derive(Debug, Clone, Copy, PartialEq)]
     pub struct C_채팅받는이 {
         pub 번호: i32,
@@ -1015,6 +1260,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for C_채팅받는이 {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("C_채팅받는이");
+
         fn decode(reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {
                 번호: reader.read()?,
@@ -1045,6 +1292,8 @@ mod generated {
     }
 
     impl<'a> codec::Decode<'a> for C_채팅<'a> {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("C_채팅");
+
         fn decode(reader: &mut codec::Reader<'a>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {
                 내용: reader.text(65535)?,
@@ -1070,6 +1319,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for AsyncResult {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("AsyncResult");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {})
         }
@@ -1093,6 +1344,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for AsyncResult_ {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("asyncResult");
+
         fn decode(reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {
                 a: reader.read()?,
@@ -1121,9 +1374,63 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Async {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("async");
+
         fn decode(reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
             Ok(Self {
                 timeout: reader.read()?,
+            })
+        }
+    }
+
+    /// An item of a list, or a value of a map.
+    #[derive(Debug, Clone, PartialEq)]
+    pub struct ListFieldItem {
+        pub item: i32,
+        pub writer: ::std::vec::Vec<::std::string::String>,
+    }
+
+    impl codec::Encode for ListFieldItem {
+        fn encode(&self, writer: &mut codec::Writer<'_>) -> ::std::result::Result<(), rc::InvalidValue> {
+            writer.write(&self.item)?;
+            writer.list(&self.writer, 65535, |writer, item| writer.text(item, 65535))?;
+            Ok(())
+        }
+    }
+
+    impl codec::Decode<'_> for ListFieldItem {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("ListFieldItem");
+
+        fn decode(reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
+            Ok(Self {
+                item: reader.read()?,
+                writer: reader.vec(65535, |reader| reader.text(65535).map(|value| value.to_owned()))?,
+            })
+        }
+    }
+
+    /// An item of a list, or a value of a map.
+    #[derive(Debug, Clone, Copy, PartialEq)]
+    pub struct ListFieldReader {
+        pub key: rc::Vec3,
+        pub value: bool,
+    }
+
+    impl codec::Encode for ListFieldReader {
+        fn encode(&self, writer: &mut codec::Writer<'_>) -> ::std::result::Result<(), rc::InvalidValue> {
+            writer.write(&self.key)?;
+            writer.write(&self.value)?;
+            Ok(())
+        }
+    }
+
+    impl codec::Decode<'_> for ListFieldReader {
+        const SCHEMA_NAME: ::std::option::Option<&'static str> = Some("ListFieldReader");
+
+        fn decode(reader: &mut codec::Reader<'_>) -> ::std::result::Result<Self, rc::Malformed> {
+            Ok(Self {
+                key: reader.read()?,
+                value: reader.read()?,
             })
         }
     }

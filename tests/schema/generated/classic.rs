@@ -13,6 +13,25 @@ mod generated {
         table::KindDef::new("Player", &[
             table::FieldDef::new("position", table::FieldType::vector([table::Scale::new(-500.0, 500.0, 0.01); 3])),
         ]),
+    ]).described(&[
+        0,8,4,8,112,108,97,121,101,114,73,100,0,3,105,110,116,2,32,0,4,0,0,0,0,4,112,111,115,88,0,5,
+        102,108,111,97,116,2,32,0,4,0,0,0,0,4,112,111,115,89,0,5,102,108,111,97,116,2,32,0,4,0,0,0,
+        0,4,112,111,115,90,0,5,102,108,111,97,116,2,32,0,4,0,0,0,0,0,1,8,112,108,97,121,101,114,73,100,
+        0,3,105,110,116,2,32,0,4,0,0,0,0,5,6,105,115,83,101,108,102,0,4,98,111,111,108,1,1,1,0,8,
+        112,108,97,121,101,114,73,100,0,3,105,110,116,2,32,0,4,0,0,0,0,4,112,111,115,88,0,5,102,108,111,97,
+        116,2,32,0,4,0,0,0,0,4,112,111,115,89,0,5,102,108,111,97,116,2,32,0,4,0,0,0,0,4,112,111,
+        115,90,0,5,102,108,111,97,116,2,32,0,4,0,0,0,0,1,6,112,108,97,121,101,114,7,5,3,255,255,0,0,
+        1,0,3,4,112,111,115,88,0,5,102,108,111,97,116,2,32,0,4,0,0,0,0,4,112,111,115,89,0,5,102,108,
+        111,97,116,2,32,0,4,0,0,0,0,4,112,111,115,90,0,5,102,108,111,97,116,2,32,0,4,0,0,0,0,4,
+        8,112,108,97,121,101,114,73,100,0,3,105,110,116,2,32,0,4,0,0,0,0,4,112,111,115,88,0,5,102,108,111,
+        97,116,2,32,0,4,0,0,0,0,4,112,111,115,89,0,5,102,108,111,97,116,2,32,0,4,0,0,0,0,4,112,
+        111,115,90,0,5,102,108,111,97,116,2,32,0,4,0,0,0,0,0,0,6,20,83,95,66,114,111,97,100,99,97,115,
+        116,69,110,116,101,114,71,97,109,101,1,3,0,11,67,95,76,101,97,118,101,71,97,109,101,0,3,1,20,83,95,66,
+        114,111,97,100,99,97,115,116,76,101,97,118,101,71,97,109,101,1,3,2,12,83,95,80,108,97,121,101,114,76,105,115,
+        116,1,3,4,6,67,95,77,111,118,101,0,3,5,15,83,95,66,114,111,97,100,99,97,115,116,77,111,118,101,1,3,
+        6,0,1,6,80,108,97,121,101,114,1,8,112,111,115,105,116,105,111,110,0,0,38,118,101,99,116,111,114,32,109,105,
+        110,61,45,53,48,48,32,109,97,120,61,53,48,48,32,112,114,101,99,105,115,105,111,110,61,48,46,48,49,3,17,17,
+        17,3,208,134,3,208,134,3,208,134,3,
     ]);
 
     /// A kind of entity, and its replicated fields.
@@ -49,6 +68,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for S_BroadcastEnterGame {
+        const SCHEMA_NAME: Option<&'static str> = Some("S_BroadcastEnterGame");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 player_id: reader.read()?,
@@ -75,6 +96,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for C_LeaveGame {
+        const SCHEMA_NAME: Option<&'static str> = Some("C_LeaveGame");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {})
         }
@@ -99,6 +122,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for S_BroadcastLeaveGame {
+        const SCHEMA_NAME: Option<&'static str> = Some("S_BroadcastLeaveGame");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 player_id: reader.read()?,
@@ -106,7 +131,7 @@ mod generated {
         }
     }
 
-    /// An item of a list.
+    /// An item of a list, or a value of a map.
     #[derive(Debug, Clone, Copy, PartialEq)]
     pub struct S_PlayerListPlayer {
         pub is_self: bool,
@@ -128,6 +153,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for S_PlayerListPlayer {
+        const SCHEMA_NAME: Option<&'static str> = Some("S_PlayerListPlayer");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 is_self: reader.read()?,
@@ -158,6 +185,8 @@ mod generated {
     }
 
     impl<'a> codec::Decode<'a> for S_PlayerList<'a> {
+        const SCHEMA_NAME: Option<&'static str> = Some("S_PlayerList");
+
         fn decode(reader: &mut codec::Reader<'a>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 player: reader.list(65535, |reader| reader.read())?,
@@ -188,6 +217,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for C_Move {
+        const SCHEMA_NAME: Option<&'static str> = Some("C_Move");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 pos_x: reader.read()?,
@@ -222,6 +253,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for S_BroadcastMove {
+        const SCHEMA_NAME: Option<&'static str> = Some("S_BroadcastMove");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 player_id: reader.read()?,

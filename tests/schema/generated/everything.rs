@@ -32,6 +32,74 @@ mod generated {
         table::KindDef::new("Board", &[
             table::FieldDef::new("position", table::FieldType::vector([table::Scale::new(-50.0, 50.0, 0.01), table::Scale::new(0.0, 20.0, 0.01), table::Scale::new(-50.0, 50.0, 0.01)])),
         ]).seen_by(rc::Audience::Team).everywhere(),
+    ]).described(&[
+        2,3,5,67,108,117,98,115,0,0,0,0,0,0,0,0,6,72,101,97,114,116,115,1,0,0,0,1,0,0,0,6,
+        83,112,97,100,101,115,2,0,0,0,2,0,0,0,3,3,76,111,119,253,255,255,255,253,255,255,255,4,90,101,114,111,
+        0,0,0,0,0,0,0,0,4,72,105,103,104,9,0,0,0,9,0,0,0,17,2,4,115,117,105,116,4,0,1,0,
+        4,114,97,110,107,0,20,105,110,116,101,103,101,114,32,109,105,110,61,49,32,109,97,120,61,49,51,2,4,0,1,0,
+        2,3,116,97,103,1,13,115,116,114,105,110,103,32,109,97,120,61,50,52,1,0,4,99,97,114,100,5,0,0,17,4,
+        102,108,97,103,0,4,98,111,111,108,1,1,1,0,1,97,0,4,98,121,116,101,2,8,0,1,0,1,98,0,5,115,
+        98,121,116,101,2,8,0,1,0,1,99,0,6,117,115,104,111,114,116,2,16,0,2,0,0,1,100,0,5,115,104,111,
+        114,116,2,16,0,2,0,0,1,101,0,4,117,105,110,116,2,32,0,4,0,0,0,0,1,102,0,3,105,110,116,2,
+        32,0,4,0,0,0,0,1,103,0,5,117,108,111,110,103,2,32,32,8,0,0,0,0,0,0,0,0,1,104,0,4,
+        108,111,110,103,2,32,32,8,0,0,0,0,0,0,0,0,6,115,105,110,103,108,101,0,5,102,108,111,97,116,2,32,
+        0,4,0,0,0,0,4,119,105,100,101,0,6,100,111,117,98,108,101,2,32,32,8,0,0,0,0,0,0,0,0,6,
+        118,101,99,116,111,114,0,6,118,101,99,116,111,114,3,32,32,32,12,0,0,0,0,0,0,0,0,0,0,0,0,8,
+        114,111,116,97,116,105,111,110,0,8,114,111,116,97,116,105,111,110,4,32,32,32,32,16,0,0,0,0,0,0,0,0,
+        0,0,0,0,0,0,128,63,6,112,108,97,121,101,114,2,0,6,101,110,116,105,116,121,3,0,4,116,101,120,116,1,
+        16,115,116,114,105,110,103,32,109,97,120,61,54,53,53,51,53,1,0,4,98,108,111,98,1,15,98,121,116,101,115,32,
+        109,97,120,61,54,53,53,51,53,1,0,8,5,115,109,97,108,108,0,20,105,110,116,101,103,101,114,32,109,105,110,61,
+        45,53,32,109,97,120,61,53,2,4,0,1,5,5,102,105,120,101,100,0,19,105,110,116,101,103,101,114,32,109,105,110,
+        61,55,32,109,97,120,61,55,2,0,0,0,5,119,104,111,108,101,0,56,105,110,116,101,103,101,114,32,109,105,110,61,
+        45,57,50,50,51,51,55,50,48,51,54,56,53,52,55,55,53,56,48,56,32,109,97,120,61,57,50,50,51,51,55,50,
+        48,51,54,56,53,52,55,55,53,56,48,55,2,32,32,8,0,0,0,0,0,0,0,128,5,108,97,114,103,101,0,32,
+        105,110,116,101,103,101,114,32,109,105,110,61,49,48,32,109,97,120,61,49,48,48,48,48,48,48,48,48,48,48,48,48,
+        2,32,8,5,0,0,0,0,0,5,115,104,97,114,101,0,37,102,108,111,97,116,32,109,105,110,61,48,46,49,32,109,
+        97,120,61,48,46,57,32,112,114,101,99,105,115,105,111,110,61,48,46,48,48,51,1,9,2,0,0,5,112,108,97,99,
+        101,0,48,118,101,99,116,111,114,32,109,105,110,61,45,53,48,44,48,44,45,53,48,32,109,97,120,61,53,48,44,50,
+        48,44,53,48,32,112,114,101,99,105,115,105,111,110,61,48,46,48,49,3,14,11,14,5,136,19,0,16,39,6,102,97,
+        99,105,110,103,0,24,114,111,116,97,116,105,111,110,32,112,114,101,99,105,115,105,111,110,61,48,46,48,48,49,4,2,
+        12,12,12,5,31,214,97,29,22,4,103,97,112,115,4,1,1,3,1,5,118,97,108,117,101,7,0,5,115,104,111,114,
+        116,2,16,0,255,255,0,0,1,0,2,5,116,105,116,108,101,1,13,115,116,114,105,110,103,32,109,97,120,61,50,52,
+        1,0,4,99,101,108,108,7,5,1,255,255,0,0,1,0,7,5,99,97,114,100,115,7,0,20,105,110,116,101,103,101,
+        114,32,109,105,110,61,48,32,109,97,120,61,53,49,2,6,0,5,0,0,0,1,0,4,103,114,105,100,7,5,4,255,
+        255,0,0,1,0,3,114,111,119,7,5,5,255,255,0,0,1,0,5,109,97,121,98,101,7,6,0,5,102,108,111,97,
+        116,2,32,0,255,255,0,0,1,0,4,110,111,116,101,6,1,16,115,116,114,105,110,103,32,109,97,120,61,54,53,53,
+        51,53,1,0,4,99,97,114,100,6,5,0,1,0,5,119,111,114,100,115,6,7,1,16,115,116,114,105,110,103,32,109,
+        97,120,61,54,53,53,51,53,255,255,0,0,1,0,0,1,5,118,97,108,117,101,7,5,7,64,66,15,0,1,0,1,
+        5,111,117,116,101,114,7,5,8,64,66,15,0,1,0,2,3,119,104,111,2,0,6,97,118,97,116,97,114,6,1,15,
+        98,121,116,101,115,32,109,97,120,61,54,53,53,51,53,1,0,4,4,104,97,110,100,7,5,1,255,255,0,0,1,0,
+        4,115,101,97,116,7,5,10,255,255,0,0,1,0,4,111,100,100,115,6,7,0,21,105,110,116,101,103,101,114,32,109,
+        105,110,61,48,32,109,97,120,61,49,48,48,2,7,0,255,255,0,0,1,0,6,100,101,97,108,101,114,1,16,115,116,
+        114,105,110,103,32,109,97,120,61,54,53,53,51,53,1,0,1,5,116,97,98,108,101,1,16,115,116,114,105,110,103,32,
+        109,97,120,61,54,53,53,51,53,1,0,1,5,118,97,108,117,101,0,4,98,111,111,108,1,1,1,0,0,0,0,2,
+        4,67,97,114,100,0,6,84,97,103,103,101,100,1,4,5,69,120,97,99,116,2,3,2,8,67,95,82,97,110,103,101,
+        100,0,1,3,8,83,95,78,101,115,116,101,100,1,2,6,6,72,111,108,108,111,119,2,0,9,3,4,68,101,97,108,
+        0,12,11,7,67,111,110,102,105,114,109,1,14,13,4,70,111,108,100,0,15,16,3,6,80,108,97,121,101,114,1,8,
+        112,111,115,105,116,105,111,110,0,0,48,118,101,99,116,111,114,32,109,105,110,61,45,53,48,44,48,44,45,53,48,32,
+        109,97,120,61,53,48,44,50,48,44,53,48,32,112,114,101,99,105,115,105,111,110,61,48,46,48,49,3,14,11,14,3,
+        136,39,0,136,39,7,77,111,110,115,116,101,114,14,8,112,111,115,105,116,105,111,110,0,0,61,109,111,116,105,111,110,
+        32,109,105,110,61,45,53,48,44,48,44,45,53,48,32,109,97,120,61,53,48,44,50,48,44,53,48,32,112,114,101,99,
+        105,115,105,111,110,61,48,46,48,49,32,109,97,120,45,115,112,101,101,100,61,50,48,7,15,12,15,18,18,18,32,7,
+        144,78,0,144,78,129,232,7,129,232,7,129,232,7,0,5,97,110,103,114,121,0,0,4,98,111,111,108,1,1,1,0,
+        2,104,112,0,0,22,105,110,116,101,103,101,114,32,109,105,110,61,48,32,109,97,120,61,49,48,48,48,1,10,1,0,
+        4,100,101,98,116,2,0,38,105,110,116,101,103,101,114,32,109,105,110,61,45,50,49,52,55,52,56,51,54,52,56,32,
+        109,97,120,61,50,49,52,55,52,56,51,54,52,55,1,32,1,128,128,128,128,8,3,102,97,114,0,0,37,105,110,116,
+        101,103,101,114,32,109,105,110,61,53,48,48,48,48,48,48,48,48,48,32,109,97,120,61,53,48,48,48,48,48,48,49,
+        48,48,1,7,1,0,4,115,101,101,100,0,0,5,117,108,111,110,103,2,32,32,2,0,0,4,104,101,97,116,1,0,
+        33,102,108,111,97,116,32,109,105,110,61,45,49,32,109,97,120,61,51,32,112,114,101,99,105,115,105,111,110,61,48,46,
+        48,53,1,7,1,20,6,102,97,99,105,110,103,0,0,24,114,111,116,97,116,105,111,110,32,112,114,101,99,105,115,105,
+        111,110,61,48,46,48,48,49,4,2,12,12,12,4,3,135,11,135,11,135,11,5,116,105,116,108,101,0,0,13,115,116,
+        114,105,110,103,32,109,97,120,61,50,50,7,5,32,32,32,32,32,16,7,0,0,0,0,0,0,0,6,116,97,114,103,
+        101,116,0,0,6,112,108,97,121,101,114,1,32,1,0,4,109,97,116,101,0,0,6,101,110,116,105,116,121,2,17,32,
+        2,0,0,4,103,97,112,115,0,4,1,1,3,6,116,117,109,98,108,101,0,0,32,115,112,105,110,32,112,114,101,99,
+        105,115,105,111,110,61,48,46,48,48,49,32,109,97,120,45,115,112,101,101,100,61,51,8,2,14,14,14,19,19,19,32,
+        8,3,153,44,153,44,153,44,129,220,11,129,220,11,129,220,11,0,4,104,111,109,101,0,0,48,118,101,99,116,111,114,
+        32,109,105,110,61,45,53,48,44,48,44,45,53,48,32,109,97,120,61,53,48,44,50,48,44,53,48,32,112,114,101,99,
+        105,115,105,111,110,61,48,46,48,49,3,14,11,14,3,136,39,0,136,39,5,66,111,97,114,100,1,8,112,111,115,105,
+        116,105,111,110,0,0,48,118,101,99,116,111,114,32,109,105,110,61,45,53,48,44,48,44,45,53,48,32,109,97,120,61,
+        53,48,44,50,48,44,53,48,32,112,114,101,99,105,115,105,111,110,61,48,46,48,49,3,14,11,14,3,136,39,0,136,
+        39,
     ]);
 
     /// A kind of entity, and its replicated fields.
@@ -104,6 +172,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Suit {
+        const SCHEMA_NAME: Option<&'static str> = Some("Suit");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             table::Enumeration::from_number(reader.int(0, 2)?).ok_or(rc::Malformed)
         }
@@ -139,6 +209,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Gaps {
+        const SCHEMA_NAME: Option<&'static str> = Some("Gaps");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             table::Enumeration::from_number(reader.int(-3, 9)?).ok_or(rc::Malformed)
         }
@@ -160,6 +232,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Card {
+        const SCHEMA_NAME: Option<&'static str> = Some("Card");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 suit: reader.read()?,
@@ -184,6 +258,8 @@ mod generated {
     }
 
     impl<'a> codec::Decode<'a> for Tagged<'a> {
+        const SCHEMA_NAME: Option<&'static str> = Some("Tagged");
+
         fn decode(reader: &mut codec::Reader<'a>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 tag: reader.text(24)?,
@@ -208,6 +284,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for TaggedOwned {
+        const SCHEMA_NAME: Option<&'static str> = Some("Tagged");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 tag: reader.text(24).map(|value| value.to_owned())?,
@@ -267,6 +345,8 @@ mod generated {
     }
 
     impl<'a> codec::Decode<'a> for Exact<'a> {
+        const SCHEMA_NAME: Option<&'static str> = Some("Exact");
+
         fn decode(reader: &mut codec::Reader<'a>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 flag: reader.read()?,
@@ -323,6 +403,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for C_Ranged {
+        const SCHEMA_NAME: Option<&'static str> = Some("C_Ranged");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 small: reader.int(-5, 5).map(|n| n as i8)?,
@@ -337,7 +419,7 @@ mod generated {
         }
     }
 
-    /// An item of a list.
+    /// An item of a list, or a value of a map.
     #[derive(Debug, Clone, Copy, PartialEq)]
     pub struct S_NestedGrid<'a> {
         pub value: rc::List<'a, i16>,
@@ -351,6 +433,8 @@ mod generated {
     }
 
     impl<'a> codec::Decode<'a> for S_NestedGrid<'a> {
+        const SCHEMA_NAME: Option<&'static str> = Some("S_NestedGrid");
+
         fn decode(reader: &mut codec::Reader<'a>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 value: reader.list(65535, |reader| reader.read())?,
@@ -358,7 +442,7 @@ mod generated {
         }
     }
 
-    /// An item of a list.
+    /// An item of a list, or a value of a map.
     #[derive(Debug, Clone, Copy, PartialEq)]
     pub struct S_NestedRow<'a> {
         pub title: &'a str,
@@ -374,6 +458,8 @@ mod generated {
     }
 
     impl<'a> codec::Decode<'a> for S_NestedRow<'a> {
+        const SCHEMA_NAME: Option<&'static str> = Some("S_NestedRow");
+
         fn decode(reader: &mut codec::Reader<'a>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 title: reader.text(24)?,
@@ -413,6 +499,8 @@ mod generated {
     }
 
     impl<'a> codec::Decode<'a> for S_Nested<'a> {
+        const SCHEMA_NAME: Option<&'static str> = Some("S_Nested");
+
         fn decode(reader: &mut codec::Reader<'a>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 cards: reader.list(5, |reader| reader.int(0, 51).map(|n| n as i32))?,
@@ -426,7 +514,7 @@ mod generated {
         }
     }
 
-    /// An item of a list.
+    /// An item of a list, or a value of a map.
     #[derive(Debug, Clone, Copy, PartialEq)]
     pub struct HollowOuterValue {}
 
@@ -437,12 +525,14 @@ mod generated {
     }
 
     impl codec::Decode<'_> for HollowOuterValue {
+        const SCHEMA_NAME: Option<&'static str> = Some("HollowOuterValue");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {})
         }
     }
 
-    /// An item of a list.
+    /// An item of a list, or a value of a map.
     #[derive(Debug, Clone, Copy, PartialEq)]
     pub struct HollowOuter<'a> {
         pub value: rc::List<'a, HollowOuterValue>,
@@ -456,6 +546,8 @@ mod generated {
     }
 
     impl<'a> codec::Decode<'a> for HollowOuter<'a> {
+        const SCHEMA_NAME: Option<&'static str> = Some("HollowOuter");
+
         fn decode(reader: &mut codec::Reader<'a>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 value: reader.list(1000000, |reader| reader.read())?,
@@ -482,6 +574,8 @@ mod generated {
     }
 
     impl<'a> codec::Decode<'a> for Hollow<'a> {
+        const SCHEMA_NAME: Option<&'static str> = Some("Hollow");
+
         fn decode(reader: &mut codec::Reader<'a>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 outer: reader.borrowing_list(1000000, |reader| reader.read())?,
@@ -489,7 +583,7 @@ mod generated {
         }
     }
 
-    /// An item of a list.
+    /// An item of a list, or a value of a map.
     #[derive(Debug, Clone, PartialEq)]
     pub struct DealResultSeat {
         pub who: rc::PlayerId,
@@ -505,6 +599,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for DealResultSeat {
+        const SCHEMA_NAME: Option<&'static str> = Some("DealResultSeat");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 who: reader.read()?,
@@ -533,6 +629,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for DealResult {
+        const SCHEMA_NAME: Option<&'static str> = Some("DealResult");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 hand: reader.vec(65535, |reader| reader.read())?,
@@ -563,6 +661,8 @@ mod generated {
     }
 
     impl<'a> codec::Decode<'a> for Deal<'a> {
+        const SCHEMA_NAME: Option<&'static str> = Some("Deal");
+
         fn decode(reader: &mut codec::Reader<'a>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 table: reader.text(65535)?,
@@ -584,6 +684,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for ConfirmResult {
+        const SCHEMA_NAME: Option<&'static str> = Some("ConfirmResult");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 value: reader.read()?,
@@ -607,6 +709,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Confirm {
+        const SCHEMA_NAME: Option<&'static str> = Some("Confirm");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {})
         }
@@ -628,6 +732,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Fold {
+        const SCHEMA_NAME: Option<&'static str> = Some("Fold");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {})
         }

@@ -13,7 +13,71 @@ namespace Mine
     {
         public static readonly Rc::Schema Schema = new(
             "mine",
-            0x3c1f0b09e7398e06,
+            0xb6e5e985389658de,
+            version: 2,
+            oldestVersion: 1,
+            new byte[]
+            {
+                2,3,6,67,111,112,112,101,114,0,0,0,0,0,0,0,0,4,73,114,111,110,1,0,0,0,1,0,0,0,4,71,
+                111,108,100,2,0,0,0,2,0,0,0,2,5,67,111,105,110,115,0,0,0,0,0,0,0,0,7,72,101,97,108,105,
+                110,103,1,0,0,0,1,0,0,0,17,2,8,111,114,101,95,107,105,110,100,4,0,1,0,6,112,105,101,99,101,115,
+                0,20,105,110,116,101,103,101,114,32,109,105,110,61,49,32,109,97,120,61,50,48,2,5,0,1,0,4,6,101,110,116,
+                105,116,121,3,0,8,112,111,115,105,116,105,111,110,0,6,118,101,99,116,111,114,3,32,32,32,12,0,0,0,0,0,
+                0,0,0,0,0,0,0,6,97,109,111,117,110,116,0,4,98,121,116,101,2,8,0,1,0,6,112,108,97,121,101,114,
+                6,2,1,0,2,4,112,111,111,108,0,4,98,121,116,101,2,8,0,1,0,8,112,111,115,105,116,105,111,110,0,6,
+                118,101,99,116,111,114,3,32,32,32,12,0,0,0,0,0,0,0,0,0,0,0,0,2,1,120,0,33,102,108,111,97,
+                116,32,109,105,110,61,45,49,32,109,97,120,61,49,32,112,114,101,99,105,115,105,111,110,61,48,46,48,49,1,8,1,
+                100,1,122,0,33,102,108,111,97,116,32,109,105,110,61,45,49,32,109,97,120,61,49,32,112,114,101,99,105,115,105,111,
+                110,61,48,46,48,49,1,8,1,100,1,4,108,101,102,116,0,21,105,110,116,101,103,101,114,32,109,105,110,61,48,32,
+                109,97,120,61,49,48,48,2,7,0,1,0,1,6,116,97,114,103,101,116,3,0,1,5,99,111,117,110,116,0,19,105,
+                110,116,101,103,101,114,32,109,105,110,61,49,32,109,97,120,61,57,2,4,0,1,0,0,1,6,104,101,97,108,116,104,
+                0,21,105,110,116,101,103,101,114,32,109,105,110,61,48,32,109,97,120,61,49,48,48,2,7,0,1,0,1,5,100,114,
+                111,110,101,3,0,1,6,114,101,119,97,114,100,4,1,1,0,1,5,113,117,101,115,116,0,4,117,105,110,116,2,32,
+                0,4,0,0,0,0,3,4,104,105,116,115,0,5,117,108,111,110,103,2,32,32,8,0,0,0,0,0,0,0,0,9,
+                111,114,101,95,109,105,110,101,100,0,5,117,108,111,110,103,2,32,32,8,0,0,0,0,0,0,0,0,16,109,111,110,
+                115,116,101,114,115,95,115,112,97,119,110,101,100,0,5,117,108,111,110,103,2,32,32,8,0,0,0,0,0,0,0,0,
+                0,4,8,101,110,116,105,116,105,101,115,7,5,1,255,255,0,0,1,0,7,101,102,102,101,99,116,115,7,5,2,255,
+                255,0,0,1,0,3,111,114,101,0,4,117,105,110,116,2,32,0,4,0,0,0,0,3,98,97,103,7,5,0,255,255,
+                0,0,1,0,0,0,3,5,83,116,97,99,107,0,8,83,105,103,104,116,105,110,103,1,7,80,108,97,121,105,110,103,
+                2,1,6,67,95,87,97,108,107,0,3,3,6,5,83,119,105,110,103,0,5,4,12,83,117,109,109,111,110,68,114,111,
+                110,101,115,0,7,6,11,82,101,99,97,108,108,68,114,111,110,101,0,9,8,12,67,104,111,111,115,101,82,101,119,97,
+                114,100,1,11,10,10,83,116,97,116,105,115,116,105,99,115,0,13,12,6,83,117,114,118,101,121,0,15,14,7,6,80,
+                108,97,121,101,114,7,8,112,111,115,105,116,105,111,110,0,0,55,118,101,99,116,111,114,32,109,105,110,61,45,49,48,
+                50,52,44,48,44,45,49,48,50,52,32,109,97,120,61,49,48,50,52,44,52,44,49,48,50,52,32,112,114,101,99,105,
+                115,105,111,110,61,48,46,48,49,3,18,9,18,3,128,160,6,0,128,160,6,6,104,101,97,108,116,104,0,0,21,105,
+                110,116,101,103,101,114,32,109,105,110,61,48,32,109,97,120,61,49,48,48,1,7,1,0,3,111,114,101,2,0,28,105,
+                110,116,101,103,101,114,32,109,105,110,61,48,32,109,97,120,61,52,50,57,52,57,54,55,50,57,53,1,32,1,0,5,
+                99,111,105,110,115,2,0,28,105,110,116,101,103,101,114,32,109,105,110,61,48,32,109,97,120,61,52,50,57,52,57,54,
+                55,50,57,53,1,32,1,0,5,113,117,101,115,116,2,0,28,105,110,116,101,103,101,114,32,109,105,110,61,48,32,109,
+                97,120,61,52,50,57,52,57,54,55,50,57,53,1,32,1,0,14,113,117,101,115,116,95,112,114,111,103,114,101,115,115,
+                2,0,21,105,110,116,101,103,101,114,32,109,105,110,61,48,32,109,97,120,61,50,53,53,1,8,1,0,3,98,97,103,
+                2,7,5,0,24,0,0,0,1,0,3,79,114,101,3,8,112,111,115,105,116,105,111,110,0,0,55,118,101,99,116,111,
+                114,32,109,105,110,61,45,49,48,50,52,44,48,44,45,49,48,50,52,32,109,97,120,61,49,48,50,52,44,52,44,49,
+                48,50,52,32,112,114,101,99,105,115,105,111,110,61,48,46,48,49,3,18,9,18,3,128,160,6,0,128,160,6,8,111,
+                114,101,95,107,105,110,100,0,4,0,1,0,4,108,101,102,116,0,0,21,105,110,116,101,103,101,114,32,109,105,110,61,
+                48,32,109,97,120,61,49,48,48,1,7,1,0,3,66,97,116,3,8,112,111,115,105,116,105,111,110,0,0,55,118,101,
+                99,116,111,114,32,109,105,110,61,45,49,48,50,52,44,48,44,45,49,48,50,52,32,109,97,120,61,49,48,50,52,44,
+                52,44,49,48,50,52,32,112,114,101,99,105,115,105,111,110,61,48,46,48,49,3,18,9,18,3,128,160,6,0,128,160,
+                6,6,104,101,97,108,116,104,0,0,21,105,110,116,101,103,101,114,32,109,105,110,61,48,32,109,97,120,61,49,48,48,
+                1,7,1,0,6,113,117,97,114,114,121,0,0,6,112,108,97,121,101,114,1,32,1,0,5,83,108,105,109,101,3,8,
+                112,111,115,105,116,105,111,110,0,0,55,118,101,99,116,111,114,32,109,105,110,61,45,49,48,50,52,44,48,44,45,49,
+                48,50,52,32,109,97,120,61,49,48,50,52,44,52,44,49,48,50,52,32,112,114,101,99,105,115,105,111,110,61,48,46,
+                48,49,3,18,9,18,3,128,160,6,0,128,160,6,6,104,101,97,108,116,104,0,0,21,105,110,116,101,103,101,114,32,
+                109,105,110,61,48,32,109,97,120,61,49,48,48,1,7,1,0,6,113,117,97,114,114,121,0,0,6,112,108,97,121,101,
+                114,1,32,1,0,5,71,111,108,101,109,3,8,112,111,115,105,116,105,111,110,0,0,55,118,101,99,116,111,114,32,109,
+                105,110,61,45,49,48,50,52,44,48,44,45,49,48,50,52,32,109,97,120,61,49,48,50,52,44,52,44,49,48,50,52,
+                32,112,114,101,99,105,115,105,111,110,61,48,46,48,49,3,18,9,18,3,128,160,6,0,128,160,6,6,104,101,97,108,
+                116,104,0,0,21,105,110,116,101,103,101,114,32,109,105,110,61,48,32,109,97,120,61,49,48,48,1,7,1,0,6,113,
+                117,97,114,114,121,0,0,6,112,108,97,121,101,114,1,32,1,0,5,68,114,111,110,101,2,8,112,111,115,105,116,105,
+                111,110,0,0,55,118,101,99,116,111,114,32,109,105,110,61,45,49,48,50,52,44,48,44,45,49,48,50,52,32,109,97,
+                120,61,49,48,50,52,44,52,44,49,48,50,52,32,112,114,101,99,105,115,105,111,110,61,48,46,48,49,3,18,9,18,
+                3,128,160,6,0,128,160,6,6,104,101,97,108,116,104,0,0,21,105,110,116,101,103,101,114,32,109,105,110,61,48,32,
+                109,97,120,61,49,48,48,1,7,1,0,7,67,104,97,114,116,101,114,2,8,112,111,115,105,116,105,111,110,0,0,55,
+                118,101,99,116,111,114,32,109,105,110,61,45,49,48,50,52,44,48,44,45,49,48,50,52,32,109,97,120,61,49,48,50,
+                52,44,52,44,49,48,50,52,32,112,114,101,99,105,115,105,111,110,61,48,46,48,49,3,18,9,18,3,128,160,6,0,
+                128,160,6,14,115,101,99,116,111,114,115,95,97,99,114,111,115,115,0,0,20,105,110,116,101,103,101,114,32,109,105,110,
+                61,48,32,109,97,120,61,54,52,1,7,1,0,
+            },
             Player.Kind,
             Ore.Kind,
             Bat.Kind,
@@ -34,7 +98,8 @@ namespace Mine
             new Rc::FieldDef("ore", Rc::FieldType.Ranged(0, 4294967295, static n => (uint)n), Rc::Audience.Owner),
             new Rc::FieldDef("coins", Rc::FieldType.Ranged(0, 4294967295, static n => (uint)n), Rc::Audience.Owner),
             new Rc::FieldDef("quest", Rc::FieldType.Ranged(0, 4294967295, static n => (uint)n), Rc::Audience.Owner),
-            new Rc::FieldDef("quest_progress", Rc::FieldType.Ranged(0, 255, static n => (byte)n), Rc::Audience.Owner)
+            new Rc::FieldDef("quest_progress", Rc::FieldType.Ranged(0, 255, static n => (byte)n), Rc::Audience.Owner),
+            new Rc::FieldDef("bag", Rc::FieldType.List(24), Rc::Audience.Owner)
         );
 
         public static readonly Rc::Field<Numerics::Vector3> Position = Kind.Field<Numerics::Vector3>("position");
@@ -43,6 +108,11 @@ namespace Mine
         public static readonly Rc::Field<uint> Coins = Kind.Field<uint>("coins");
         public static readonly Rc::Field<uint> Quest = Kind.Field<uint>("quest");
         public static readonly Rc::Field<byte> QuestProgress = Kind.Field<byte>("quest_progress");
+        public static readonly Rc::ListField<Stack> Bag = Kind.ListField<Stack>(
+            "bag",
+            static (writer, item) => writer.Value(item),
+            static (ref Rc::BitReader reader) => reader.Value<Stack>()
+        );
     }
 
     /// <summary>A kind of entity, and its replicated fields.</summary>
@@ -51,7 +121,7 @@ namespace Mine
         public static readonly Rc::Kind Kind = new(
             1, "Ore", Rc::Audience.Everyone, everywhere: false,
             new Rc::FieldDef("position", Rc::FieldType.Vector(new(-1024.0, 1024.0, 0.01), new(0.0, 4.0, 0.01), new(-1024.0, 1024.0, 0.01))),
-            new Rc::FieldDef("ore_kind", Rc::FieldType.Ranged(0, 2, static n => (OreKind)n)),
+            new Rc::FieldDef("ore_kind", Rc::FieldType.Enumerated(0, 2, static n => (OreKind)n)),
             new Rc::FieldDef("left", Rc::FieldType.Ranged(0, 100, static n => (byte)n))
         );
 
@@ -147,12 +217,35 @@ namespace Mine
     }
 
     /// <summary>A struct of the schema.</summary>
-    public struct Sighting : Rc::IValue
+    public struct Stack : Rc::IStruct
+    {
+        public OreKind OreKind;
+        public byte Pieces;
+
+        string Rc::IStruct.Name => "Stack";
+
+        void Rc::IValue.Write(Rc::BitWriter writer)
+        {
+            _Enums.Write(writer, OreKind);
+            writer.Ranged(Pieces, 1, 20);
+        }
+
+        void Rc::IValue.Read(ref Rc::BitReader reader)
+        {
+            OreKind = _Enums.ReadOreKind(ref reader);
+            Pieces = (byte)reader.Ranged(1, 20);
+        }
+    }
+
+    /// <summary>A struct of the schema.</summary>
+    public struct Sighting : Rc::IStruct
     {
         public Rc::NetworkEntityId Entity;
         public Numerics::Vector3 Position;
         public byte Amount;
         public Rc::PlayerId? Player;
+
+        string Rc::IStruct.Name => "Sighting";
 
         void Rc::IValue.Write(Rc::BitWriter writer)
         {
@@ -172,10 +265,12 @@ namespace Mine
     }
 
     /// <summary>A struct of the schema.</summary>
-    public struct Playing : Rc::IValue
+    public struct Playing : Rc::IStruct
     {
         public byte Pool;
         public Numerics::Vector3 Position;
+
+        string Rc::IStruct.Name => "Playing";
 
         void Rc::IValue.Write(Rc::BitWriter writer)
         {
@@ -213,9 +308,11 @@ namespace Mine
     }
 
     /// <summary>The result of a call.</summary>
-    public struct SwingResult : Rc::IValue
+    public struct SwingResult : Rc::IStruct
     {
         public byte Left;
+
+        string Rc::IStruct.Name => "";
 
         void Rc::IValue.Write(Rc::BitWriter writer)
         {
@@ -248,9 +345,11 @@ namespace Mine
     }
 
     /// <summary>The result of a call.</summary>
-    public struct SummonDronesResult : Rc::IValue
+    public struct SummonDronesResult : Rc::IStruct
     {
         public byte Count;
+
+        string Rc::IStruct.Name => "";
 
         void Rc::IValue.Write(Rc::BitWriter writer)
         {
@@ -279,9 +378,11 @@ namespace Mine
     }
 
     /// <summary>The result of a call.</summary>
-    public struct RecallDroneResult : Rc::IValue
+    public struct RecallDroneResult : Rc::IStruct
     {
         public byte Health;
+
+        string Rc::IStruct.Name => "";
 
         void Rc::IValue.Write(Rc::BitWriter writer)
         {
@@ -314,9 +415,11 @@ namespace Mine
     }
 
     /// <summary>The result of a call.</summary>
-    public struct ChooseRewardResult : Rc::IValue
+    public struct ChooseRewardResult : Rc::IStruct
     {
         public Reward Reward;
+
+        string Rc::IStruct.Name => "";
 
         void Rc::IValue.Write(Rc::BitWriter writer)
         {
@@ -349,11 +452,13 @@ namespace Mine
     }
 
     /// <summary>The result of a call.</summary>
-    public struct StatisticsResult : Rc::IValue
+    public struct StatisticsResult : Rc::IStruct
     {
         public ulong Hits;
         public ulong OreMined;
         public ulong MonstersSpawned;
+
+        string Rc::IStruct.Name => "";
 
         void Rc::IValue.Write(Rc::BitWriter writer)
         {
@@ -386,17 +491,21 @@ namespace Mine
     }
 
     /// <summary>The result of a call.</summary>
-    public struct SurveyResult : Rc::IValue
+    public struct SurveyResult : Rc::IStruct
     {
         public Collections::List<Sighting> Entities;
         public Collections::List<Playing> Effects;
         public uint Ore;
+        public Collections::List<Stack> Bag;
+
+        string Rc::IStruct.Name => "";
 
         void Rc::IValue.Write(Rc::BitWriter writer)
         {
             writer.List(Entities, 65535, static (writer, item) => writer.Value(item));
             writer.List(Effects, 65535, static (writer, item) => writer.Value(item));
             writer.Natural(Ore, 32);
+            writer.List(Bag, 65535, static (writer, item) => writer.Value(item));
         }
 
         void Rc::IValue.Read(ref Rc::BitReader reader)
@@ -404,6 +513,7 @@ namespace Mine
             Entities = reader.List(65535, static (ref Rc::BitReader reader) => reader.Value<Sighting>());
             Effects = reader.List(65535, static (ref Rc::BitReader reader) => reader.Value<Playing>());
             Ore = (uint)reader.Natural(32);
+            Bag = reader.List(65535, static (ref Rc::BitReader reader) => reader.Value<Stack>());
         }
     }
 

@@ -18,6 +18,21 @@ mod generated {
         table::KindDef::new("Barrel", &[
             table::FieldDef::new("position", table::FieldType::vector([table::Scale::new(-500.0, 500.0, 0.01); 3])),
         ]),
+    ]).described(&[
+        0,8,1,4,100,97,116,97,1,17,98,121,116,101,115,32,109,97,120,61,49,48,52,56,53,55,54,1,0,1,6,98,
+        97,114,114,101,108,3,0,1,5,118,97,108,117,101,0,3,105,110,116,2,32,0,4,0,0,0,0,1,6,108,101,110,
+        103,116,104,0,3,105,110,116,2,32,0,4,0,0,0,0,1,4,119,104,97,116,1,16,115,116,114,105,110,103,32,109,
+        97,120,61,54,53,53,51,53,1,0,1,5,118,97,108,117,101,0,3,105,110,116,2,32,0,4,0,0,0,0,1,5,
+        118,97,108,117,101,0,3,105,110,116,2,32,0,4,0,0,0,0,0,0,3,4,69,99,104,111,2,3,0,9,83,95,
+        68,114,111,112,112,101,100,1,3,1,10,83,95,65,110,115,119,101,114,101,100,1,3,2,2,5,79,114,100,101,114,0,
+        4,3,7,83,95,84,119,105,99,101,1,6,5,2,6,80,108,97,121,101,114,3,8,112,111,115,105,116,105,111,110,0,
+        0,38,118,101,99,116,111,114,32,109,105,110,61,45,53,48,48,32,109,97,120,61,53,48,48,32,112,114,101,99,105,115,
+        105,111,110,61,48,46,48,49,3,17,17,17,3,208,134,3,208,134,3,208,134,3,4,103,111,108,100,2,0,22,105,110,
+        116,101,103,101,114,32,109,105,110,61,48,32,109,97,120,61,49,48,48,48,1,10,1,0,5,108,101,118,101,108,0,0,
+        21,105,110,116,101,103,101,114,32,109,105,110,61,48,32,109,97,120,61,49,48,48,1,7,1,0,6,66,97,114,114,101,
+        108,1,8,112,111,115,105,116,105,111,110,0,0,38,118,101,99,116,111,114,32,109,105,110,61,45,53,48,48,32,109,97,
+        120,61,53,48,48,32,112,114,101,99,105,115,105,111,110,61,48,46,48,49,3,17,17,17,3,208,134,3,208,134,3,208,
+        134,3,
     ]);
 
     /// A kind of entity, and its replicated fields.
@@ -59,6 +74,8 @@ mod generated {
     }
 
     impl<'a> codec::Decode<'a> for Echo<'a> {
+        const SCHEMA_NAME: Option<&'static str> = Some("Echo");
+
         fn decode(reader: &mut codec::Reader<'a>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 data: reader.bytes(1048576)?,
@@ -85,6 +102,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for S_Dropped {
+        const SCHEMA_NAME: Option<&'static str> = Some("S_Dropped");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 barrel: reader.read()?,
@@ -111,6 +130,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for S_Answered {
+        const SCHEMA_NAME: Option<&'static str> = Some("S_Answered");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 value: reader.read()?,
@@ -132,6 +153,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for OrderResult {
+        const SCHEMA_NAME: Option<&'static str> = Some("OrderResult");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 length: reader.read()?,
@@ -158,6 +181,8 @@ mod generated {
     }
 
     impl<'a> codec::Decode<'a> for Order<'a> {
+        const SCHEMA_NAME: Option<&'static str> = Some("Order");
+
         fn decode(reader: &mut codec::Reader<'a>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 what: reader.text(65535)?,
@@ -179,6 +204,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for S_TwiceResult {
+        const SCHEMA_NAME: Option<&'static str> = Some("S_TwiceResult");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 value: reader.read()?,
@@ -205,6 +232,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for S_Twice {
+        const SCHEMA_NAME: Option<&'static str> = Some("S_Twice");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 value: reader.read()?,

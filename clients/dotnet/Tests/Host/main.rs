@@ -11,13 +11,24 @@
 //! - `view` returns the positions that the first Rust client sees, in centimetres.
 //!
 //! If the first argument is `serve`, the program is instead the ordinary command line, with its HTTP routes. If it is
-//! `simulate`, the second is a seed, and the program takes the commands in `simulation.rs`.
+//! `simulate` or `grow`, the second is a seed, and the program takes the commands in `simulation.rs` or `growth.rs`. A
+//! third argument of `grow` is the server's schema in hexadecimal. If the first is `describe`, see `descriptions.rs`.
 
+mod descriptions;
+mod growth;
 mod interop;
+mod lockstep;
 #[path = "../../../../examples/feel/protocol.rs"]
 mod protocol;
 #[path = "../../../../examples/feel/range.rs"]
 mod range;
+mod rpg;
+#[path = "../../../../tests/growth/generated/rpg1.rs"]
+mod rpg1;
+#[path = "../../../../tests/growth/generated/rpg2.rs"]
+mod rpg2;
+#[path = "../../../../tests/growth/generated/rpg3.rs"]
+mod rpg3;
 mod simulation;
 
 use std::error::Error;
@@ -196,6 +207,15 @@ fn main() -> Fallible<ExitCode> {
     }
     if std::env::args().nth(1).as_deref() == Some("simulate") {
         simulation::run(std::env::args().nth(2).ok_or("give a seed")?.parse()?)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    if std::env::args().nth(1).as_deref() == Some("grow") {
+        let seed = std::env::args().nth(2).ok_or("give a seed")?.parse()?;
+        growth::run(seed, std::env::args().nth(3).map(hex::decode).transpose()?)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    if std::env::args().nth(1).as_deref() == Some("describe") {
+        descriptions::run()?;
         return Ok(ExitCode::SUCCESS);
     }
     rlimit::increase_nofile_limit(4096)?;

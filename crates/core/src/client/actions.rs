@@ -92,7 +92,7 @@ impl Client {
     /// Makes a call (RPC) to the room's game. The returned [`Pending`] gives the result or the error.
     pub fn call<C: Call>(&mut self, call: &C) -> Pending<C::Output> {
         let mut calls = std::mem::take(&mut self.calls);
-        let pending = calls.start(self.now.saturating_add(C::TIMEOUT), |number| {
+        let pending = calls.start(C::ID, self.now.saturating_add(C::TIMEOUT), |number| {
             let head = ToServer::Call { number, id: C::ID, body: Rest::default() };
             Ok(self.enqueue(Channel::Ordered, 0, head, call)?)
         });
@@ -178,7 +178,7 @@ impl Client {
             .filter(|epoch| epoch.number == responder.peer.generation)
             .ok_or(MessageError::NotInRoom)?;
         let answer = ToServer::Answer { number: responder.number, refusal, body: Rest::default() };
-        self.enqueue(Channel::Ordered, 0, answer, output).map(drop)
+        self.enqueue_answering(Channel::Ordered, 0, answer, output, Some(responder.id)).map(drop)
     }
 
     /// Queues a message for the room that was last reported to the game, and returns that room as a [`Peer`].
@@ -189,6 +189,19 @@ impl Client {
         key: u32,
         head: ToServer<'_>,
         body: &impl Encode,
+    ) -> Result<Peer, MessageError> {
+        self.enqueue_answering(channel, key, head, body, None)
+    }
+
+    /// Like [`enqueue`](Self::enqueue). If the message is an answer, `call_id` is the id of its call's type.
+    #[inline]
+    fn enqueue_answering(
+        &mut self,
+        channel: Channel,
+        key: u32,
+        head: ToServer<'_>,
+        body: &impl Encode,
+        call_id: Option<u16>,
     ) -> Result<Peer, MessageError> {
         let needs_render_time = matches!(head, ToServer::Message { .. } | ToServer::Call { .. });
         let stamp = if needs_render_time { self.stamp() } else { None };
@@ -201,6 +214,10 @@ impl Client {
         }
         head.write(&mut self.scratch);
         encode(body, &mut self.scratch)?;
+        if let Some(translation) = &self.room_view.translation {
+            let own = self.scratch.split_off(1);
+            translation.to_server(&own, &|_| translation.server_call_id(call_id?), &mut self.scratch);
+        }
         transport.link.send(&mut self.blocks, channel, key, &self.scratch)?;
         Ok(Peer { player: None, generation: epoch.number })
     }

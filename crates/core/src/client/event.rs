@@ -6,6 +6,7 @@ use std::time::Duration;
 use glam::Vec3;
 use roomcast_wire::{Decode, EntityId, Malformed, PlayerId};
 
+use super::Item;
 use crate::protocol::{Call, Disconnect, EffectId, Incoming, IncomingCall, Message, Peer, Refusal, Request};
 use crate::world::{Field, Kind, Sector};
 
@@ -68,6 +69,27 @@ pub enum Event {
         entity: EntityId,
         /// The entity's kind.
         kind: Kind,
+    },
+    /// An item was added to a list or a map. The items that an entity has when it appears raise no event.
+    ItemAdded {
+        /// The entity that has the list or the map.
+        entity: EntityId,
+        /// The new item.
+        item: Item,
+    },
+    /// An item of a list or a map has a new value.
+    ItemChanged {
+        /// The entity that has the list or the map.
+        entity: EntityId,
+        /// The item, with its new value.
+        item: Item,
+    },
+    /// An item was removed from a list or a map. The items that an entity has when it disappears raise no event.
+    ItemRemoved {
+        /// The entity that has the list or the map.
+        entity: EntityId,
+        /// The item, with its last value.
+        item: Item,
     },
     /// The entity of a [predicted spawn](super::Client::predict_spawn) has arrived, and its `Appeared` event
     /// follows. Keep the object that you drew for the prediction, and draw it at the entity's

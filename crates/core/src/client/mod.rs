@@ -6,10 +6,12 @@
 
 mod actions;
 mod clock;
+mod collections;
 mod drawing;
 mod event;
 mod input_history;
 mod interpolation;
+mod item;
 mod packet_handler;
 mod parenting;
 mod predicted_spawns;
@@ -18,13 +20,13 @@ mod queries;
 mod room_view;
 mod send_clock;
 mod timeline;
+mod translation;
 mod transport;
 
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use roomcast_wire::Channel;
 use roomcast_wire::limits::{MAX_DATAGRAM_BYTES, MAX_MESSAGE_BYTES, SEND_QUOTA_BYTES};
 
 use self::packet_handler::{PacketHandler, PacketOutcome};
@@ -33,13 +35,16 @@ use self::transport::Transport;
 use crate::netcode::{
     ConnectFailure, ConnectToken, Connector, Established, PacketType, SecureRng, canonical,
 };
-use crate::protocol::{Disconnect, InitialCounters, PendingCalls, Reason, ToServer, VERSION};
+use crate::protocol::{
+    Disconnect, InitialCounters, PendingCalls, Reason, SchemaVersions, ToServer, Trailing, VERSION,
+};
 use crate::reliability::{BlockPool, LinkStats, ReceiveError};
 use crate::world::{Layout, Schema};
 
 pub use clock::RoomTime;
 pub use event::{Event, Fields, Mail, Question, RosterEntry};
 pub use interpolation::{Blend, Interpolation};
+pub use item::Item;
 pub use prediction::{Predicted, Predictor};
 
 /// The size of the block pool: enough for both reliable channels at their quotas, in both directions. Only
@@ -211,7 +216,12 @@ impl Client {
         if self.room_view.spawns.next_event.is_some() {
             return self.room_view.spawns.next_event.take();
         }
-        let event = self.room_view.poll(self.ending.is_some());
+        let mut event = self.room_view.poll(self.ending.is_some());
+        if std::mem::take(&mut self.room_view.collections.is_corrupt) {
+            self.end(Reason::ProtocolError.into(), DISCONNECT_PACKETS);
+            // The messages that were waiting for state must come before the last event.
+            event = event.or_else(|| self.room_view.poll(true));
+        }
         if let Some(Event::Appeared { entity, .. }) = event
             && let Some(key) = self.merge_predicted_spawn(entity)
         {
@@ -271,19 +281,20 @@ impl Client {
         let mut transport = Box::new(Transport::new(established, self.now));
         transport.cipher.skip_to(self.initial_counters.sequence);
         transport.link.start_counters_at(self.initial_counters.segment);
+        self.phase = Phase::Connected(transport);
+        self.set_translation(None);
+        let versions = SchemaVersions {
+            version: self.schema.version(),
+            oldest_version: self.schema.oldest_version(),
+            description_hash: self.schema.description_hash(),
+        };
         let hello = ToServer::Hello {
             version: VERSION,
             fingerprint: self.schema.fingerprint(),
             schema: self.schema.name(),
+            versions: Trailing(Some(versions)),
         };
-        self.scratch.clear();
-        self.scratch.push(0);
-        hello.write(&mut self.scratch);
-        transport
-            .link
-            .send(&mut self.blocks, Channel::Ordered, 0, &self.scratch)
-            .expect("a new link has room for a hello");
-        self.phase = Phase::Connected(transport);
+        self.send_control(0, hello);
     }
 
     /// Reads a payload with its sequence number. If `payload` is `None`, only redelivers the messages that
@@ -307,10 +318,16 @@ impl Client {
             }
             None => link.redeliver(&mut self.blocks, &mut handler),
         };
-        let PacketOutcome { tick, ends_tick, redirect, close } = handler.outcome;
+        let PacketOutcome { tick, ends_tick, redirect, close, schema, unreadable_calls } = handler.outcome;
         self.room_view.state.pass_fences(link.ordered_next());
         if let (Some(tick), Some((_, payload))) = (tick, payload) {
             transport.on_tick(self.now, payload, tick, ends_tick);
+        }
+        if let Some((version, description)) = schema {
+            self.judge_schema(version, &description);
+        }
+        for (epoch, number, refusal) in unreadable_calls {
+            self.refuse_unreadable_call(epoch, number, refusal);
         }
         if self.leaving_epoch.is_some_and(|epoch| epoch != self.room_view.epoch || redirect.is_some()) {
             // A transfer happened while the leave message was in flight, and the next room will never receive

@@ -3,13 +3,16 @@
 
 use std::time::Duration;
 
+use roomcast_wire::table::CollectionField;
 use roomcast_wire::{Channel, Cursor, Malformed, Tick};
 
+use super::collections::{Target, Update};
 use super::event::{Event, Fields, Mail, Question};
 use super::room_view::{OrderedMessage, RoomEpoch, RoomView};
 use crate::netcode::{ConnectToken, RoomName};
 use crate::protocol::{
-    Arrival, CLOSE_FRAME, Disconnect, Item, Peer, PendingCalls, Refusal, ToClient, read_close,
+    Arrival, Body, CLOSE_FRAME, CollectionId, Disconnect, Item, Peer, PendingCalls, Refusal, ToClient,
+    read_close,
 };
 use crate::reliability::{Handler, ReceiveError};
 use crate::replication::{EMPTY_TICK_FRAME, FENCE_FRAME, STATE_FRAME, StateHeader};
@@ -24,6 +27,10 @@ pub(super) struct PacketOutcome {
     pub(super) ends_tick: bool,
     pub(super) redirect: Option<Box<ConnectToken>>,
     pub(super) close: Option<Disconnect>,
+    /// The version and the description of the server's schema.
+    pub(super) schema: Option<(u32, Box<[u8]>)>,
+    /// The room epoch and the number of each call that has no form in the client's schema, with the reason.
+    pub(super) unreadable_calls: Vec<(u32, u32, Refusal)>,
 }
 
 pub(super) struct PacketHandler<'a> {
@@ -52,9 +59,55 @@ impl PacketHandler<'_> {
         epoch
     }
 
+    /// Returns a message or a call in the client's own schema.
+    #[inline]
+    fn mail(&self, body: Body, id: u16, bytes: &[u8]) -> Result<Mail, Refusal> {
+        match &self.room_view.translation {
+            Some(translation) => {
+                translation.to_client(body, id, bytes).map(|(id, body)| Mail { id, body: body.into() })
+            }
+            None => Ok(Mail { id, body: bytes.into() }),
+        }
+    }
+
+    fn handle_answer(&mut self, peer: Peer, number: u32, mut refusal: Option<Refusal>, body: &[u8]) {
+        let translation = self.room_view.translation.as_ref().filter(|_| refusal.is_none());
+        let translated = translation.and_then(|translation| {
+            let result = translation.body_to_client(Body::Result, self.calls.id_of(peer, number)?, body);
+            result.inspect_err(|&error| refusal = Some(error)).ok()
+        });
+        let body = translated.as_deref().unwrap_or(body);
+        match self.room_view.last_mark.filter(|_| peer.generation == self.room_view.epoch) {
+            Some(tick) => self.calls.hold(peer, number, refusal, body, tick),
+            None => self.calls.answer(peer, number, refusal, body),
+        }
+    }
+
+    /// Queues an update of a list or a map, unless it is from an earlier room or the client's schema lacks the field.
+    fn queue_items(
+        &mut self,
+        CollectionId { entity, kind, field }: CollectionId,
+        update: Update,
+    ) -> Result<(), Malformed> {
+        let view = &mut *self.room_view;
+        let field = match &view.translation {
+            Some(translation) => translation.client_field(kind, field),
+            None => Some(CollectionField { kind: Kind(kind), index: field }),
+        };
+        let is_wanted = self.epoch.is_some_and(|epoch| epoch.number == view.epoch) && !view.skips_state;
+        let Some(field) = field.filter(|_| is_wanted) else { return Ok(()) };
+        let layout = &view.state.layout;
+        let kind = (field.kind.index() < layout.kinds()).then(|| layout.kind(field.kind));
+        let collection = kind.and_then(|kind| kind.collection(field.index)).ok_or(Malformed)?;
+        view.collections
+            .queue(Target { entity, field, part: collection.part, max_items: collection.max_items }, update);
+        Ok(())
+    }
+
     fn handle_message(&mut self, message: ToClient<'_>) -> Result<Option<OrderedMessage>, Malformed> {
         let number = self.epoch.map_or(0, |epoch| epoch.number);
         let event = match message {
+            ToClient::Epoch { .. } if self.room_view.has_refused_schema => return Err(Malformed),
             ToClient::Epoch { epoch, ticks_per_second, room } => {
                 let room = RoomName::new(room).ok().filter(|_| ticks_per_second > 0).ok_or(Malformed)?;
                 *self.epoch = Some(RoomEpoch { number: self.expand_epoch(epoch), room, ticks_per_second });
@@ -65,13 +118,24 @@ impl PacketHandler<'_> {
                 return Ok(None);
             }
             ToClient::Answer { number: call, refusal, body } => {
-                let peer = Peer { player: None, generation: number };
-                match self.room_view.last_mark.filter(|_| number == self.room_view.epoch) {
-                    Some(tick) => self.calls.hold(peer, call, refusal, body.0, tick),
-                    None => self.calls.answer(peer, call, refusal, body.0),
-                }
+                self.handle_answer(Peer { player: None, generation: number }, call, refusal, body.0);
                 return Ok(None);
             }
+            // A server describes its schema once, before the first room.
+            ToClient::Schema { .. } if self.epoch.is_some() || self.room_view.translation.is_some() => {
+                return Err(Malformed);
+            }
+            ToClient::Schema { version, description } => {
+                self.outcome.schema = Some((version, description.0.into()));
+                return Ok(None);
+            }
+            ToClient::Items { of, items } => {
+                return self.queue_items(of, Update::Whole(items.0.into())).and(Ok(None));
+            }
+            ToClient::EditItems { of, edits } => {
+                return self.queue_items(of, Update::Edits(edits.0.into(), 0)).and(Ok(None));
+            }
+            ToClient::ForgetItems { of } => return self.queue_items(of, Update::Forget).and(Ok(None)),
             ToClient::Applied { number, position, state } => {
                 self.room_view.inputs.handle_ack(number, position, None, state.0)?;
                 return Ok(None);
@@ -116,17 +180,30 @@ impl PacketHandler<'_> {
             ToClient::EffectPool { index, name } => {
                 return Ok(Some(OrderedMessage::EffectPool { index: index.into(), name: name.into() }));
             }
-            ToClient::Message { id, body } => Event::Message(Mail { id, body: body.0.into() }),
-            ToClient::Call { number: call, id, body } => {
-                Event::Call(Question { epoch: number, number: call, mail: Mail { id, body: body.0.into() } })
+            ToClient::Message { id, body } => {
+                let Ok(mail) = self.mail(Body::Message, id, body.0) else { return Ok(None) };
+                Event::Message(mail)
             }
+            ToClient::Call { number: call, id, body } => match self.mail(Body::Arguments, id, body.0) {
+                Ok(mail) => Event::Call(Question { epoch: number, number: call, mail }),
+                Err(refusal) => {
+                    self.outcome.unreadable_calls.push((number, call, refusal));
+                    return Ok(None);
+                }
+            },
             ToClient::MessageRefused { id, refusal } => {
+                let own_id = self.room_view.translation.as_ref().map_or(Some(id), |it| it.refused_id(id));
+                let Some(id) = own_id else { return Ok(None) };
                 Event::MessageRefused { id, refusal: refusal.unwrap_or(Refusal::Unknown) }
             }
             ToClient::Relayed { from, id, body } => {
-                Event::Relayed { from, message: Mail { id, body: body.0.into() } }
+                let Ok(message) = self.mail(Body::Message, id, body.0) else { return Ok(None) };
+                Event::Relayed { from, message }
             }
             ToClient::SetRefused { entity, kind, field, refusal } => {
+                let translation = self.room_view.translation.as_ref();
+                let own = translation.map_or(Some((kind, field)), |it| it.refused_field(kind, field));
+                let (kind, field) = own.unwrap_or((u8::MAX, u8::MAX));
                 let fields = Fields { kind: Kind(kind), bits: 1u64.checked_shl(field.into()).unwrap_or(0) };
                 Event::SetRefused { entity, fields, refusal: refusal.unwrap_or(Refusal::Unknown) }
             }

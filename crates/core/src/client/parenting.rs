@@ -15,9 +15,13 @@ use crate::replication::RecordIndex;
 use crate::world::KindLayout;
 
 impl Client {
-    /// Returns the pose in which an entity is drawn in this frame.
+    /// Returns the pose in which a parent is drawn in this frame. Returns `None` if the client lacks the parent's rotation,
+    /// because the server would then read an offset in another frame.
     pub(super) fn drawn_pose(&self, entity: EntityId) -> Option<Pose> {
-        Some(self.drawn_pose_of(self.room_view.find(entity.into())?, MAX_PARENT_DEPTH))
+        let state = &self.room_view.state;
+        let record_index = self.room_view.find(entity.into())?;
+        (!state.layout.has_unknown_rotation(state.records.get(record_index).kind))
+            .then(|| self.drawn_pose_of(record_index, MAX_PARENT_DEPTH))
     }
 
     /// Returns the parent of the client's own player, and the offset of `position` from it as it is drawn.

@@ -244,7 +244,7 @@ where
             |&mut (number, _): &mut (u32, I)| number.wrapping_sub(newest_ack.number).cast_signed() <= 0;
         while self.unacked.pop_front_if(is_acked).is_some() {}
         // Until the room sets a state, there is none to decode.
-        let state = decode(&newest_ack.state).unwrap_or_else(|_| self.initial.clone());
+        let state = client.decode_from_server(&newest_ack.state).unwrap_or_else(|| self.initial.clone());
         self.predicted = Predicted { position: newest_ack.position, state };
         self.carrier = newest_ack.carrier;
         for (_, input) in &self.unacked {

@@ -2,7 +2,7 @@
 //!
 //! State and messages are sent separately. An ordered message waits for the state of the tick in which it was
 //! sent, so the game can look up the entities that it refers to. Among the events that are ready, entities
-//! that appeared or changed come first, then messages, and then removed entities. The replicated state
+//! that appeared or changed come first, then their items, then messages, and then removed entities. The state
 //! reports a removal only after the ordered messages that were sent before it have arrived. By then, no mark
 //! blocks those messages.
 //!
@@ -25,16 +25,17 @@ use roomcast_wire::limits::{
 use roomcast_wire::{Channel, EntityId, PlayerId, Tick, TickTime};
 
 use super::clock::RoomClock;
+use super::collections::Collections;
 use super::event::{Event, Fields, RosterEntry};
 use super::input_history::InputHistory;
 use super::interpolation::Interpolation;
 use super::predicted_spawns::PredictedSpawns;
 use super::timeline::Timeline;
 use crate::netcode::RoomName;
-use crate::protocol::{Arrival, EffectId};
+use crate::protocol::{Arrival, EffectId, Translation};
 use crate::replication::{Completeness, EntityRecord, RecordIndex, ReplicatedState};
 use crate::world::{
-    EFFECT_POOL_COMPONENT, EFFECT_START_COMPONENT, Kind, Layout, OWNER_PART, Subject, TEAM_PART,
+    EFFECT_POOL_COMPONENT, EFFECT_START_COMPONENT, Kind, Layout, OWNER_PART, PARTS, Subject, TEAM_PART,
 };
 
 /// The mask of the components that hold a player's position.
@@ -71,6 +72,11 @@ struct NonOrderedMessage {
 #[derive(Debug)]
 pub(super) struct RoomView {
     pub(super) state: ReplicatedState,
+    pub(super) collections: Collections,
+    /// Present only if the server has another version of the schema.
+    pub(super) translation: Option<Box<Translation>>,
+    /// Whether the client has told this server that it cannot translate its schema.
+    pub(super) has_refused_schema: bool,
     pub(super) clock: RoomClock,
     pub(super) inputs: InputHistory,
     pub(super) interpolation: Option<Interpolation>,
@@ -109,6 +115,9 @@ impl RoomView {
     pub(super) fn new(layout: Arc<Layout>) -> Self {
         Self {
             state: ReplicatedState::new(layout),
+            collections: Collections::default(),
+            translation: None,
+            has_refused_schema: false,
             clock: RoomClock::default(),
             inputs: InputHistory::default(),
             interpolation: None,
@@ -136,6 +145,7 @@ impl RoomView {
     pub(super) fn begin_epoch(&mut self, epoch: u32) {
         self.epoch = epoch;
         self.state = ReplicatedState::new(Arc::clone(&self.state.layout));
+        self.collections = Collections::default();
         self.clock = RoomClock::default();
         self.inputs.begin_epoch();
         self.timeline = None;
@@ -169,7 +179,7 @@ impl RoomView {
     }
 
     pub(super) fn has_capacity(&self, channel: Channel) -> bool {
-        self.ordered_bytes + self.non_ordered_bytes <= MAX_UNPOLLED_BYTES
+        self.ordered_bytes + self.collections.queued_bytes + self.non_ordered_bytes <= MAX_UNPOLLED_BYTES
             && (channel == Channel::Ordered || self.non_ordered_bytes <= MAX_UNPOLLED_UNORDERED_BYTES)
     }
 
@@ -232,6 +242,9 @@ impl RoomView {
     /// it is the owner, but only a complete tick shows whether it is on the entity's team.
     fn is_whole(&self, record_index: RecordIndex) -> bool {
         let record = self.state.records.get(record_index);
+        if (0..PARTS.len()).any(|part| record.has_part(part) && self.lacks_collections(record, part)) {
+            return false;
+        }
         match self.state.records.completeness(record_index) {
             Completeness::Confirmed => true,
             Completeness::TimedOut => !self.lacks_own_part(record),
@@ -244,7 +257,8 @@ impl RoomView {
     }
 
     fn lacks_own_part(&self, record: &EntityRecord) -> bool {
-        record.owner == self.own_player && self.lacks(record, OWNER_PART)
+        record.owner == self.own_player
+            && (self.lacks(record, OWNER_PART) || self.lacks_collections(record, OWNER_PART))
     }
 
     /// Returns an entity's owner. If the ownership passes to the client's own player, this returns the
@@ -257,7 +271,9 @@ impl RoomView {
     /// Returns whether a message that was sent with this tick can stop waiting for its state. The wait is at
     /// most one second, plus the interpolation delay if events are delayed.
     pub(super) fn has_reached(&self, tick: Tick) -> bool {
-        self.state.has_reached(tick, self.timeout_ticks) && self.state.is_within(self.horizon(), tick)
+        self.state.has_reached(tick, self.timeout_ticks)
+            && self.state.is_within(self.horizon(), tick)
+            && self.has_items_of(tick)
     }
 
     #[inline]
@@ -292,11 +308,11 @@ impl RoomView {
     /// state.
     #[inline]
     pub(super) fn poll(&mut self, has_ended: bool) -> Option<Event> {
-        self.poll_changes().or_else(|| self.poll_messages(has_ended))
+        self.poll_changes().or_else(|| self.poll_items()).or_else(|| self.poll_messages(has_ended))
     }
 
     #[inline]
-    fn poll_changes(&mut self) -> Option<Event> {
+    pub(super) fn poll_changes(&mut self) -> Option<Event> {
         self.active_epoch()?;
         loop {
             let record_index = self.state.records.take_dirty()?;

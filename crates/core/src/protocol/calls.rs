@@ -54,7 +54,7 @@ impl<'a> Request<'a> {
 
     /// Returns a responder for a result of any type, for a game whose schema is loaded at run time.
     pub fn responder<T>(&self) -> Responder<T> {
-        Responder { peer: self.peer, number: self.number, output: PhantomData }
+        Responder { peer: self.peer, number: self.number, id: self.id, output: PhantomData }
     }
 }
 
@@ -68,6 +68,8 @@ pub(crate) type IncomingCall<C> = (C, Responder<<C as Call>::Output>);
 pub struct Responder<T> {
     pub(crate) peer: Peer,
     pub(crate) number: u32,
+    /// The id of the call's type. Only a client needs it, to translate the answer.
+    pub(crate) id: u16,
     output: PhantomData<fn(T)>,
 }
 
@@ -81,7 +83,7 @@ impl<T> Responder<T> {
     #[doc(hidden)]
     pub fn from_bits(caller: PlayerId, bits: u64) -> Self {
         let peer = Peer { player: Some(caller), generation: (bits >> 32) as u32 };
-        Self { peer, number: bits as u32, output: PhantomData }
+        Self { peer, number: bits as u32, id: 0, output: PhantomData }
     }
 }
 
@@ -161,6 +163,8 @@ impl<T: for<'a> Decode<'a>> Future for Pending<T> {
 struct OpenCall {
     peer: Peer,
     number: u32,
+    /// The id of the call's type.
+    id: u16,
     deadline: Duration,
     shared: Arc<SharedOutcome>,
     /// The answer, if it has arrived.
@@ -195,6 +199,7 @@ impl PendingCalls {
     /// Starts a call. `send` receives the call's number, and returns the peer to which it sent the call.
     pub(crate) fn start<T>(
         &mut self,
+        id: u16,
         deadline: Duration,
         send: impl FnOnce(u32) -> Result<Peer, CallError>,
     ) -> Pending<T> {
@@ -208,6 +213,7 @@ impl PendingCalls {
                 self.open.push_back(OpenCall {
                     peer,
                     number,
+                    id,
                     deadline,
                     shared: Arc::clone(&shared),
                     held: None,
@@ -225,6 +231,11 @@ impl PendingCalls {
         }
         shared.lock().ended = None;
         shared
+    }
+
+    /// Returns the id of the type of a call that waits for its answer.
+    pub(crate) fn id_of(&self, peer: Peer, number: u32) -> Option<u16> {
+        self.find_unanswered(peer, number).map(|index| self.open[index].id)
     }
 
     /// Ends a call with its answer.

@@ -163,6 +163,57 @@ item!(
     }
 );
 
+/// The part of a hello with which a client can play on a server that has another version of the schema.
+#[derive(Debug, Clone, Copy)]
+pub struct SchemaVersions {
+    /// The version of the client's schema.
+    pub version: u32,
+    /// The oldest version that the client accepts.
+    pub oldest_version: u32,
+    /// The hash of the description of the client's schema, or 0 if the client cannot translate.
+    pub description_hash: u64,
+}
+
+impl Default for SchemaVersions {
+    fn default() -> Self {
+        Self { version: 1, oldest_version: 1, description_hash: 0 }
+    }
+}
+
+item!(
+    SchemaVersions,
+    |versions, out| {
+        versions.version.write(out);
+        versions.oldest_version.write(out);
+        versions.description_hash.write(out);
+    },
+    |cursor| SchemaVersions {
+        version: Item::read(cursor)?,
+        oldest_version: Item::read(cursor)?,
+        description_hash: Item::read(cursor)?,
+    }
+);
+
+/// Identifies a replicated list or map, in the server's schema.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct CollectionId {
+    /// The entity that has it.
+    pub entity: EntityId,
+    /// The index of the entity's kind.
+    pub kind: u8,
+    /// The index of the field.
+    pub field: u8,
+}
+
+item!(
+    CollectionId,
+    |id, out| {
+        id.entity.write(out);
+        out.extend([id.kind, id.field]);
+    },
+    |cursor| CollectionId { entity: Item::read(cursor)?, kind: cursor.u8()?, field: cursor.u8()? }
+);
+
 /// A client's render time: the moment that it was drawing, in 256ths of a tick. It wraps around.
 #[derive(Debug, Clone, Copy)]
 pub struct RenderTime(u32);
@@ -262,6 +313,8 @@ messages! {
             fingerprint: u64,
             /// The name of the client's schema.
             schema: &'a str,
+            /// What the client knows about the versions of its schema.
+            versions: Trailing<SchemaVersions>,
         }
         /// Asks to move the client's player.
         2 Move {
@@ -331,6 +384,11 @@ messages! {
             parent: EntityId,
             /// The requested position, relative to the parent.
             offset: Vec3,
+        }
+        /// The answer to a [`ToClient::Schema`].
+        11 Verdict {
+            /// Why the client cannot translate the server's schema. It is empty if the client can.
+            problem: &'a str,
         }
     }
 }
@@ -475,6 +533,32 @@ messages! {
             carrier: Carrier,
             /// The player's encoded predicted state.
             state: Rest<'a>,
+        }
+        /// Describes the server's schema to a client that has another version of it.
+        20 Schema {
+            /// The version of the server's schema.
+            version: u32,
+            /// The encoded description.
+            description: Rest<'a>,
+        }
+        /// Gives all the items of a list or a map.
+        21 Items {
+            /// The list or the map.
+            of: CollectionId,
+            /// The encoded items.
+            items: Rest<'a>,
+        }
+        /// Changes a list or a map that the client has.
+        22 EditItems {
+            /// The list or the map.
+            of: CollectionId,
+            /// The encoded edits.
+            edits: Rest<'a>,
+        }
+        /// Says that a list or a map is no longer updated.
+        23 ForgetItems {
+            /// The list or the map.
+            of: CollectionId,
         }
     }
 }

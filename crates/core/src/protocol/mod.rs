@@ -8,6 +8,8 @@ mod initial_counters;
 mod message;
 mod ownership;
 mod reason;
+mod schema_id;
+mod translation;
 
 pub(crate) use calls::{IncomingCall, PendingCalls};
 pub use calls::{Peer, Pending, Request, Responder};
@@ -18,3 +20,6 @@ pub use initial_counters::InitialCounters;
 pub use message::{Call, CallError, Incoming, Message, MessageError, Refusal};
 pub(crate) use ownership::{DespawnEntity, SetOwner, SpawnEntity};
 pub use reason::{Disconnect, Reason};
+pub use schema_id::{SchemaFit, SchemaId};
+pub(crate) use translation::Body;
+pub use translation::Translation;

@@ -38,7 +38,7 @@ reasons! {
     Left = 1, "left", "the player left";
     Full = 2, "full", "the server or the room is full; try again later, or join another room";
     WrongVersion = 3, "wrong_version", "client and server speak different versions of the protocol; update the older";
-    WrongSchema = 4, "wrong_schema", "client and server were built from different schemas; generate both from one";
+    WrongSchema = 4, "wrong_schema", "the schemas of client and server do not work together; update the older one";
     Refused = 5, "refused", "the game refused the player";
     Kicked = 6, "kicked", "the player was kicked";
     TooSlow = 7, "too_slow", "the client fell too far behind; read and poll it every frame, or send it less";

@@ -283,6 +283,11 @@ impl Link {
             .then_some(SlowPeer::Acks)
     }
 
+    /// Returns roughly how many bytes of ordered messages the peer has not acked.
+    pub(crate) fn ordered_backlog_bytes(&self) -> usize {
+        self.ordered.own_blocks() * BLOCK_BYTES + self.ordered.log_backlog_bytes()
+    }
+
     pub(crate) fn buffer_usage(&self) -> BufferUsage {
         let unshared = self.unreliable.blocks()
             + self.newest.blocks()

@@ -2,6 +2,8 @@
 //!
 //! Only the chunk's own entries write its values, because the next entry is decoded against them.
 
+use std::sync::Arc;
+
 use arrayvec::ArrayVec;
 use roomcast_wire::limits::MAX_COMPONENTS;
 use roomcast_wire::{BitReader, EntityId, Malformed, PlayerId, Tick, low_mask};
@@ -13,7 +15,7 @@ use super::format::{CHUNK_SLOTS, read_set, read_subset, read_width, slots_of};
 use super::record::RecordIndex;
 use super::rice::{read_column, signed, unzigzag};
 use crate::pool::prefetch;
-use crate::world::{Kind, Layout, PARTS};
+use crate::world::{Kind, Layout, PARTS, PartMap};
 
 /// Returns whether an entry may have added entities to its chunk. Any delta entry counts, because it can follow a
 /// lost one that did.
@@ -24,7 +26,8 @@ pub(super) fn may_be_reshaped(entry: &[u8]) -> bool {
 /// What a chunk holds. It is known after the first full entry.
 #[derive(Debug, Clone, Copy)]
 struct Contents {
-    kind: Kind,
+    /// It is `None` if the client's schema has none of the chunk's fields. The chunk is then decoded and ignored.
+    kind: Option<Kind>,
     part: usize,
     /// The index of the part's first component among the entity's components.
     first_component: usize,
@@ -35,6 +38,8 @@ struct Contents {
 #[derive(Debug, Default)]
 pub(super) struct ChunkCopy {
     contents: Option<Contents>,
+    /// Converts each slot's values, if the server has another version of the schema.
+    map: Option<Arc<PartMap>>,
     occupied: u64,
     /// Whether `steps` is valid, so that deltas can be applied.
     has_steps: bool,
@@ -101,7 +106,7 @@ impl ChunkCopy {
         self.read_records(reader, contents, fresh, tick, records)?;
         let changed = read_subset(reader, self.occupied & !fresh)?;
         // The records load while the columns are decoded.
-        for slot in slots_of(changed) {
+        for slot in slots_of(contents.kind.map_or(0, |_| changed)) {
             records.prefetch(self.record_indices[slot]);
         }
         let paused = self.paused;
@@ -160,16 +165,25 @@ impl ChunkCopy {
         let kind = Kind(reader.bits(8) as u8);
         let part = reader.bits(2) as usize;
         let coarsening = Coarsening::read(reader);
-        if kind.index() >= layout.kinds() || part >= PARTS.len() || coarsening.is_some() && part != 0 {
+        let effect = layout.state_map.as_ref().map_or(layout.effect().index(), |map| map.kinds.len());
+        if kind.index() > effect || part >= PARTS.len() || coarsening.is_some() && part != 0 {
             return Err(Malformed);
         }
-        let components = layout.kind(kind).parts[part].clone();
-        if components.is_empty() {
+        let map =
+            layout.state_map.as_ref().and_then(|map| map.kinds.get(kind.index())).map(|parts| &parts[part]);
+        let own_kind = if kind.index() == effect { layout.effect() } else { kind };
+        let (kind, bits) = match map {
+            Some(map) => (map.kind, &map.bits[..]),
+            None => (Some(own_kind), &layout.kind(own_kind).bits[layout.kind(own_kind).parts[part].clone()]),
+        };
+        if bits.is_empty() {
             return Err(Malformed);
         }
-        self.contents = Some(Contents { kind, part, first_component: components.start, coarsening });
+        let first_component = kind.map_or(0, |kind| layout.kind(kind).parts[part].start);
+        self.contents = Some(Contents { kind, part, first_component, coarsening });
+        self.map = map.cloned();
         self.bits.clear();
-        self.bits.extend_from_slice(&layout.kind(kind).bits[components]);
+        self.bits.extend_from_slice(bits);
         coarsening.map_or(Ok(()), |coarsening| coarsening.narrow(&mut self.bits))
     }
 
@@ -190,8 +204,10 @@ impl ChunkCopy {
             }
             self.steps[row].fill(0);
             reader.check()?;
-            self.record_indices[slot] =
-                records.add_slot((id, owner), (kind, part), coarsening.is_some(), tick)?;
+            if let Some(kind) = kind {
+                self.record_indices[slot] =
+                    records.add_slot((id, owner), (kind, part), coarsening.is_some(), tick)?;
+            }
             self.occupied |= 1 << slot;
             if coarsening.is_some() {
                 self.owners[slot] = owner;
@@ -257,22 +273,28 @@ impl ChunkCopy {
     /// Gives the values of `slots` to their entities.
     fn publish(&self, contents: Contents, slots: u64, tick: Tick, records: &mut EntityTable) {
         let row = |slot: usize| &self.values[slot * self.bits.len()..][..self.bits.len()];
-        let Some(coarsening) = contents.coarsening else {
+        let place = (contents.part, contents.first_component);
+        if contents.coarsening.is_none() && self.map.is_none() {
             for slot in slots_of(slots) {
-                records.write(
-                    self.record_indices[slot],
-                    (contents.part, contents.first_component),
-                    row(slot),
-                    tick,
-                );
+                records.write(self.record_indices[slot], place, row(slot), tick);
             }
             return;
-        };
-        for slot in slots_of(slots) {
+        }
+        for slot in slots_of(contents.kind.map_or(0, |_| slots)) {
             let mut values: ArrayVec<u32, MAX_COMPONENTS> = row(slot).iter().copied().collect();
-            coarsening.restore(&mut values);
-            let sample = FarSample { tick, interval: coarsening.interval, owner: self.owners[slot] };
-            records.write_far(self.record_indices[slot], &values, sample);
+            if let Some(coarsening) = contents.coarsening {
+                coarsening.restore(&mut values);
+            }
+            if let Some(map) = &self.map {
+                values = map.convert(&values);
+            }
+            match contents.coarsening {
+                Some(Coarsening { interval, .. }) => {
+                    let sample = FarSample { tick, interval, owner: self.owners[slot] };
+                    records.write_far(self.record_indices[slot], &values, sample);
+                }
+                None => records.write(self.record_indices[slot], place, &values, tick),
+            }
         }
     }
 
@@ -284,8 +306,8 @@ impl ChunkCopy {
     }
 
     fn vacate(&mut self, slots: u64, tick: Tick, records: &mut EntityTable) {
-        if let Some(Contents { part, coarsening, .. }) = self.contents {
-            for slot in slots_of(self.occupied & slots) {
+        if let Some(Contents { kind, part, coarsening, .. }) = self.contents {
+            for slot in slots_of(kind.map_or(0, |_| self.occupied & slots)) {
                 records.remove_slot(self.record_indices[slot], part, coarsening.is_some(), tick);
             }
             self.occupied &= !slots;

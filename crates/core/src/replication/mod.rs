@@ -15,6 +15,7 @@
 //! format.
 
 mod chunk;
+mod collection_sync;
 mod completeness;
 mod decode;
 mod delta;
@@ -39,6 +40,7 @@ mod view;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use collection_sync::{CollectionSync, SyncBuffer};
 pub(crate) use completeness::Completeness;
 pub(crate) use entry_cache::EntryCache;
 pub(crate) use fence::FENCE_FRAME;

@@ -111,6 +111,11 @@ impl ReplicatedState {
         has_reached(self.complete.newest, self.newest, tick, timeout_ticks)
     }
 
+    /// Like [`has_reached`](Self::has_reached), for the ordered messages that the server sent up to that tick.
+    pub(crate) fn has_passed_fence(&self, tick: Tick, timeout_ticks: u16) -> bool {
+        has_reached(self.newest_confirmed, self.newest, tick, timeout_ticks)
+    }
+
     /// See [`CompleteTicks::is_within`].
     pub(crate) fn is_within(&self, horizon: Option<Tick>, tick: Tick) -> bool {
         self.complete.is_within(horizon, tick)

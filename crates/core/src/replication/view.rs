@@ -5,7 +5,7 @@ use roomcast_wire::limits::{MAX_VISIBLE_CHUNKS, PACKET_WINDOW};
 use zerocopy::IntoBytes;
 
 use super::entry_cache::EntryCache;
-use super::format::{STATE_FRAME, StateHeader, write_entry};
+use super::format::{ChunkId, STATE_FRAME, StateHeader, write_entry};
 use super::plan::SendPlan;
 use super::redundancy::RedundancyControl;
 use super::replicator::{Replicator, Viewer};
@@ -80,21 +80,38 @@ impl ClientView {
         self.subscriptions.prefetch_heap(128);
     }
 
-    /// Chooses this tick's entries, and encodes those that no earlier client has needed. `is_hidden` says whether the
-    /// filtered entity with an index is hidden from the viewer.
-    pub(crate) fn plan(
+    /// Subscribes to the chunks that the viewer may see after a commit, and returns whether those may have changed.
+    /// `is_hidden` says whether the filtered entity with an index is hidden from the viewer.
+    #[inline]
+    pub(crate) fn update_interest(
         &mut self,
         replicator: &Replicator,
         viewer: Viewer,
         is_hidden: impl Fn(u16) -> bool,
+        plan: &mut SendPlan,
+    ) -> bool {
+        let is_stale =
+            self.viewer != Some(viewer) || replicator.lists_changed_since(viewer, self.scanned_commit);
+        if is_stale {
+            self.scan(replicator, viewer, is_hidden, plan);
+        }
+        self.scanned_commit = replicator.commit_number;
+        is_stale
+    }
+
+    pub(super) fn visible_chunks(&self) -> impl Iterator<Item = ChunkId> {
+        let visible = self.subscriptions.iter().filter(|it| matches!(it.stage, Stage::Adding | Stage::Held));
+        visible.map(|subscription| subscription.chunk)
+    }
+
+    /// Chooses this tick's entries, and encodes those that no earlier client has needed.
+    pub(crate) fn plan(
+        &mut self,
+        replicator: &Replicator,
         cache: &mut EntryCache,
         budget_bytes: usize,
         plan: &mut SendPlan,
     ) {
-        if self.viewer != Some(viewer) || replicator.lists_changed_since(viewer, self.scanned_commit) {
-            self.scan(replicator, viewer, is_hidden, plan);
-        }
-        self.scanned_commit = replicator.commit_number;
         self.detect_missed_packets();
         let redundancy = self.redundancy.next_tick();
 

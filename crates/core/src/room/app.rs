@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::worker::{WorkError, WorkQueue, WorkerFactory};
 use super::{Game, Room};
+use crate::protocol::Translation;
 use crate::world::{Layout, Schema};
 
 type OpenRoom = dyn Fn(&mut Room) -> Box<dyn Game> + Send + Sync;
@@ -15,6 +16,9 @@ type OpenRoom = dyn Fn(&mut Room) -> Box<dyn Game> + Send + Sync;
 pub struct App {
     pub(crate) schema: Schema,
     pub(crate) layout: Arc<Layout>,
+    pub(crate) description_hash: u64,
+    /// In a replay, the translation from the schema of the recording, if that is an earlier one.
+    pub(super) recorded_schema: Option<Arc<Translation>>,
     pub(super) open: Arc<OpenRoom>,
     workers: Vec<WorkerFactory>,
 }
@@ -27,7 +31,14 @@ impl App {
 
     /// Like [`new`](Self::new), but rooms can have different types of game, such as a lobby and a match.
     pub fn boxed(schema: Schema, open: impl Fn(&mut Room) -> Box<dyn Game> + Send + Sync + 'static) -> Self {
-        Self { layout: Arc::new(Layout::new(&schema)), schema, open: Arc::new(open), workers: Vec::new() }
+        Self {
+            layout: Arc::new(Layout::new(&schema)),
+            description_hash: schema.description_hash(),
+            recorded_schema: None,
+            schema,
+            open: Arc::new(open),
+            workers: Vec::new(),
+        }
     }
 
     /// Adds a thread that runs the [`Job`](super::Job)s whose worker type is `W`. It replaces an earlier worker of
@@ -51,7 +62,14 @@ impl App {
         self.workers.iter().cloned().map(WorkQueue::new).map(Arc::new).collect()
     }
 
-    /// Returns the schema. The clients must be built from the same one.
+    /// Makes the app replay what was recorded with an earlier schema, which is the client's side of `translation`.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn replaying(self, translation: Translation) -> Self {
+        Self { recorded_schema: Some(Arc::new(translation)), ..self }
+    }
+
+    /// Returns the schema.
     pub fn schema(&self) -> Schema {
         self.schema
     }

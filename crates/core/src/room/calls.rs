@@ -17,7 +17,7 @@ impl Room {
     /// encode as that type's do. Both may be [`Encoded`](crate::codec::Encoded) bytes.
     pub fn call_by_id<T>(&mut self, player: PlayerId, ty: CallType, call: &impl Encode) -> Pending<T> {
         let deadline = self.time().saturating_add(ty.timeout);
-        self.calls.start(deadline, |number| {
+        self.calls.start(ty.id, deadline, |number| {
             let peer =
                 self.players.get(player).and_then(|player| player.peer()).ok_or(CallError::Disconnected)?;
             let head = ToClient::Call { number, id: ty.id, body: Rest::default() };

@@ -16,7 +16,8 @@ impl Room {
         self.world.layout.bounds()
     }
 
-    /// Spawns an entity. Each field starts at zero, or at the value in its range that is nearest to zero.
+    /// Spawns an entity. Each field starts at its default. Without one in the schema, that is zero, or the value in
+    /// the range that is nearest to zero.
     ///
     /// # Errors
     /// - [`WorldError::Full`] if the room already holds the maximum number of entities.

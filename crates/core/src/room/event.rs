@@ -14,6 +14,8 @@ pub enum RoomEvent<'a> {
         client_id: ClientId,
         /// The game's bytes from the token, or from the room that transferred the client.
         user_data: &'a [u8],
+        /// The version of the client's schema.
+        schema_version: u32,
     },
     /// A message has arrived from a client.
     Message {
@@ -37,6 +39,8 @@ pub enum RoomEvent<'a> {
         user_data: &'a [u8],
         /// Whether the new token has user data that differs from the data that the player logged in with.
         has_new_user_data: bool,
+        /// The version of the client's schema.
+        schema_version: u32,
     },
     /// A player leaves without a grace period, because its client has logged in elsewhere.
     Evict {

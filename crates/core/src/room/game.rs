@@ -188,5 +188,7 @@ pub struct Joiner<'a> {
     /// The game's own bytes from the connect token, or from the room that [transferred](Room::transfer) the player.
     /// The client cannot read or change them.
     pub user_data: &'a [u8],
+    /// The `version` of the client's schema.
+    pub schema_version: u32,
     pub(super) has_new_user_data: bool,
 }

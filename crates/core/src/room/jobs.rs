@@ -212,7 +212,14 @@ impl Room {
         let then: Callback = Box::new(move |game, room, outcome, bytes| {
             let game = (game as &mut dyn Any).downcast_mut();
             let game = game.unwrap_or_else(|| panic!("a job's result is for a {}", type_name::<G>()));
-            then(game, room, read(outcome, bytes));
+            let recorded = room
+                .recorded_schema
+                .as_ref()
+                .zip(J::Output::SCHEMA_NAME)
+                .filter(|_| outcome == JobOutcome::Done);
+            let translated =
+                recorded.and_then(|(translation, name)| translation.struct_to_server(name, bytes));
+            then(game, room, read(outcome, translated.as_deref().unwrap_or(bytes)));
         });
         let chain_step = self.jobs.next_step(self.time());
         self.jobs.waiting.insert(number, (chain_step, then));

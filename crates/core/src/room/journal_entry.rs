@@ -14,7 +14,12 @@ pub(super) const MAX_HEAD_BYTES: usize = 128;
 /// One entry of a room's recording.
 #[derive(Debug, Clone, Copy)]
 pub enum JournalEntry<'a> {
-    /// The first entry. It does not store the setup's rules, because the file's version determines them.
+    /// The schema's description. It comes before `Start`, unless the schema has none.
+    Schema {
+        /// The encoded description.
+        description: &'a [u8],
+    },
+    /// The start of the room. It does not store the setup's rules, because the file's version determines them.
     Start {
         /// The room's initial state.
         setup: RoomSetup,
@@ -81,6 +86,10 @@ impl<'a> JournalEntry<'a> {
                 tail = Some(message.as_bytes());
             }
             Self::End => out.u8(6),
+            Self::Schema { description } => {
+                out.u8(7);
+                tail = Some(description);
+            }
             Self::Event(event) => tail = write_event(event, out),
         }
         if let Some(tail) = tail {
@@ -107,6 +116,7 @@ impl<'a> JournalEntry<'a> {
             4 => Self::State { digest: from.u64()? },
             5 => Self::Panicked { message: text(from)? },
             6 => Self::End,
+            7 => Self::Schema { description: from.prefixed()? },
             tag => Self::Event(read_event(tag, from)?),
         })
     }
@@ -118,8 +128,8 @@ fn write_event<'a>(event: RoomEvent<'a>, out: &mut SliceWriter<'_>) -> Option<&'
         out.varint(number);
     };
     match event {
-        RoomEvent::Join { client_id, user_data } => {
-            out.u8(16);
+        RoomEvent::Join { client_id, user_data, schema_version } => {
+            start(27, schema_version);
             out.u64(client_id.0);
             return Some(user_data);
         }
@@ -143,8 +153,9 @@ fn write_event<'a>(event: RoomEvent<'a>, out: &mut SliceWriter<'_>) -> Option<&'
             out.u8(outcome as u8);
             return Some(bytes);
         }
-        RoomEvent::Reconnect { player, user_data, has_new_user_data } => {
-            start(24, player.get());
+        RoomEvent::Reconnect { player, user_data, has_new_user_data, schema_version } => {
+            start(28, schema_version);
+            out.varint(player.get());
             out.u8(has_new_user_data.into());
             return Some(user_data);
         }
@@ -160,7 +171,11 @@ fn read_event<'a>(tag: u8, from: &mut Cursor<'a>) -> Result<RoomEvent<'a>, Malfo
     let player = |from: &mut Cursor<'_>| PlayerId::new(from.varint()?).ok_or(Malformed);
     let outcome = |code| [JobOutcome::Done, JobOutcome::Failed, JobOutcome::Panicked].get(code).copied();
     Ok(match tag {
-        16 => RoomEvent::Join { client_id: ClientId(from.u64()?), user_data: from.prefixed()? },
+        16 | 27 => RoomEvent::Join {
+            schema_version: if tag == 16 { 1 } else { from.varint()? },
+            client_id: ClientId(from.u64()?),
+            user_data: from.prefixed()?,
+        },
         17 => RoomEvent::Message { player: player(from)?, bytes: from.prefixed()? },
         18 => RoomEvent::Lost { player: player(from)?, reason: Reason::from_code(from.u8()?) },
         19 => RoomEvent::Kick { player: player(from)?, why: text(from)? },
@@ -173,7 +188,8 @@ fn read_event<'a>(tag: u8, from: &mut Cursor<'a>) -> Result<RoomEvent<'a>, Malfo
             bytes: from.prefixed()?,
             is_overdue: tag == 26,
         },
-        24 => RoomEvent::Reconnect {
+        24 | 28 => RoomEvent::Reconnect {
+            schema_version: if tag == 24 { 1 } else { from.varint()? },
             player: player(from)?,
             has_new_user_data: from.u8()? != 0,
             user_data: from.prefixed()?,

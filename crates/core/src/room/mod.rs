@@ -6,6 +6,7 @@
 mod app;
 mod authority;
 mod calls;
+mod collections;
 mod digest;
 mod entities;
 mod event;
@@ -30,11 +31,13 @@ mod teleports;
 mod tick;
 mod worker;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use roomcast_wire::{Tick, TickTime};
 
 pub use self::app::App;
+pub use self::collections::{ListMut, MapMut};
 pub(crate) use self::event::JobOutcome;
 pub use self::event::RoomEvent;
 pub use self::game::{Game, Joiner};
@@ -59,7 +62,7 @@ pub(crate) use self::pools::SharedPools;
 pub use self::runner::Runner;
 pub use self::worker::{WorkError, WorkQueue, WorkerThread};
 use crate::netcode::RoomName;
-use crate::protocol::PendingCalls;
+use crate::protocol::{PendingCalls, Translation};
 use crate::rate_limiter::RateLimiter;
 use crate::rng::Rng;
 use crate::world::{Grid, Rules, Schema, World};
@@ -110,6 +113,10 @@ pub struct Room {
     bus: bus::Bus,
     faults: faults::Faults,
     schema: Schema,
+    /// In a replay, the translation from the schema of the recording, if that is an earlier one.
+    recorded_schema: Option<Arc<Translation>>,
+    /// A buffer for encoding an item of a list or a map.
+    item_bytes: Vec<u8>,
     client_spawns: authority::ClientSpawns,
     relayed_bytes: RateLimiter,
 }
@@ -141,6 +148,8 @@ impl Room {
             bus: bus::Bus::default(),
             faults: faults::Faults::default(),
             schema: app.schema,
+            recorded_schema: app.recorded_schema.clone(),
+            item_bytes: Vec::new(),
             client_spawns: authority::ClientSpawns::default(),
             relayed_bytes: RateLimiter::default(),
         };

@@ -65,7 +65,7 @@ impl Room {
             }
             Ok(Some(ToServer::Set { entity, update })) => self.receive_set(game, from, entity, update.0),
             Ok(Some(ToServer::Leave {})) => self.disconnect(from, Reason::Left, ""),
-            Ok(Some(ToServer::Hello { .. } | ToServer::Seen { .. }) | None) => {}
+            Ok(Some(ToServer::Hello { .. } | ToServer::Verdict { .. } | ToServer::Seen { .. }) | None) => {}
             Err(_) => self.disconnect(from, Reason::ProtocolError, "a message was cut short"),
         }
     }

@@ -23,6 +23,9 @@ impl Runner {
     pub(crate) fn open(app: &App, setup: RoomSetup, pools: SharedPools) -> Result<Self, Panicked> {
         let journal = pools.spool.as_ref().and_then(|spool| Journal::open(spool, &setup));
         let mut pools = RoomPools::live(pools, journal);
+        if !app.schema.description.is_empty() {
+            pools.record(JournalEntry::Schema { description: app.schema.description });
+        }
         pools.record(JournalEntry::Start {
             setup,
             fingerprint: app.schema.fingerprint(),
@@ -67,6 +70,13 @@ impl Runner {
         denied: &mut VecDeque<u32>,
     ) -> Result<(), Panicked> {
         self.room.pools.replay_denials = Some(std::mem::take(denied));
+        if let (RoomEvent::Message { player, bytes }, Some(translation)) = (event, &self.room.recorded_schema)
+        {
+            let call_id = |number| self.room.calls.id_of(self.room.players.get(player)?.peer()?, number);
+            let mut translated = Vec::new();
+            translation.to_server(bytes, &call_id, &mut translated);
+            return self.apply_and_record(RoomEvent::Message { player, bytes: &translated });
+        }
         self.apply_and_record(event)
     }
 
@@ -169,11 +179,13 @@ impl Room {
     #[inline]
     fn apply(&mut self, game: &mut dyn Game, event: RoomEvent<'_>) {
         match event {
-            RoomEvent::Join { client_id, user_data } => self.join(game, client_id, user_data),
+            RoomEvent::Join { client_id, user_data, schema_version } => {
+                self.join(game, client_id, user_data, schema_version)
+            }
             RoomEvent::Message { player, bytes } => self.receive(game, player, bytes),
             RoomEvent::Lost { player, reason } => self.handle_lost_connection(game, player, reason),
-            RoomEvent::Reconnect { player, user_data, has_new_user_data } => {
-                self.reconnect(game, player, user_data, has_new_user_data)
+            RoomEvent::Reconnect { player, user_data, has_new_user_data, schema_version } => {
+                self.reconnect(game, player, user_data, has_new_user_data, schema_version)
             }
             RoomEvent::Evict { player, reason } => self.disconnect(player, reason, ""),
             RoomEvent::Kick { player, why } => self.kick(player, why),

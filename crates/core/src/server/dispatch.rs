@@ -142,6 +142,7 @@ impl ServerCore {
         session.marked_tick = None;
         session.is_up_to_date = false;
         session.slot.view.reset();
+        session.slot.collections.reset();
         session.slot.link.start_following(&mut self.blocks, &hosted.log);
         let name = hosted.name;
         let ticks_per_second = self.config.tick_rate;

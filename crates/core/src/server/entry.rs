@@ -43,9 +43,9 @@ impl ServerCore {
         self.poll_entry(index);
     }
 
-    /// Handles a client whose hello names a different schema. In a cluster, it asks the host for a server that has
-    /// that schema.
-    pub(super) fn relocate(&mut self, index: usize, fingerprint: u64, detail: String) {
+    /// Handles a client whose schema does not work with this server's. In a cluster, it asks the host for a server
+    /// that can take the client.
+    pub(super) fn relocate(&mut self, index: usize, detail: String) {
         let Some(session) = self.sessions.get_mut(index) else { return };
         let Stage::AwaitingHello { to, .. } = &session.stage else { return };
         if self.entry_requests.is_none() {
@@ -56,10 +56,7 @@ impl ServerCore {
         self.reservations.remove_attached(session.client_id);
         let deadline = self.now + ENTRY_TIMEOUT;
         session.stage = Stage::Entering { to: to.clone(), deadline, awaited: None };
-        self.ask_host(
-            index,
-            EntryQuestion::Relocate(to, SchemaMismatch { fingerprint, detail, access, address }),
-        );
+        self.ask_host(index, EntryQuestion::Relocate(to, SchemaMismatch { detail, access, address }));
     }
 
     /// Advances an entering session through as many steps as it can complete without waiting.
@@ -117,8 +114,12 @@ impl ServerCore {
 
     fn try_entry(&mut self, index: usize, client_id: ClientId, to: Destination) -> Result<(), JoinError> {
         if let Some((room, player)) = self.player_in(to.room, client_id) {
+            let schema_version = self.schema_version(index);
             let has_new_user_data = self.logins.is_new_user_data(client_id, &to);
-            self.apply(room, RoomEvent::Reconnect { player, user_data: &to.user_data, has_new_user_data });
+            self.apply(
+                room,
+                RoomEvent::Reconnect { player, user_data: &to.user_data, has_new_user_data, schema_version },
+            );
             // If the game did not allow the player to resume, that player has left, and the client joins as a new
             // one.
             if self.player_in(to.room, client_id).is_some() {
@@ -168,19 +169,29 @@ impl ServerCore {
     fn ask_host(&mut self, index: usize, question: EntryQuestion) {
         if let Some(session) = self.sessions.get_mut(index)
             && let Stage::Entering { awaited, .. } = &mut session.stage
+            && let Some(schema) = session.schema
             && let Some(requests) = &mut self.entry_requests
         {
             self.requests_made += 1;
             let id = EntryRequestId { session: index, number: self.requests_made };
             *awaited = Some(id);
-            requests.push(EntryRequest { id, client_id: session.client_id, question });
+            requests.push(EntryRequest { id, client_id: session.client_id, schema, question });
         }
+    }
+
+    fn schema_version(&self, index: usize) -> u32 {
+        self.sessions.get(index).and_then(|session| session.schema).map_or(1, |schema| schema.version)
     }
 
     fn join(&mut self, index: usize, room: RoomIndex, client_id: ClientId, to: &Destination) {
         self.reservations.remove_attached(client_id);
         self.keep_open(room);
-        self.apply_for(room, RoomEvent::Join { client_id, user_data: &to.user_data }, Some(index));
+        let schema_version = self.schema_version(index);
+        self.apply_for(
+            room,
+            RoomEvent::Join { client_id, user_data: &to.user_data, schema_version },
+            Some(index),
+        );
         // If the room was discarded while its outputs were being executed, the session was neither admitted nor
         // refused.
         if self.sessions.get(index).is_some_and(|session| matches!(session.stage, Stage::Entering { .. })) {

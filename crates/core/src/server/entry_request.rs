@@ -2,7 +2,7 @@
 
 use super::destination::{Access, CallerAddress, Destination};
 use crate::netcode::{ClientId, ConnectToken};
-use crate::protocol::Reason;
+use crate::protocol::{Reason, SchemaId};
 
 /// The id of one [`EntryRequest`]. It stays unique when a session slot passes from a client's old connection to its
 /// new one.
@@ -20,6 +20,8 @@ pub struct EntryRequest {
     pub id: EntryRequestId,
     /// The client that is waiting.
     pub client_id: ClientId,
+    /// The client's schema. Send the client only to a server that [fits](SchemaId::fit) it.
+    pub schema: SchemaId,
     /// What the host must decide.
     pub question: EntryQuestion,
 }
@@ -29,19 +31,17 @@ pub struct EntryRequest {
 pub enum EntryQuestion {
     /// Asks which loop or server runs the destination room. Answer with `RoomIsHere`, `Redirect` or `Refused`.
     Locate(Destination),
-    /// Asks for another server for a client whose schema differs from this server's schema. Answer with `Redirect` or
+    /// Asks for another server for a client whose schema does not work with this server's. Answer with `Redirect` or
     /// `Refused`.
     Relocate(Destination, SchemaMismatch),
     /// Asks whether this loop may hold the client's login. Answer with `LoginGranted` or `Refused`.
     Login,
 }
 
-/// Describes a client whose hello names a different schema, such as an old client during a rolling deployment.
+/// Describes a client whose schema does not work with the server's, such as an old client during a rolling deployment.
 #[derive(Debug, Clone)]
 pub struct SchemaMismatch {
-    /// The fingerprint of the client's schema.
-    pub fingerprint: u64,
-    /// The text to send to the client if no server has its schema.
+    /// The text to send to the client if no server can take it.
     pub detail: String,
     /// How the client chose its room when it asked for its token.
     pub access: Access,

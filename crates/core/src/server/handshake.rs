@@ -86,6 +86,7 @@ impl ServerCore {
         let mut session = Session {
             slot,
             client_id,
+            schema: None,
             route,
             stage: Stage::AwaitingHello { to, deadline: self.now + HELLO_TIMEOUT },
             cipher,

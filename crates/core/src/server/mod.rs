@@ -13,6 +13,7 @@ mod early;
 mod entry;
 mod entry_request;
 mod handshake;
+mod hello;
 mod join_error;
 mod keep_alive;
 mod logins;
@@ -51,7 +52,7 @@ pub use self::stats::{Counters, PoolStats, ServerStats};
 use crate::netcode::{Acceptor, AcceptorConfig, KeyedHasher, PrivateKey, SecureRng, TokenIssuer};
 use crate::protocol::{InitialCounters, Reason};
 use crate::reliability::BlockPool;
-use crate::replication::{EntryCache, SendPlan};
+use crate::replication::{EntryCache, SendPlan, SyncBuffer};
 use crate::room::{App, Room, RoomEvent, SharedPools};
 use crate::world::Schema;
 
@@ -97,6 +98,7 @@ pub struct ServerCore {
     random: SecureRng,
     frames: EntryCache,
     plan: SendPlan,
+    sync_buffer: SyncBuffer,
     early: EarlySends,
     lost_connections: VecDeque<LostConnection>,
     /// A buffer for encoding the server's own control messages.
@@ -150,6 +152,7 @@ impl ServerCore {
             random,
             frames: EntryCache::new(),
             plan: SendPlan::new(),
+            sync_buffer: SyncBuffer::default(),
             early: EarlySends::new(),
             lost_connections: VecDeque::with_capacity(config.max_players),
             scratch: Vec::with_capacity(MAX_PAYLOAD_BYTES),

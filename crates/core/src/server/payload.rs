@@ -6,14 +6,14 @@ use std::time::Duration;
 use roomcast_wire::limits::CLIENT_MESSAGE_RATE;
 use roomcast_wire::{Channel, PlayerId};
 
+use super::hello::{HelloOutcome, check_hello};
 use super::session::ReceiveLimiters;
 use super::{ServerCore, SessionSlot, Stage};
 use crate::netcode::Rejection;
-use crate::protocol::{Reason, ToServer, VERSION};
+use crate::protocol::{Reason, SchemaId};
 use crate::reliability::{Handler, ReceiveError};
 use crate::replication::ClientView;
-use crate::room::{Panicked, RoomEvent, Runner};
-use crate::world::Schema;
+use crate::room::{App, Panicked, RoomEvent, Runner};
 
 impl ServerCore {
     /// Reads a payload. If `payload` is `None`, it retries the messages that the rate limiter held back.
@@ -31,12 +31,12 @@ impl ServerCore {
                     .get_mut(room)
                     .map_or(Recipient::Nobody, |hosted| Recipient::Room(&mut hosted.runner, player)),
             ),
-            Stage::AwaitingHello { .. } => (None, Recipient::HelloCheck(&self.app.schema)),
+            Stage::AwaitingHello { .. } => (None, Recipient::HelloCheck(&self.app, session.schema)),
             Stage::Departing { .. } | Stage::Entering { .. } | Stage::Closing { .. } => {
                 (None, Recipient::Nobody)
             }
         };
-        let SessionSlot { link, view } = &mut *session.slot;
+        let SessionSlot { link, view, .. } = &mut *session.slot;
         session.limiters.is_held_back = false;
         let epoch = session.epoch;
         let limiters = &mut session.limiters;
@@ -48,13 +48,7 @@ impl ServerCore {
             None => link.redeliver(&mut self.blocks, &mut reader),
         };
         match (reader.outcome, room) {
-            (Some(PayloadOutcome::HelloAccepted), _) => self.begin_entry(index),
-            (Some(PayloadOutcome::WrongVersion(detail)), _) => {
-                self.close_session(index, Reason::WrongVersion, &detail)
-            }
-            (Some(PayloadOutcome::WrongSchema(fingerprint, detail)), _) => {
-                self.relocate(index, fingerprint, detail)
-            }
+            (Some(PayloadOutcome::Hello(outcome)), _) => self.finish_hello(index, outcome),
             (Some(PayloadOutcome::Panicked(panicked)), Some(room)) => self.fail_room(room, &panicked),
             (_, Some(room)) => self.finish_packet(room, index),
             (_, None) => {}
@@ -72,17 +66,15 @@ impl ServerCore {
 
 /// The recipient of a client's messages.
 enum Recipient<'a> {
-    /// The client has not sent its hello yet. The hello is checked against this schema.
-    HelloCheck(&'a Schema),
+    /// The client is not accepted yet. This holds the arguments of [`check_hello`].
+    HelloCheck(&'a App, Option<SchemaId>),
     Room(&'a mut Runner, PlayerId),
     Nobody,
 }
 
 /// A result of reading a packet that is handled afterwards, because it needs access to the whole server.
 enum PayloadOutcome {
-    HelloAccepted,
-    WrongVersion(String),
-    WrongSchema(u64, String),
+    Hello(HelloOutcome),
     Panicked(Panicked),
 }
 
@@ -121,27 +113,11 @@ impl Handler for PayloadReader<'_> {
                 .apply(RoomEvent::Message { player: *player, bytes })
                 .err()
                 .map(PayloadOutcome::Panicked),
-            Recipient::HelloCheck(schema) => check_hello(schema, bytes)?,
+            Recipient::HelloCheck(app, described_to) => {
+                check_hello(app, *described_to, bytes)?.map(PayloadOutcome::Hello)
+            }
             Recipient::Room(..) | Recipient::Nobody => None,
         };
         Ok(())
     }
-}
-
-fn check_hello(ours: &Schema, bytes: &[u8]) -> Result<Option<PayloadOutcome>, ReceiveError> {
-    let Some(ToServer::Hello { version, fingerprint, schema }) = ToServer::read(bytes)? else {
-        return Ok(None);
-    };
-    Ok(Some(if version != VERSION {
-        PayloadOutcome::WrongVersion(format!("the server speaks version {VERSION}, and the client {version}"))
-    } else if fingerprint != ours.fingerprint() {
-        let name = ours.name();
-        let number = ours.fingerprint();
-        let theirs = &schema[..schema.floor_char_boundary(64)];
-        let detail =
-            format!("the server has {name:?} {number:016x}, and the client {theirs:?} {fingerprint:016x}");
-        PayloadOutcome::WrongSchema(fingerprint, detail)
-    } else {
-        PayloadOutcome::HelloAccepted
-    }))
 }

@@ -23,11 +23,11 @@ impl Sessions {
         for index in positions(STEPS).filter_map(&slot_at) {
             self.prefetch_session(index);
         }
-        for SessionSlot { view, link } in slots(STEPS - 1) {
+        for SessionSlot { view, link, .. } in slots(STEPS - 1) {
             view.prefetch();
             link.prefetch();
         }
-        for SessionSlot { view, link } in slots(STEPS - 2) {
+        for SessionSlot { view, link, .. } in slots(STEPS - 2) {
             view.prefetch_heap();
             link.prefetch_sent_packets();
         }

@@ -4,16 +4,14 @@
 use std::time::Duration;
 
 use roomcast_wire::limits::{CLOSE_TIMEOUT, MAX_PAYLOAD_BYTES};
-use roomcast_wire::{DatagramSink, Route, SliceWriter, Tick};
+use roomcast_wire::{Channel, DatagramSink, Route, SliceWriter, Tick};
 
 use super::{Counters, RoomIndex, ServerCore, Session, SessionSlot, Stage, keep_alive};
 use crate::netcode::{KeepAliveTimer, PacketType};
 use crate::pool::Lease;
 use crate::protocol::{Reason, write_close};
 use crate::reliability::BlockPool;
-use crate::replication::{
-    ClientView, EMPTY_TICK_BYTES, EntryCache, Replicator, SendPlan, Viewer, write_empty_tick,
-};
+use crate::replication::{ClientView, EMPTY_TICK_BYTES, EntryCache, Replicator, SendPlan, write_empty_tick};
 
 /// The number of redundant copies of the close frame, and of the disconnect packet, in an immediate disconnect.
 const CLOSE_COPIES: usize = 4;
@@ -122,6 +120,7 @@ impl ServerCore {
         let is_room_idle = !(std::mem::take(&mut hosted.has_broadcast) || has_changed);
         self.frames.begin(&hosted.replicator);
         let sender = &mut sender!(self, out);
+        let has_collections = self.app.layout.max_collections > 0;
         let mut has_slow_client = false;
         let mut viewers = hosted.runner.room.viewers();
         for (position, &(player, index)) in hosted.connected.iter().enumerate() {
@@ -135,14 +134,24 @@ impl ServerCore {
             };
             let Some(session) = self.sessions.get_mut(index) else { continue };
             session.slot.link.follow(sender.blocks, &hosted.log);
-            session.send_tick(
-                sender,
-                &hosted.replicator,
-                viewer,
-                is_hidden,
-                &mut self.frames,
-                &mut self.plan,
-            );
+            let SessionSlot { link, view, collections } = &mut *session.slot;
+            let has_rescanned = view.update_interest(&hosted.replicator, viewer, is_hidden, &mut self.plan);
+            if has_collections {
+                let source = (&hosted.runner.room.world, &hosted.replicator);
+                collections.sync(
+                    source,
+                    (view, has_rescanned),
+                    &mut self.sync_buffer,
+                    |message, max_backlog| {
+                        link.ordered_backlog_bytes() <= max_backlog && {
+                            self.scratch.clear();
+                            message.write(&mut self.scratch);
+                            link.send(sender.blocks, Channel::Ordered, 0, &self.scratch).is_ok()
+                        }
+                    },
+                );
+            }
+            session.send_tick(sender, &hosted.replicator, &mut self.frames, &mut self.plan);
             has_slow_client |= session.slot.link.too_slow_reason().is_some();
             if is_room_idle && let Some(time) = session.idle_until(sender.now, self.half_tick) {
                 self.sessions.set_idle_until(index, time);
@@ -174,17 +183,15 @@ impl Session {
         &mut self,
         sender: &mut Sender<'_>,
         replicator: &Replicator,
-        viewer: Viewer,
-        is_hidden: impl Fn(u16) -> bool,
         frames: &mut EntryCache,
         plan: &mut SendPlan,
     ) {
-        let SessionSlot { link, view } = &mut *self.slot;
+        let SessionSlot { link, view, .. } = &mut *self.slot;
         link.handle_time(sender.now, sender.blocks);
         let allowance = link.allowance(sender.now);
         // If the snapshot and the messages both exceed the budget, each gets half of it.
         let state_budget = if link.has_frames() { allowance.div_ceil(2) } else { allowance };
-        view.plan(replicator, viewer, is_hidden, frames, state_budget, plan);
+        view.plan(replicator, frames, state_budget, plan);
         let mut budget = allowance - plan.bytes.min(state_budget.min(allowance.saturating_sub(1)));
 
         self.has_changed_state = false;
@@ -300,7 +307,7 @@ impl Session {
         let start = self.cipher.header_len();
         let buffer = sender.out.buffer();
         let out = &mut SliceWriter::new(&mut buffer[start..start + MAX_PAYLOAD_BYTES]);
-        let SessionSlot { link, view } = &mut *self.slot;
+        let SessionSlot { link, view, .. } = &mut *self.slot;
         let mut draft = link.begin(sender.now, sequence, out);
         link.write_frames(sender.blocks, &mut draft, out, *budget);
         *budget = budget.saturating_sub(out.len());

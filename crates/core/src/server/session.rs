@@ -15,10 +15,10 @@ use super::destination::Destination;
 use super::entry_request::EntryRequestId;
 use crate::netcode::{Cipher, ClientId, KeepAliveTimer, KeyedHasher, PathValidator, canonical};
 use crate::pool::{Lease, SlotPool, prefetch_front};
-use crate::protocol::Reason;
+use crate::protocol::{Reason, SchemaId};
 use crate::rate_limiter::RateLimiter;
 use crate::reliability::{Link, Quota};
-use crate::replication::ClientView;
+use crate::replication::{ClientView, CollectionSync};
 
 /// The large parts of a session. They are allocated once, and later sessions reuse them.
 #[derive(Debug)]
@@ -26,11 +26,16 @@ use crate::replication::ClientView;
 pub(crate) struct SessionSlot {
     pub(super) view: ClientView,
     pub(crate) link: Link,
+    pub(super) collections: CollectionSync,
 }
 
 impl SessionSlot {
     pub(crate) fn pool(capacity: usize) -> SlotPool<Self> {
-        SlotPool::new(capacity, || Self { view: ClientView::default(), link: Link::new(Quota::default()) })
+        SlotPool::new(capacity, || Self {
+            view: ClientView::default(),
+            link: Link::new(Quota::default()),
+            collections: CollectionSync::default(),
+        })
     }
 }
 
@@ -38,7 +43,7 @@ impl SessionSlot {
 #[derive(Debug)]
 #[repr(u8)]
 pub(crate) enum Stage {
-    /// The client has not sent its hello yet.
+    /// The client has not sent its hello yet, or its verdict on the server's schema.
     AwaitingHello { to: Destination, deadline: Duration },
     /// The client has been transferred, and has not acked all the messages of its previous room yet.
     Departing { to: Destination, deadline: Duration },
@@ -90,6 +95,8 @@ pub(crate) struct Session {
     /// The tick of the last mark that was queued for this session alone.
     pub(super) marked_tick: Option<Tick>,
     pub(crate) client_id: ClientId,
+    /// The client's schema, once it has sent its hello.
+    pub(super) schema: Option<SchemaId>,
     pub(super) path: PathValidator,
 }
 

@@ -4,11 +4,12 @@
 use std::sync::Arc;
 
 use glam::Vec3;
-use roomcast_wire::limits::{MAX_ENTITIES, MAX_SPAWNERS_PER_SECTOR};
+use roomcast_wire::limits::{MAX_COLLECTION_BYTES, MAX_ENTITIES, MAX_SPAWNERS_PER_SECTOR};
 use roomcast_wire::{
     Audience, EntityId, FieldValue, InvalidValue, MAX_FIELD_COMPONENTS, Motion, PlayerId, Repr, TickTime,
 };
 
+use super::collections::Collections;
 use super::crossings::Crossings;
 use super::{Cell, FarDetail, Field, Grid, Kind, Layout, Rules};
 use crate::pool::LinkedLists;
@@ -28,8 +29,8 @@ pub struct Team(pub u16);
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum WorldError {
-    /// The entity has been despawned, the player has left, or the sector is not loaded.
-    #[error("there is no such entity, player or loaded sector; it may be gone")]
+    /// The entity has been despawned, the player has left, the sector is not loaded, or the index is beyond the list.
+    #[error("there is no such entity, player, loaded sector or item; it may be gone")]
     NotFound,
     /// The field belongs to another kind. Or the game tried to spawn, despawn or set the owner of an avatar or an
     /// effect, which only the room itself may do.
@@ -50,6 +51,10 @@ pub enum WorldError {
         "the sector has {MAX_SPAWNERS_PER_SECTOR} spawners, which is the most; use fewer, each with a larger count"
     )]
     TooManySpawners,
+    /// A list or a map would have more items than its `max`, or more than [`MAX_COLLECTION_BYTES`] bytes. In a hook, `?`
+    /// converts it to [`Refusal::Exhausted`](crate::Refusal::Exhausted).
+    #[error("the list or the map is full; it holds its `max` items, or {MAX_COLLECTION_BYTES} bytes")]
+    CollectionFull,
 }
 
 /// One entity slot. The entity's field values are stored separately, as components.
@@ -97,6 +102,7 @@ pub struct World {
     pub(crate) far_details: Vec<Option<FarDetail>>,
     pub(crate) changes: Changes,
     pub(crate) crossings: Crossings,
+    pub(crate) collections: Collections,
     rules: Rules,
     /// Whether any kind has a motion as its position, which must be advanced in each tick.
     has_motions: bool,
@@ -118,6 +124,7 @@ impl World {
             far_details: Vec::new(),
             changes: Changes::default(),
             crossings: Crossings::default(),
+            collections: Collections::new(layout.max_collections),
             entities: Vec::new(),
             components: Vec::new(),
             free: Vec::new(),
@@ -206,6 +213,9 @@ impl World {
         }
         let initial = &self.layout.kind(kind).initial;
         self.components[id.index() * self.layout.stride..][..initial.len()].copy_from_slice(initial);
+        if self.layout.max_collections > 0 {
+            self.collections.reset(id.index(), &self.layout.kind(kind).collections);
+        }
         self.by_cell.insert(self.cell_list(entity.cell, kind), id.index());
         self.changes.has_structural |= kind != self.layout.effect();
         if let Err(error) = self.set_position(id, position) {
@@ -335,7 +345,7 @@ impl World {
     }
 
     #[inline]
-    fn mark_dirty(&mut self, index: usize) {
+    pub(super) fn mark_dirty(&mut self, index: usize) {
         self.changes.has_any = true;
         if !std::mem::replace(&mut self.entities[index].is_dirty, true) {
             self.dirty.push(index as u16);

@@ -5,6 +5,7 @@
 //! ordered by part, and within a part by field.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use glam::{Quat, Vec3};
 use roomcast_wire::limits::MAX_EFFECT_POOLS;
@@ -12,7 +13,8 @@ use roomcast_wire::{
     Audience, EntityId, FieldType, FieldValue, MotionScale, Repr, Scale, Spin, Tick, TickTime,
 };
 
-use super::{Field, FieldDef, Kind, Schema};
+use super::state_map::ParentRotation;
+use super::{Field, FieldDef, Kind, Schema, StateMap};
 
 /// The audience of each part. The first part holds the position. An entity exists on a client if the client has that
 /// part.
@@ -44,6 +46,18 @@ pub(crate) fn component_mask(components: &Range<usize>) -> u64 {
     (((1u128 << components.len()) - 1) << components.start) as u64
 }
 
+/// A replicated list or map. Its items are not among the components.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct CollectionLayout {
+    /// The index of its field.
+    pub(crate) field: u8,
+    /// The number of collections that come before it in its kind.
+    pub(crate) slot: u8,
+    pub(crate) part: usize,
+    pub(crate) max_items: usize,
+    pub(crate) is_map: bool,
+}
+
 #[derive(Debug)]
 pub struct KindLayout {
     pub name: &'static str,
@@ -60,10 +74,20 @@ pub struct KindLayout {
     pub(crate) parent_field: Option<u8>,
     /// The index of the field that turns the entity's children: its first public rotation or spin.
     pub(crate) rotation_field: Option<u8>,
+    /// The lists and the maps that the server has.
+    pub(crate) collections: Vec<CollectionLayout>,
 }
 
 impl KindLayout {
-    fn new(name: &'static str, defs: &[FieldDef], audience: Audience, everywhere: bool) -> Self {
+    /// `lacking` has a bit for each field that the server lacks.
+    fn new(
+        name: &'static str,
+        defs: &[FieldDef],
+        audience: Audience,
+        everywhere: bool,
+        lacking: u64,
+    ) -> Self {
+        let is_lacking = |index: usize| lacking >> index & 1 == 1;
         let mut fields: Vec<_> = defs
             .iter()
             .map(|def| FieldLayout { name: def.name, ty: def.ty, part: 0, components: 0..0 })
@@ -72,12 +96,18 @@ impl KindLayout {
         let mut initial = Vec::new();
         let parts = std::array::from_fn(|part| {
             let start = bits.len();
-            for (field, _) in fields.iter_mut().zip(defs).filter(|(_, def)| def.audience == PARTS[part]) {
+            for (index, (field, def)) in fields.iter_mut().zip(defs).enumerate() {
+                if PARTS[part] != if is_lacking(index) { Audience::Everyone } else { def.audience } {
+                    continue;
+                }
                 field.part = part;
                 field.components = bits.len()..bits.len() + field.ty.components();
                 bits.extend(field.ty.bits());
                 initial.resize(bits.len(), 0);
-                field.ty.initial(&mut initial[field.components.clone()]);
+                match def.initial {
+                    Some(default) => initial[field.components.clone()].copy_from_slice(default),
+                    None => field.ty.initial(&mut initial[field.components.clone()]),
+                }
             }
             start..bits.len()
         });
@@ -87,7 +117,39 @@ impl KindLayout {
         let rotation_field = find(|def| {
             def.audience == Audience::Everyone && matches!(def.ty.0, Repr::Rotation(_) | Repr::Spin(_))
         });
-        Self { name, audience, everywhere, fields, parts, bits, initial, parent_field, rotation_field }
+        let mut collections = Vec::new();
+        for (index, field) in fields.iter().enumerate().filter(|&(index, _)| !is_lacking(index)) {
+            if let Repr::Collection { max_items, is_map } = field.ty.0 {
+                let slot = collections.len() as u8;
+                collections.push(CollectionLayout {
+                    field: index as u8,
+                    slot,
+                    part: field.part,
+                    max_items,
+                    is_map,
+                });
+            }
+        }
+        Self {
+            name,
+            audience,
+            everywhere,
+            fields,
+            parts,
+            bits,
+            initial,
+            parent_field,
+            rotation_field,
+            collections,
+        }
+    }
+
+    pub(crate) fn collection(&self, field: u8) -> Option<CollectionLayout> {
+        self.collections.iter().copied().find(|collection| collection.field == field)
+    }
+
+    pub(crate) fn collections_in(&self, part: usize) -> impl Iterator<Item = CollectionLayout> {
+        self.collections.iter().copied().filter(move |collection| collection.part == part)
     }
 
     /// Returns the scale of the kind's position, if that is a motion.
@@ -145,10 +207,19 @@ pub struct Layout {
     pub(crate) axes: [Scale; 3],
     /// Whether any kind has a parent field.
     pub(crate) has_parents: bool,
+    /// The most lists and maps that one kind has.
+    pub(crate) max_collections: usize,
+    /// On a client, the conversion from the server's layout, if that is another one.
+    pub(crate) state_map: Option<Arc<StateMap>>,
 }
 
 impl Layout {
     pub(crate) fn new(schema: &Schema) -> Self {
+        Self::translating(schema, None)
+    }
+
+    pub(crate) fn translating(schema: &Schema, state_map: Option<Arc<StateMap>>) -> Self {
+        let lacking = |kind: usize| state_map.as_ref().map_or(0, |map| map.lacking[kind]);
         let position = schema.kinds[0].fields[0];
         let Repr::Vector(axes) = position.ty.0 else { unreachable!("`Schema::new` has checked it") };
         let effect = [
@@ -156,13 +227,26 @@ impl Layout {
             FieldDef::new("pool", FieldType::int(0, MAX_EFFECT_POOLS as i64 - 1)),
             FieldDef::new("start", FieldType::int(0, u32::MAX.into())),
         ];
-        let kinds: Vec<_> = (schema.kinds.iter())
-            .map(|kind| KindLayout::new(kind.name, kind.fields, kind.audience, kind.everywhere))
-            .chain([KindLayout::new("effect", &effect, Audience::Everyone, false)])
+        let mut kinds: Vec<_> = (schema.kinds.iter().enumerate())
+            .map(|(index, kind)| {
+                KindLayout::new(kind.name, kind.fields, kind.audience, kind.everywhere, lacking(index))
+            })
+            .chain([KindLayout::new("effect", &effect, Audience::Everyone, false, 0)])
             .collect();
+        for (kind, rotation) in kinds.iter_mut().zip(state_map.iter().flat_map(|map| &map.rotations)) {
+            kind.rotation_field =
+                if let ParentRotation::Field(index) = *rotation { Some(index) } else { None };
+        }
         let stride = kinds.iter().map(|kind| kind.bits.len()).max().unwrap_or(0);
         let has_parents = kinds.iter().any(|kind| kind.parent_field.is_some());
-        Self { kinds, stride, axes, has_parents }
+        let max_collections = kinds.iter().map(|kind| kind.collections.len()).max().unwrap_or(0);
+        Self { kinds, stride, axes, has_parents, max_collections, state_map }
+    }
+
+    /// Returns whether the server turns the children of this kind by a field that the client's schema lacks.
+    pub(crate) fn has_unknown_rotation(&self, kind: Kind) -> bool {
+        self.state_map.as_ref().and_then(|map| map.rotations.get(kind.index()))
+            == Some(&ParentRotation::Unknown)
     }
 
     pub fn kinds(&self) -> usize {

@@ -8,11 +8,13 @@ use roomcast::{
     Request, Responder, Rng, Room, Sector, SectorChange, Team, To, Vec3,
 };
 
+use super::lists;
 use super::parenting::{self, Places};
 use super::plan::{Plan, ROOMS};
 use super::probes::{Probes, SpawnProbe};
 use super::protocol::{
-    AUDIENCES, BOARD, CRATE, EFFECT, FIELDS_BY_KIND, MONSTER, Number, SCHEMA, send_test_message,
+    AUDIENCES, BOARD, CRATE, EFFECT, FIELDS_BY_KIND, MONSTER, Number, SCHEMA, SCHEMA_WITH_LISTS,
+    send_test_message,
 };
 use super::random::{pick, random_point, random_step};
 use super::rewind::CrateHistory;
@@ -33,7 +35,7 @@ struct TestGame {
 }
 
 pub(super) fn app(plan: Plan, log: SharedLog) -> App {
-    App::new(SCHEMA, move |room| {
+    App::new(if plan.has_lists { SCHEMA_WITH_LISTS } else { SCHEMA }, move |room| {
         let mut rng = Rng::new(room.rng().bits());
         if let Some(sectors) = plan.sectors {
             room.set_sectors(sectors).expect("they fit the floor");
@@ -113,6 +115,10 @@ impl TestGame {
                     && self.rng.chance(self.plan.move_chance / 2.0)
                 {
                     compound.change(room, entity, &mut self.rng).expect("it is within its field's range");
+                }
+                if self.plan.has_lists && [Kind::PLAYER, CRATE].contains(&kind) && self.rng.chance(0.1) {
+                    let list = pick(&mut self.rng, &FIELDS_BY_KIND[kind.index()].lists);
+                    lists::change(room, entity, list, &mut self.rng);
                 }
                 while room.kind(entity).is_some() && self.rng.chance(0.06) {
                     self.change_entity(room, entity, kind);

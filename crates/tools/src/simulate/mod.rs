@@ -12,6 +12,7 @@ mod check;
 mod compound_fields;
 mod delivery_checker;
 mod game;
+mod lists;
 mod network_faults;
 mod parenting;
 mod plan;

@@ -40,6 +40,8 @@ pub(super) struct Plan {
     pub(super) delays_events: bool,
     /// The probability that a crate changes its parent in a tick.
     pub(super) parent_chance: f32,
+    /// Whether the schema has replicated lists. Messages then wait for fences, so most trials have none.
+    pub(super) has_lists: bool,
     pub(super) grace: Duration,
     /// The number of crates that a room starts with. The game replaces despawned crates.
     pub(super) crates: usize,
@@ -90,6 +92,7 @@ impl Plan {
             rewinds: rng.chance(0.3),
             delays_events: rng.chance(0.6),
             parent_chance: pick(rng, &[0.0, 0.0, 0.02, 0.3]),
+            has_lists: rng.chance(0.35),
             grace: if rng.chance(0.5) { ms_below(rng, 3000) } else { Duration::ZERO },
             crates: if rng.chance(0.04) { 70 + rng.below(200) } else { rng.below(16) },
             move_chance: pick(rng, &[0.02, 0.2, 0.2, 1.0]),

@@ -3,10 +3,12 @@
 use roomcast::codec::{Decode, Encode, Reader, Writer};
 use roomcast::table::{FieldDef, FieldType, KindDef, Scale};
 use roomcast::{
-    Audience, Call, Channel, EntityId, Field, InvalidValue, Kind, Label, Malformed, Message, Motion, Quat,
-    Schema, Spin, Vec3,
+    Audience, Call, Channel, EntityId, Field, InvalidValue, Kind, Label, ListField, Malformed, Message,
+    Motion, Quat, Schema, Spin, Vec3,
 };
 use roomcast_wire::limits::MAX_MESSAGE_BYTES;
+
+use super::lists::{FIELDS_WITH_LISTS, lists_of};
 
 /// The largest distance from the origin on each axis, in this game and in `arena`.
 pub(super) const HALF_FLOOR: f32 = 50.0;
@@ -27,7 +29,7 @@ const FIELDS: &[FieldDef] = &[
     FieldDef::new("own", FieldType::int(0, 100_000)).seen_by(Audience::Owner),
 ];
 
-const CRATE_FIELDS: &[FieldDef] =
+pub(super) const CRATE_FIELDS: &[FieldDef] =
     &[FIELDS[0], FIELDS[1], FIELDS[2], FIELDS[3], FieldDef::new("support", FieldType::ENTITY).parent()];
 
 /// Two kinds also have [`CompoundFields`]. The other kinds stay small, so that many entities share a chunk.
@@ -53,6 +55,16 @@ pub(super) const SCHEMA: Schema = Schema::new(
         KindDef::new("Probe", FIELDS).everywhere(),
     ],
 );
+
+const KINDS_WITH_LISTS: [KindDef; 5] = [
+    KindDef::new("Player", FIELDS_WITH_LISTS),
+    KindDef::new("Crate", FIELDS_WITH_LISTS),
+    SCHEMA.kinds[2],
+    SCHEMA.kinds[3],
+    SCHEMA.kinds[4],
+];
+
+pub(super) const SCHEMA_WITH_LISTS: Schema = Schema::new("storm", 2, &KINDS_WITH_LISTS);
 
 pub(super) const CRATE: Kind = SCHEMA.kind("Crate");
 /// A crate's parent.
@@ -81,11 +93,18 @@ pub(super) struct KindFields {
     /// One integer field for each of [`AUDIENCES`].
     pub(super) numbers: Option<[Field<i32>; 3]>,
     pub(super) compound: Option<CompoundFields>,
+    /// One list for each of [`AUDIENCES`]. Reading one gives `None` unless the schema has it for this kind.
+    pub(super) lists: [ListField<u32>; 3],
 }
 
 const fn kind_fields(kind: &str) -> KindFields {
     let numbers = [SCHEMA.field(kind, "open"), SCHEMA.field(kind, "team"), SCHEMA.field(kind, "own")];
-    KindFields { position: SCHEMA.field(kind, "position"), numbers: Some(numbers), compound: None }
+    KindFields {
+        position: SCHEMA.field(kind, "position"),
+        numbers: Some(numbers),
+        compound: None,
+        lists: lists_of(SCHEMA.kind(kind)),
+    }
 }
 
 const fn fields_with_compound(kind: &str) -> KindFields {
@@ -110,6 +129,7 @@ pub(super) const ARENA_FIELDS_BY_KIND: &[KindFields] = &[KindFields {
     position: crate::games::arena::SCHEMA.field("Player", "position"),
     numbers: None,
     compound: None,
+    lists: lists_of(Kind::PLAYER),
 }];
 
 /// The channel of each [`TestMessage`], indexed by the message's id.

@@ -105,7 +105,11 @@ impl TestClient {
         for event in sim.take_events(self.client) {
             ensure!(!self.has_ended, "{event:?} came after the end");
             let changed = match event {
-                Event::Appeared { entity, .. } | Event::Changed { entity, .. } => Some(entity),
+                Event::Appeared { entity, .. }
+                | Event::Changed { entity, .. }
+                | Event::ItemAdded { entity, .. }
+                | Event::ItemChanged { entity, .. }
+                | Event::ItemRemoved { entity, .. } => Some(entity),
                 Event::Moved { player, .. } => sim.client(self.client).avatar(player),
                 _ => None,
             };
@@ -280,7 +284,10 @@ impl RoomView {
             // A spectator's own *left* is the only one for an id that is not in the roster.
             Event::Left { .. } => self.own_player.is_none() && std::mem::take(&mut self.is_in_room),
             Event::Appeared { entity, .. } => self.entities.insert(entity),
-            Event::Changed { entity, .. } => self.entities.contains(&entity),
+            Event::Changed { entity, .. }
+            | Event::ItemAdded { entity, .. }
+            | Event::ItemChanged { entity, .. }
+            | Event::ItemRemoved { entity, .. } => self.entities.contains(&entity),
             Event::Disappeared { entity, .. } => self.entities.remove(&entity),
             Event::EffectStarted { effect, .. } => self.effects.insert(effect),
             Event::EffectEnded { effect } => self.effects.remove(&effect),

@@ -10,6 +10,7 @@ use roomcast_core::world::Entity;
 
 use super::check::{CheckResult, ensure, mix};
 use super::compound_fields::CompoundValues;
+use super::lists;
 use super::protocol::{AUDIENCES, BOARD, KindFields, PROBE, SUPPORT};
 use super::viewers::everyone;
 
@@ -26,6 +27,8 @@ struct EntityState {
     parent: Option<EntityId>,
     /// The hash of the compound fields, if the entity has them.
     compound: Option<u64>,
+    /// The hash of the list for each audience.
+    lists: [Option<u64>; 3],
 }
 
 /// Reads an entity's [`CompoundValues`] from a room or a client.
@@ -53,14 +56,15 @@ macro_rules! read_state {
             owner: $endpoint.owner($entity),
             parent: $kind_fields.numbers.and_then(|_| $endpoint.get($entity, SUPPORT)?),
             compound: read_compound!($endpoint, $entity, $kind_fields).map(|compound| compound.hash()),
+            lists: $kind_fields.lists.map(|field| Some(lists::hash($endpoint.list($entity, field)?.iter()))),
         }
     };
 }
 
 impl EntityState {
-    /// Returns a hash for each audience whose fields are present. The hash of the owner-only field includes `reader`,
-    /// the player who may read it.
-    fn hashes(&self, room: u64, entity: EntityId, reader: Option<PlayerId>) -> [Option<u64>; 3] {
+    /// Returns a hash for each audience whose fields are present, and for each list. The hashes of the owner-only
+    /// fields include `reader`, the player who may read them.
+    fn hashes(&self, room: u64, entity: EntityId, reader: Option<PlayerId>) -> [Option<u64>; 6] {
         let entity = mix(mix(room, entity.index.into()), entity.generation.into());
         let hash =
             |part, words: &[u32]| words.iter().fold(mix(entity, part), |hash, &word| mix(hash, word.into()));
@@ -72,7 +76,11 @@ impl EntityState {
             let words = [x, y, z, open.unwrap_or(0), self.owner.map_or(0, PlayerId::get), index, generation];
             mix(hash(0, &words), self.compound.unwrap_or(0))
         });
+        let list = |part: usize, reader| Some(mix(hash(3 + part as u64, &[reader]), self.lists[part]?));
         [
+            list(0, 0),
+            list(1, 0),
+            list(2, reader.map_or(0, PlayerId::get)),
             public,
             team.map(|team| hash(1, &[team])),
             own.map(|own| hash(2, &[own, reader.map_or(0, PlayerId::get)])),
@@ -126,6 +134,7 @@ impl History {
     ) -> CheckResult {
         let (Some(room), Some(kind)) = (client.room(), client.kind(entity)) else { return Ok(()) };
         let held = read_state!(client, entity, fields_by_kind[kind.index()]);
+        ensure!(held.lists[0].is_some() || held.lists == [None; 3], "{entity:?} lacks its public list");
         let is_in_history = |state: EntityState| {
             let hashes = state.hashes(hash_name(room), entity, client.player());
             let viewer = client.player().map_or(0, PlayerId::get).into();
@@ -135,8 +144,10 @@ impl History {
                 .all(|hash| self.0.contains(&hash) || self.0.contains(&mix(hash, viewer)))
         };
         // When a client becomes an entity's owner, it shows the previous owner until the owner-only fields arrive.
+        // An owner-only list that it can read may be from an earlier ownership.
+        let may_lack_own_fields = held.numbers[2].is_none() || held.lists[0].is_some();
         let may_be_changing_owner =
-            held.numbers[2].is_none() && is_in_history(EntityState { owner: client.player(), ..held });
+            may_lack_own_fields && is_in_history(EntityState { owner: client.player(), ..held });
         // An owner is not delayed, so it can be newer than the other values.
         let is_delayed = || {
             delays_events
@@ -185,6 +196,8 @@ pub(super) fn check_view(
             let mut expected = read_state!(room, entity.id, kind_fields);
             expected.numbers =
                 std::array::from_fn(|part| expected.numbers[part].filter(|_| may_see(AUDIENCES[part])));
+            expected.lists =
+                std::array::from_fn(|part| expected.lists[part].filter(|_| may_see(AUDIENCES[part])));
             ensure!(held == expected, "it holds {held:?} of {:?}, and the server {expected:?}", entity.id);
             if let Some((held, expected)) = read_compound!(client, entity.id, kind_fields)
                 .zip(read_compound!(room, entity.id, kind_fields))

@@ -2,12 +2,14 @@
 //! function here is `const`, so a mistake in a table is a compile error.
 
 mod authority;
+mod collection;
 mod field;
 mod message;
 
 use std::time::Duration;
 
 pub use self::authority::{OwnerLeaves, Ownership, RelayDef, RelayTo, SpawnQuota, Validator};
+pub use self::collection::{CollectionField, ItemCodec, ListField, MapField};
 pub use self::field::{Field, FieldUpdate, Kind};
 pub use self::message::{CallType, MessageType};
 use crate::limits::{MAX_COMPONENTS, MAX_EFFECT_NAME_BYTES, MAX_EFFECT_POOLS, MAX_KINDS};
@@ -28,6 +30,8 @@ pub struct FieldDef {
     pub numbers: Option<&'static [i64]>,
     #[doc(hidden)]
     pub is_parent: bool,
+    #[doc(hidden)]
+    pub initial: Option<&'static [u32]>,
 }
 
 impl FieldDef {
@@ -40,6 +44,7 @@ impl FieldDef {
             is_written_by_owner: false,
             numbers: None,
             is_parent: false,
+            initial: None,
         }
     }
 
@@ -58,6 +63,16 @@ impl FieldDef {
     /// Lets a client set only these numbers. It is for an enum whose numbers have gaps.
     pub const fn one_of(mut self, numbers: &'static [i64]) -> Self {
         self.numbers = Some(numbers);
+        self
+    }
+
+    /// Sets the components that the field has in a new entity.
+    ///
+    /// # Panics
+    /// If the field has another number of components.
+    pub const fn initial(mut self, components: &'static [u32]) -> Self {
+        assert!(components.len() == self.ty.components(), "give a value for each of the field's components");
+        self.initial = Some(components);
         self
     }
 
@@ -204,6 +219,10 @@ impl EffectDef {
 pub struct Schema {
     name: &'static str,
     fingerprint: u64,
+    version: u32,
+    oldest_version: u32,
+    #[doc(hidden)]
+    pub description: &'static [u8],
     #[doc(hidden)]
     pub kinds: &'static [KindDef],
     relays: &'static [RelayDef],
@@ -216,8 +235,8 @@ pub struct Schema {
 }
 
 impl Schema {
-    /// Creates a schema. The server refuses a client whose `fingerprint` differs from its own, so change the
-    /// fingerprint whenever you change a kind or a message.
+    /// Creates a schema. Unless it is [described](Self::described), the server refuses a client whose `fingerprint`
+    /// differs from its own. So change the fingerprint whenever you change a kind or a message.
     ///
     /// # Panics
     /// If there are no kinds or more than [`MAX_KINDS`], or the players' position is not a plain vector. Also if
@@ -237,12 +256,32 @@ impl Schema {
         Self {
             name,
             fingerprint,
+            version: 1,
+            oldest_version: 1,
+            description: &[],
             kinds,
             relays: &[],
             effects: &[],
             max_players: None,
             grace_period: Duration::ZERO,
         }
+    }
+
+    /// Adds the description that the generator writes, with which peers of other versions understand this schema.
+    pub const fn described(mut self, description: &'static [u8]) -> Self {
+        self.description = description;
+        self
+    }
+
+    /// Sets the schema's version, and the oldest version that a peer may have. Both are 1 by default.
+    ///
+    /// # Panics
+    /// If `oldest` is above `version`.
+    pub const fn versions(mut self, version: u32, oldest: u32) -> Self {
+        assert!(oldest <= version, "the oldest version is at most the schema's own");
+        self.version = version;
+        self.oldest_version = oldest;
+        self
     }
 
     /// Sets the types of message that the server relays.
@@ -314,6 +353,22 @@ impl Schema {
         self.fingerprint
     }
 
+    /// Returns the FNV-1a hash of the description, or 0 if there is none.
+    #[doc(hidden)]
+    pub fn description_hash(&self) -> u64 {
+        if self.description.is_empty() { 0 } else { crate::fnv1a(self.description) }
+    }
+
+    /// Returns the schema's version.
+    pub const fn version(&self) -> u32 {
+        self.version
+    }
+
+    /// Returns the oldest version that a peer's schema may have.
+    pub const fn oldest_version(&self) -> u32 {
+        self.oldest_version
+    }
+
     /// Returns the kind with this name.
     ///
     /// # Panics
@@ -334,13 +389,28 @@ impl Schema {
     /// # Panics
     /// If the schema has no such kind or field, or `T` cannot hold the field's values.
     pub const fn field<T: FieldValue>(&self, kind: &str, name: &str) -> Field<T> {
+        let (kind, index, ty) = self.locate(kind, name);
+        assert!(ty.fits(T::SHAPE), "this Rust type cannot hold the field's values");
+        Field::new(kind, index)
+    }
+
+    /// Returns the list or the map with this name.
+    ///
+    /// # Panics
+    /// If the schema has no such kind or field, or the field is neither a list nor a map.
+    pub const fn collection(&self, kind: &str, name: &str) -> CollectionField {
+        let (kind, index, ty) = self.locate(kind, name);
+        assert!(ty.is_collection(), "the field is neither a list nor a map");
+        CollectionField { kind, index }
+    }
+
+    const fn locate(&self, kind: &str, name: &str) -> (Kind, u8, FieldType) {
         let kind = self.kind(kind);
         let fields = self.kinds[kind.index()].fields;
         let mut i = 0;
         while i < fields.len() {
             if str_eq(fields[i].name, name) {
-                assert!(fields[i].ty.fits(T::SHAPE), "this Rust type cannot hold the field's values");
-                return Field::new(kind, i as u8);
+                return (kind, i as u8, fields[i].ty);
             }
             i += 1;
         }

@@ -179,7 +179,7 @@ fn jobs_started_as_a_server_stops_are_finished_before_it_returns() {
         let core = server.core_mut();
         core.inject_event(
             "lobby".parse().unwrap(),
-            RoomEvent::Join { client_id: crate::ClientId(1), user_data: &[] },
+            RoomEvent::Join { client_id: crate::ClientId(1), user_data: &[], schema_version: 1 },
         );
         core.drain();
         server.handle().stop();

@@ -2,6 +2,7 @@
 
 mod disk;
 mod formats;
+mod growth;
 mod jobs;
 mod quotas;
 mod replays;

@@ -117,6 +117,7 @@ impl Replicator {
         self.commit_number += 1;
         self.tick = world.now.tick;
         world.changes = Default::default();
+        world.collections.commit();
         // A spectator's viewpoint changes sector without a change to any entity.
         let mut has_changed = !world.crossings.is_empty();
         world.crossings.clear();

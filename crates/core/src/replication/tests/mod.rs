@@ -60,14 +60,8 @@ impl Fixture {
         self.cache.begin(&self.replicator);
         let viewer =
             Viewer { player: PlayerId::new(1).unwrap(), team: None, cell: self.cell, hidden_version: 0 };
-        self.view.plan(
-            &self.replicator,
-            viewer,
-            |_| false,
-            &mut self.cache,
-            self.budget_bytes,
-            &mut self.plan,
-        );
+        self.view.update_interest(&self.replicator, viewer, |_| false, &mut self.plan);
+        self.view.plan(&self.replicator, &mut self.cache, self.budget_bytes, &mut self.plan);
         let mut packets = Vec::new();
         while !self.plan.is_done() {
             let mut buffer = [0; MAX_PAYLOAD_BYTES];

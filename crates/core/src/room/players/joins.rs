@@ -27,8 +27,15 @@ impl Room {
         self.clients().find(|&(_, other)| other == client_id).map(|(player, _)| player)
     }
 
-    pub(in crate::room) fn join(&mut self, game: &mut dyn Game, client_id: ClientId, user_data: &[u8]) {
+    pub(in crate::room) fn join(
+        &mut self,
+        game: &mut dyn Game,
+        client_id: ClientId,
+        user_data: &[u8],
+        schema_version: u32,
+    ) {
         if let Some(player) = self.find_client(client_id) {
+            self.set_schema_version(player, schema_version);
             return self.resume(game, player);
         }
         let added = if game.joins_as_spectator(self, client_id, user_data) {
@@ -41,8 +48,11 @@ impl Room {
             Ok(player) => player,
             Err(why) => return self.reject(Reason::Full, why),
         };
+        self.set_schema_version(player, schema_version);
         let first_output = self.outputs.list.len();
-        if let Err(why) = game.join(self, &Joiner { player, client_id, user_data, has_new_user_data: true }) {
+        if let Err(why) =
+            game.join(self, &Joiner { player, client_id, user_data, schema_version, has_new_user_data: true })
+        {
             self.remove(player);
             return self.reject(Reason::Refused, &why);
         }
@@ -59,6 +69,12 @@ impl Room {
         // The bots that the hook has added are announced among the hook's messages.
         self.admit(player, |other| other <= player);
         self.outputs.list[first_output..].rotate_left(hook_outputs);
+    }
+
+    fn set_schema_version(&mut self, player: PlayerId, version: u32) {
+        if let Some(player) = self.players.get_mut(player) {
+            player.schema_version = version;
+        }
     }
 
     fn reject(&mut self, reason: Reason, why: &str) {
@@ -89,9 +105,13 @@ impl Room {
         player: PlayerId,
         user_data: &[u8],
         has_new_user_data: bool,
+        schema_version: u32,
     ) {
         if let Some(client_id) = self.client_id(player)
-            && !game.allow_resume(self, &Joiner { player, client_id, user_data, has_new_user_data })
+            && !game.allow_resume(
+                self,
+                &Joiner { player, client_id, user_data, schema_version, has_new_user_data },
+            )
         {
             self.disconnect(player, Reason::Replaced, "");
         }

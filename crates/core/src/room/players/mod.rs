@@ -45,6 +45,8 @@ pub(super) struct Player {
     pub(super) avatar: EntityId,
     /// It is `None` for a bot.
     pub(super) client_id: Option<ClientId>,
+    /// The version of the client's schema.
+    schema_version: u32,
     /// Only a spectator has one.
     pub(super) viewpoint: Option<Box<Viewpoint>>,
     pub(super) hidden: Option<Box<HiddenEntities>>,
@@ -73,6 +75,7 @@ impl Player {
             id,
             avatar,
             client_id,
+            schema_version: 0,
             viewpoint: None,
             hidden: None,
             needs_leave_hook: false,
@@ -206,6 +209,11 @@ impl Room {
     /// Returns the client id from a player's connect token. A bot has none.
     pub fn client_id(&self, player: PlayerId) -> Option<ClientId> {
         self.players.get(player)?.client_id
+    }
+
+    /// Returns the `version` of the schema of a player's client. A bot has none. It can change when the player resumes.
+    pub fn schema_version(&self, player: PlayerId) -> Option<u32> {
+        self.players.get(player).filter(|player| !player.is_bot()).map(|player| player.schema_version)
     }
 
     /// Returns whether a player has lost its connection and is in its [grace period](Self::set_grace_period).

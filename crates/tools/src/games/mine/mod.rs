@@ -1,8 +1,9 @@
 //! The `mine` demo game: a world of sectors with walls, ore, monsters and drones. `docs/games.md` has its rules.
 //!
-//! This file passes the room's hooks to the parts of the game, and each part has its own file. The quests and the
-//! statistics only subscribe to the event bus, so no other part depends on them.
+//! This file passes the room's hooks to the parts of the game, and each part has its own file. The bag, the quests
+//! and the statistics only subscribe to the event bus, so no other part depends on them.
 
+mod bag;
 mod bot;
 mod combat;
 mod drones;
@@ -85,6 +86,7 @@ impl Mine {
         }
         let charter = room.spawn(Charter::KIND, roomcast::Vec3::ZERO)?;
         room.set(charter, Charter::SECTORS_ACROSS, size.sectors_across())?;
+        bag::subscribe(room);
         Ok(Self {
             miners: Miners::default(),
             veins: Veins::new(size),

@@ -9,7 +9,7 @@ mod generated {
     use ::roomcast::{self as rc, codec, table};
 
     /// What the server and its clients agree on.
-    pub const SCHEMA: rc::Schema = rc::Schema::new("mine", 0x3c1f0b09e7398e06, &[
+    pub const SCHEMA: rc::Schema = rc::Schema::new("mine", 0xb6e5e985389658de, &[
         table::KindDef::new("Player", &[
             table::FieldDef::new("position", table::FieldType::vector([table::Scale::new(-1024.0, 1024.0, 0.01), table::Scale::new(0.0, 4.0, 0.01), table::Scale::new(-1024.0, 1024.0, 0.01)])),
             table::FieldDef::new("health", table::FieldType::int(0, 100)),
@@ -17,6 +17,7 @@ mod generated {
             table::FieldDef::new("coins", table::FieldType::int(0, 4294967295)).seen_by(rc::Audience::Owner),
             table::FieldDef::new("quest", table::FieldType::int(0, 4294967295)).seen_by(rc::Audience::Owner),
             table::FieldDef::new("quest_progress", table::FieldType::int(0, 255)).seen_by(rc::Audience::Owner),
+            table::FieldDef::new("bag", table::FieldType::list(24)).seen_by(rc::Audience::Owner),
         ]),
         table::KindDef::new("Ore", &[
             table::FieldDef::new("position", table::FieldType::vector([table::Scale::new(-1024.0, 1024.0, 0.01), table::Scale::new(0.0, 4.0, 0.01), table::Scale::new(-1024.0, 1024.0, 0.01)])),
@@ -46,6 +47,66 @@ mod generated {
             table::FieldDef::new("position", table::FieldType::vector([table::Scale::new(-1024.0, 1024.0, 0.01), table::Scale::new(0.0, 4.0, 0.01), table::Scale::new(-1024.0, 1024.0, 0.01)])),
             table::FieldDef::new("sectors_across", table::FieldType::int(0, 64)),
         ]).everywhere(),
+    ]).versions(2, 1).described(&[
+        2,3,6,67,111,112,112,101,114,0,0,0,0,0,0,0,0,4,73,114,111,110,1,0,0,0,1,0,0,0,4,71,
+        111,108,100,2,0,0,0,2,0,0,0,2,5,67,111,105,110,115,0,0,0,0,0,0,0,0,7,72,101,97,108,105,
+        110,103,1,0,0,0,1,0,0,0,17,2,8,111,114,101,95,107,105,110,100,4,0,1,0,6,112,105,101,99,101,115,
+        0,20,105,110,116,101,103,101,114,32,109,105,110,61,49,32,109,97,120,61,50,48,2,5,0,1,0,4,6,101,110,116,
+        105,116,121,3,0,8,112,111,115,105,116,105,111,110,0,6,118,101,99,116,111,114,3,32,32,32,12,0,0,0,0,0,
+        0,0,0,0,0,0,0,6,97,109,111,117,110,116,0,4,98,121,116,101,2,8,0,1,0,6,112,108,97,121,101,114,
+        6,2,1,0,2,4,112,111,111,108,0,4,98,121,116,101,2,8,0,1,0,8,112,111,115,105,116,105,111,110,0,6,
+        118,101,99,116,111,114,3,32,32,32,12,0,0,0,0,0,0,0,0,0,0,0,0,2,1,120,0,33,102,108,111,97,
+        116,32,109,105,110,61,45,49,32,109,97,120,61,49,32,112,114,101,99,105,115,105,111,110,61,48,46,48,49,1,8,1,
+        100,1,122,0,33,102,108,111,97,116,32,109,105,110,61,45,49,32,109,97,120,61,49,32,112,114,101,99,105,115,105,111,
+        110,61,48,46,48,49,1,8,1,100,1,4,108,101,102,116,0,21,105,110,116,101,103,101,114,32,109,105,110,61,48,32,
+        109,97,120,61,49,48,48,2,7,0,1,0,1,6,116,97,114,103,101,116,3,0,1,5,99,111,117,110,116,0,19,105,
+        110,116,101,103,101,114,32,109,105,110,61,49,32,109,97,120,61,57,2,4,0,1,0,0,1,6,104,101,97,108,116,104,
+        0,21,105,110,116,101,103,101,114,32,109,105,110,61,48,32,109,97,120,61,49,48,48,2,7,0,1,0,1,5,100,114,
+        111,110,101,3,0,1,6,114,101,119,97,114,100,4,1,1,0,1,5,113,117,101,115,116,0,4,117,105,110,116,2,32,
+        0,4,0,0,0,0,3,4,104,105,116,115,0,5,117,108,111,110,103,2,32,32,8,0,0,0,0,0,0,0,0,9,
+        111,114,101,95,109,105,110,101,100,0,5,117,108,111,110,103,2,32,32,8,0,0,0,0,0,0,0,0,16,109,111,110,
+        115,116,101,114,115,95,115,112,97,119,110,101,100,0,5,117,108,111,110,103,2,32,32,8,0,0,0,0,0,0,0,0,
+        0,4,8,101,110,116,105,116,105,101,115,7,5,1,255,255,0,0,1,0,7,101,102,102,101,99,116,115,7,5,2,255,
+        255,0,0,1,0,3,111,114,101,0,4,117,105,110,116,2,32,0,4,0,0,0,0,3,98,97,103,7,5,0,255,255,
+        0,0,1,0,0,0,3,5,83,116,97,99,107,0,8,83,105,103,104,116,105,110,103,1,7,80,108,97,121,105,110,103,
+        2,1,6,67,95,87,97,108,107,0,3,3,6,5,83,119,105,110,103,0,5,4,12,83,117,109,109,111,110,68,114,111,
+        110,101,115,0,7,6,11,82,101,99,97,108,108,68,114,111,110,101,0,9,8,12,67,104,111,111,115,101,82,101,119,97,
+        114,100,1,11,10,10,83,116,97,116,105,115,116,105,99,115,0,13,12,6,83,117,114,118,101,121,0,15,14,7,6,80,
+        108,97,121,101,114,7,8,112,111,115,105,116,105,111,110,0,0,55,118,101,99,116,111,114,32,109,105,110,61,45,49,48,
+        50,52,44,48,44,45,49,48,50,52,32,109,97,120,61,49,48,50,52,44,52,44,49,48,50,52,32,112,114,101,99,105,
+        115,105,111,110,61,48,46,48,49,3,18,9,18,3,128,160,6,0,128,160,6,6,104,101,97,108,116,104,0,0,21,105,
+        110,116,101,103,101,114,32,109,105,110,61,48,32,109,97,120,61,49,48,48,1,7,1,0,3,111,114,101,2,0,28,105,
+        110,116,101,103,101,114,32,109,105,110,61,48,32,109,97,120,61,52,50,57,52,57,54,55,50,57,53,1,32,1,0,5,
+        99,111,105,110,115,2,0,28,105,110,116,101,103,101,114,32,109,105,110,61,48,32,109,97,120,61,52,50,57,52,57,54,
+        55,50,57,53,1,32,1,0,5,113,117,101,115,116,2,0,28,105,110,116,101,103,101,114,32,109,105,110,61,48,32,109,
+        97,120,61,52,50,57,52,57,54,55,50,57,53,1,32,1,0,14,113,117,101,115,116,95,112,114,111,103,114,101,115,115,
+        2,0,21,105,110,116,101,103,101,114,32,109,105,110,61,48,32,109,97,120,61,50,53,53,1,8,1,0,3,98,97,103,
+        2,7,5,0,24,0,0,0,1,0,3,79,114,101,3,8,112,111,115,105,116,105,111,110,0,0,55,118,101,99,116,111,
+        114,32,109,105,110,61,45,49,48,50,52,44,48,44,45,49,48,50,52,32,109,97,120,61,49,48,50,52,44,52,44,49,
+        48,50,52,32,112,114,101,99,105,115,105,111,110,61,48,46,48,49,3,18,9,18,3,128,160,6,0,128,160,6,8,111,
+        114,101,95,107,105,110,100,0,4,0,1,0,4,108,101,102,116,0,0,21,105,110,116,101,103,101,114,32,109,105,110,61,
+        48,32,109,97,120,61,49,48,48,1,7,1,0,3,66,97,116,3,8,112,111,115,105,116,105,111,110,0,0,55,118,101,
+        99,116,111,114,32,109,105,110,61,45,49,48,50,52,44,48,44,45,49,48,50,52,32,109,97,120,61,49,48,50,52,44,
+        52,44,49,48,50,52,32,112,114,101,99,105,115,105,111,110,61,48,46,48,49,3,18,9,18,3,128,160,6,0,128,160,
+        6,6,104,101,97,108,116,104,0,0,21,105,110,116,101,103,101,114,32,109,105,110,61,48,32,109,97,120,61,49,48,48,
+        1,7,1,0,6,113,117,97,114,114,121,0,0,6,112,108,97,121,101,114,1,32,1,0,5,83,108,105,109,101,3,8,
+        112,111,115,105,116,105,111,110,0,0,55,118,101,99,116,111,114,32,109,105,110,61,45,49,48,50,52,44,48,44,45,49,
+        48,50,52,32,109,97,120,61,49,48,50,52,44,52,44,49,48,50,52,32,112,114,101,99,105,115,105,111,110,61,48,46,
+        48,49,3,18,9,18,3,128,160,6,0,128,160,6,6,104,101,97,108,116,104,0,0,21,105,110,116,101,103,101,114,32,
+        109,105,110,61,48,32,109,97,120,61,49,48,48,1,7,1,0,6,113,117,97,114,114,121,0,0,6,112,108,97,121,101,
+        114,1,32,1,0,5,71,111,108,101,109,3,8,112,111,115,105,116,105,111,110,0,0,55,118,101,99,116,111,114,32,109,
+        105,110,61,45,49,48,50,52,44,48,44,45,49,48,50,52,32,109,97,120,61,49,48,50,52,44,52,44,49,48,50,52,
+        32,112,114,101,99,105,115,105,111,110,61,48,46,48,49,3,18,9,18,3,128,160,6,0,128,160,6,6,104,101,97,108,
+        116,104,0,0,21,105,110,116,101,103,101,114,32,109,105,110,61,48,32,109,97,120,61,49,48,48,1,7,1,0,6,113,
+        117,97,114,114,121,0,0,6,112,108,97,121,101,114,1,32,1,0,5,68,114,111,110,101,2,8,112,111,115,105,116,105,
+        111,110,0,0,55,118,101,99,116,111,114,32,109,105,110,61,45,49,48,50,52,44,48,44,45,49,48,50,52,32,109,97,
+        120,61,49,48,50,52,44,52,44,49,48,50,52,32,112,114,101,99,105,115,105,111,110,61,48,46,48,49,3,18,9,18,
+        3,128,160,6,0,128,160,6,6,104,101,97,108,116,104,0,0,21,105,110,116,101,103,101,114,32,109,105,110,61,48,32,
+        109,97,120,61,49,48,48,1,7,1,0,7,67,104,97,114,116,101,114,2,8,112,111,115,105,116,105,111,110,0,0,55,
+        118,101,99,116,111,114,32,109,105,110,61,45,49,48,50,52,44,48,44,45,49,48,50,52,32,109,97,120,61,49,48,50,
+        52,44,52,44,49,48,50,52,32,112,114,101,99,105,115,105,111,110,61,48,46,48,49,3,18,9,18,3,128,160,6,0,
+        128,160,6,14,115,101,99,116,111,114,115,95,97,99,114,111,115,115,0,0,20,105,110,116,101,103,101,114,32,109,105,110,
+        61,48,32,109,97,120,61,54,52,1,7,1,0,
     ]);
 
     /// A kind of entity, and its replicated fields.
@@ -60,6 +121,10 @@ mod generated {
         pub const COINS: rc::Field<u32> = SCHEMA.field("Player", "coins");
         pub const QUEST: rc::Field<u32> = SCHEMA.field("Player", "quest");
         pub const QUEST_PROGRESS: rc::Field<u8> = SCHEMA.field("Player", "quest_progress");
+        pub const BAG: rc::ListField<Stack> = rc::ListField::new(
+            SCHEMA.collection("Player", "bag"),
+            table::ItemCodec::new(|writer, item| writer.write(item), |reader| reader.read()),
+        );
     }
 
     /// A kind of entity, and its replicated fields.
@@ -156,6 +221,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for OreKind {
+        const SCHEMA_NAME: Option<&'static str> = Some("OreKind");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             table::Enumeration::from_number(reader.int(0, 2)?).ok_or(rc::Malformed)
         }
@@ -189,8 +256,36 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Reward {
+        const SCHEMA_NAME: Option<&'static str> = Some("Reward");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             table::Enumeration::from_number(reader.int(0, 1)?).ok_or(rc::Malformed)
+        }
+    }
+
+    /// A struct of the schema.
+    #[derive(Debug, Clone, Copy, PartialEq)]
+    pub struct Stack {
+        pub ore_kind: OreKind,
+        pub pieces: u8,
+    }
+
+    impl codec::Encode for Stack {
+        fn encode(&self, writer: &mut codec::Writer<'_>) -> Result<(), rc::InvalidValue> {
+            writer.write(&self.ore_kind)?;
+            writer.int(self.pieces as i64, 1, 20)?;
+            Ok(())
+        }
+    }
+
+    impl codec::Decode<'_> for Stack {
+        const SCHEMA_NAME: Option<&'static str> = Some("Stack");
+
+        fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
+            Ok(Self {
+                ore_kind: reader.read()?,
+                pieces: reader.int(1, 20).map(|n| n as u8)?,
+            })
         }
     }
 
@@ -214,6 +309,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Sighting {
+        const SCHEMA_NAME: Option<&'static str> = Some("Sighting");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 entity: reader.read()?,
@@ -240,6 +337,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Playing {
+        const SCHEMA_NAME: Option<&'static str> = Some("Playing");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 pool: reader.read()?,
@@ -269,6 +368,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for C_Walk {
+        const SCHEMA_NAME: Option<&'static str> = Some("C_Walk");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 x: reader.float(&const { table::Scale::new(-1.0, 1.0, 0.01) })?,
@@ -291,6 +392,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for SwingResult {
+        const SCHEMA_NAME: Option<&'static str> = Some("SwingResult");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 left: reader.int(0, 100).map(|n| n as u8)?,
@@ -317,6 +420,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Swing {
+        const SCHEMA_NAME: Option<&'static str> = Some("Swing");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 target: reader.read()?,
@@ -338,6 +443,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for SummonDronesResult {
+        const SCHEMA_NAME: Option<&'static str> = Some("SummonDronesResult");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 count: reader.int(1, 9).map(|n| n as u8)?,
@@ -361,6 +468,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for SummonDrones {
+        const SCHEMA_NAME: Option<&'static str> = Some("SummonDrones");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {})
         }
@@ -380,6 +489,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for RecallDroneResult {
+        const SCHEMA_NAME: Option<&'static str> = Some("RecallDroneResult");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 health: reader.int(0, 100).map(|n| n as u8)?,
@@ -406,6 +517,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for RecallDrone {
+        const SCHEMA_NAME: Option<&'static str> = Some("RecallDrone");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 drone: reader.read()?,
@@ -427,6 +540,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for ChooseRewardResult {
+        const SCHEMA_NAME: Option<&'static str> = Some("ChooseRewardResult");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 reward: reader.read()?,
@@ -453,6 +568,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for ChooseReward {
+        const SCHEMA_NAME: Option<&'static str> = Some("ChooseReward");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 quest: reader.read()?,
@@ -478,6 +595,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for StatisticsResult {
+        const SCHEMA_NAME: Option<&'static str> = Some("StatisticsResult");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 hits: reader.read()?,
@@ -503,6 +622,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Statistics {
+        const SCHEMA_NAME: Option<&'static str> = Some("Statistics");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {})
         }
@@ -514,6 +635,7 @@ mod generated {
         pub entities: Vec<Sighting>,
         pub effects: Vec<Playing>,
         pub ore: u32,
+        pub bag: Vec<Stack>,
     }
 
     impl codec::Encode for SurveyResult {
@@ -521,16 +643,20 @@ mod generated {
             writer.list(&self.entities, 65535, |writer, item| writer.write(item))?;
             writer.list(&self.effects, 65535, |writer, item| writer.write(item))?;
             writer.write(&self.ore)?;
+            writer.list(&self.bag, 65535, |writer, item| writer.write(item))?;
             Ok(())
         }
     }
 
     impl codec::Decode<'_> for SurveyResult {
+        const SCHEMA_NAME: Option<&'static str> = Some("SurveyResult");
+
         fn decode(reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {
                 entities: reader.vec(65535, |reader| reader.read())?,
                 effects: reader.vec(65535, |reader| reader.read())?,
                 ore: reader.read()?,
+                bag: reader.vec(65535, |reader| reader.read())?,
             })
         }
     }
@@ -551,6 +677,8 @@ mod generated {
     }
 
     impl codec::Decode<'_> for Survey {
+        const SCHEMA_NAME: Option<&'static str> = Some("Survey");
+
         fn decode(_reader: &mut codec::Reader<'_>) -> Result<Self, rc::Malformed> {
             Ok(Self {})
         }

@@ -24,7 +24,7 @@ pub(super) struct Surveyor(SurveyResult);
 
 impl Default for Surveyor {
     fn default() -> Self {
-        Self(SurveyResult { entities: Vec::new(), effects: Vec::new(), ore: 0 })
+        Self(SurveyResult { entities: Vec::new(), effects: Vec::new(), ore: 0, bag: Vec::new() })
     }
 }
 
@@ -49,6 +49,10 @@ impl Surveyor {
             Some(Playing { pool: EFFECTS.iter().position(|&(pool, _)| pool == name)? as u8, position })
         }));
         self.0.ore = room.get(player, Player::ORE).unwrap_or(0);
+        self.0.bag.clear();
+        self.0
+            .bag
+            .extend(room.list(player, Player::BAG).ok_or(Refusal::NotFound)?.iter().map(|(_, stack)| stack));
         Ok(&self.0)
     }
 }

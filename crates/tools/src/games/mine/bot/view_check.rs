@@ -126,6 +126,8 @@ impl ViewCheck {
             views.count(false);
         }
         views.count(client.player().and_then(|player| client.get(player, Player::ORE)) == Some(survey.ore));
+        let bag = client.player().and_then(|player| client.list(player, Player::BAG));
+        views.count(bag.is_some_and(|bag| bag.iter().map(|(_, stack)| stack).eq(survey.bag.iter().copied())));
         views
     }
 }
