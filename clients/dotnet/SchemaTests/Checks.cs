@@ -15,6 +15,8 @@ namespace Roomcast.SchemaTests
             AValueThatDoesNotFitIsRefusedAndNothingIsWritten();
             TypesCarryTheirIdsChannelsAndDirections();
             NumbersAndFieldsAreReadAndWrittenWithoutAllocating();
+            ListsAndMapsEncodeTheirItems();
+            ANewEntityHasItsDefaults();
         }
 
         static void Equal<T>(T actual, T expected)
@@ -56,6 +58,28 @@ namespace Roomcast.SchemaTests
             Equal(Monster.Debt.ComponentMask, 1UL << 9);
             Equal(Awkward.Protocol.Schema.Name, "a \"quoted\" \\ name */ {");
             Equal(Awkward.괴물.체력.Kind.Name, "괴물");
+        }
+
+        static void ListsAndMapsEncodeTheirItems()
+        {
+            var writer = new BitWriter();
+            Awkward.ListField.Reader.Key.Write(writer, Awkward.색깔.Number);
+            Equal(Awkward.ListField.Reader.Key.TryRead(new ArraySegment<byte>(writer.Buffer, 0, writer.Length), out Awkward.색깔 key), true);
+            Equal(key, Awkward.색깔.Number);
+            Awkward.ListField.Reader.Key.Write(writer, default);
+            Equal(writer.Error, InvalidValue.OutOfRange);
+            Equal(Awkward.ListField.Kind_.ToString(), "ListField.Kind");
+            Equal(((IStruct)default(Awkward.IStruct)).Name, "IStruct");
+        }
+
+        static void ANewEntityHasItsDefaults()
+        {
+            var components = new uint[Awkward.ListField.Kind.ComponentCount];
+            for (int i = 0; i < components.Length; i++) components[i] = Awkward.ListField.Kind.InitialComponent(i);
+            Equal(Awkward.ListField.Initial.Read(components, 0, default).ToString(), "\"\\ 괴물");
+            Equal(Awkward.ListField.Default.Read(components, 0, default), Awkward.색깔.Number);
+            Equal(Awkward.ListField.New.Read(components, 0, default), 5_000_000_000UL);
+            Equal(Awkward.ListField.Uint.Read(components, 0, default), new Vector3(1, 2, 3));
         }
 
         static void NumbersAndFieldsAreReadAndWrittenWithoutAllocating()

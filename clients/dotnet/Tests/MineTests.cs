@@ -1,4 +1,5 @@
 using System.Collections.Generic;
+using System.Diagnostics;
 using System.Linq;
 using Mine;
 using static Roomcast.Tests.Check;
@@ -24,8 +25,16 @@ namespace Roomcast.Tests
 
             var drones = new List<NetworkEntityId>();
             client.EntityAppeared += entity => drones.AddRange(new[] { entity.Id }.Where(_ => entity.Kind == Drone.Kind));
-            int count = host.Await(client.CallAsync(new SummonDrones())).Count;
-            host.PollUntil(() => drones.Count == count && client.Find(drones[0]) == null, "as many drones as the call said, and their end");
+            // A monster can kill a drone in its first tick, and then no client sees it. A player may summon every 5 s.
+            int count = 0;
+            for (int tries = 0; tries < 3 && drones.Count == 0; tries++)
+            {
+                count = host.Await(client.CallAsync(new SummonDrones())).Count;
+                var waited = Stopwatch.StartNew();
+                host.PollUntil(() => drones.Count > 0 || waited.Elapsed.TotalSeconds > 6, "a drone");
+            }
+            host.PollUntil(() => drones.TrueForAll(drone => client.Find(drone) == null), "the end of the drones");
+            That(drones.Count > 0 && drones.Count <= count, $"1 to {count} drones, not {drones.Count}");
             Equal(Refusal.NotFound, Throws<CallException>(() => host.Await(client.CallAsync(new RecallDrone { Drone = drones[0] }))).Refusal);
             host.PollUntil(() => ended.Contains(handle), "the effect's end");
         }

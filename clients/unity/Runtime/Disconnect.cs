@@ -19,7 +19,7 @@ namespace Roomcast
         WrongVersion = 3,
 
         /// <summary>
-        /// The client and the server were built from different schemas. Generate both from the same schema.
+        /// The schemas of the client and the server do not work together. The detail says why.
         /// </summary>
         WrongSchema = 4,
 
@@ -109,7 +109,7 @@ namespace Roomcast
             DisconnectReason.WrongVersion =>
                 "Client and server speak different versions of the protocol; update the older.",
             DisconnectReason.WrongSchema =>
-                "Client and server were built from different schemas; generate both from one.",
+                "The schemas of client and server do not work together; update the older one.",
             DisconnectReason.Refused => "The game refused the player.",
             DisconnectReason.Kicked => "The player was kicked.",
             DisconnectReason.TooSlow => "The client fell too far behind; poll it every frame, or send it less.",

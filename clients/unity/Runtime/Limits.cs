@@ -72,6 +72,39 @@ namespace Roomcast
         /// </summary>
         internal const int UnpolledNonOrderedBytes = 6 << 20;
 
+        /// <summary>The maximum size of the encoded items of one list or map, in bytes.</summary>
+        internal const int CollectionBytes = 256 << 10;
+
+        /// <summary>The maximum memory of all the lists and maps that a client has, in bytes. Above it, the client disconnects.</summary>
+        internal const int ClientCollectionBytes = 256 << 20;
+
+        /// <summary>The maximum size of a schema's description, in bytes.</summary>
+        internal const int DescriptionBytes = 1 << 20;
+
+        /// <summary>The maximum number of kinds in a schema.</summary>
+        internal const int Kinds = 250;
+
+        /// <summary>The maximum number of structs, of messages and of calls in a schema.</summary>
+        internal const int SchemaDeclarations = 10_000;
+
+        /// <summary>The maximum number of values in an enum, and in a message with its structs written out.</summary>
+        internal const int SchemaValues = 4096;
+
+        /// <summary>
+        /// The deepest nesting in a description, which limits the stack that translation needs. A schema has up to 16
+        /// levels, and each is at most an optional list of optional structs.
+        /// </summary>
+        internal const int ShapeDepth = 4 * (16 + 2);
+
+        /// <summary>
+        /// The maximum number of values that the translation of one message may visit: four for each bit of the largest
+        /// message. Values that have no bits could otherwise keep it busy for minutes.
+        /// </summary>
+        internal const int TranscodingSteps = 4 * 8 * MessageBytes;
+
+        /// <summary>The maximum size of the detail of a disconnect, in bytes of UTF-8.</summary>
+        internal const int DetailBytes = 256;
+
         /// <summary>The maximum number of effect pools in one room.</summary>
         internal const int EffectPools = 1024;
 

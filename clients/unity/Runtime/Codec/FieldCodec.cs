@@ -79,7 +79,7 @@ namespace Roomcast
         public static FieldCodec<T> Ranged<T>(Func<long, T> convert) where T : struct
         {
             // A generated enum is an int.
-            bool isSigned = convert(-1) is sbyte or short or int or Enum;
+            bool isSigned = default(T) is sbyte or short or int or Enum;
             return new FieldCodec<T>(0, (w, value) => w.Whole(ToInt64(value, isSigned), 64), (ref BitReader r) => convert(r.Whole(64)));
         }
 

@@ -21,7 +21,7 @@ namespace Roomcast
         public static FieldType<bool> Flag() => Ranged(0, 1, number => number != 0);
 
         /// <summary>
-        /// Creates the type of an integer or enum field with 1 to 2^32 values. <paramref name="convert"/> converts the
+        /// Creates the type of an integer field with 1 to 2^32 values. <paramref name="convert"/> converts the
         /// integer to a <typeparamref name="T"/>.
         /// </summary>
         public static FieldType<T> Ranged<T>(long min, long max, Func<long, T> convert) where T : struct
@@ -33,6 +33,22 @@ namespace Roomcast
                 (components, i, _) => convert(min + Math.Min(components[i], (long)last)),
                 (Scale.BitLength(last), (uint)(Math.Clamp(0, min, max) - min)));
         }
+
+        /// <summary>
+        /// Creates the type of an enum field. Its number is not clamped to the range, because a server with another
+        /// version of the schema may have more values.
+        /// </summary>
+        public static FieldType<T> Enumerated<T>(int min, int max, Func<long, T> convert) where T : struct
+        {
+            FieldType<T> ranged = Ranged(min, max, convert);
+            return new FieldType<T>(ranged.Codec, (components, i, _) => convert(unchecked(min + (int)components[i])), ranged.Components);
+        }
+
+        /// <summary>Creates the type of a list.</summary>
+        public static FieldType List(int maxItems) => new CollectionType(maxItems, isMap: false);
+
+        /// <summary>Creates the type of a map.</summary>
+        public static FieldType Map(int maxEntries) => new CollectionType(maxEntries, isMap: true);
 
         /// <summary>Creates the type of a field that holds any 64-bit value.</summary>
         public static FieldType<ulong> Wide() =>

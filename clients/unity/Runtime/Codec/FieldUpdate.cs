@@ -19,9 +19,9 @@ namespace Roomcast
     /// <summary>A first value for a field of an entity that a client spawns. <c>field.With(value)</c> creates it.</summary>
     public sealed class FieldUpdate
     {
-        internal FieldUpdate(IValue encoded) => Encoded = encoded;
+        internal FieldUpdate(IFieldUpdate encoded) => Encoded = encoded;
 
-        internal IValue Encoded { get; }
+        internal IFieldUpdate Encoded { get; }
     }
 
     /// <summary>Pairs fields with values.</summary>
@@ -41,27 +41,40 @@ namespace Roomcast
     }
 
     /// <summary>A field and its new value, as they are sent.</summary>
-    internal readonly struct FieldUpdate<T> : IValue
+    internal interface IFieldUpdate : IValue
     {
-        readonly int index;
+        Kind Kind { get; }
+
+        int Index { get; }
+
+        /// <summary>Writes the value without the indices of its kind and its field.</summary>
+        void WriteValue(BitWriter writer);
+    }
+
+    internal readonly struct FieldUpdate<T> : IFieldUpdate
+    {
         readonly FieldCodec<T> codec;
         readonly T value;
 
         public FieldUpdate(Kind kind, int index, FieldCodec<T> codec, T value)
         {
             Kind = kind;
-            this.index = index;
+            Index = index;
             this.codec = codec;
             this.value = value;
         }
 
         public Kind Kind { get; }
 
+        public int Index { get; }
+
+        public void WriteValue(BitWriter writer) => codec.Write(writer, value);
+
         public void Write(BitWriter writer)
         {
             writer.Bits((uint)Kind.Index, 8);
-            writer.Bits((uint)index, 8);
-            codec.Write(writer, value);
+            writer.Bits((uint)Index, 8);
+            WriteValue(writer);
         }
 
         public void Read(ref BitReader reader) => throw new NotSupportedException("Only the room reads an update.");

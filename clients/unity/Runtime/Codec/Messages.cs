@@ -41,6 +41,16 @@ namespace Roomcast
         void Read(ref BitReader reader);
     }
 
+    /// <summary>A struct from the schema that is not a message or a call.</summary>
+    public interface IStruct : IValue
+    {
+        /// <summary>
+        /// The name that identifies the struct in another version of the schema. It is empty for a call's result, and for
+        /// a struct that is declared inside a list or a map.
+        /// </summary>
+        string Name { get; }
+    }
+
     /// <summary>A one-way message, which has no response.</summary>
     public interface IMessage : IValue
     {

@@ -31,12 +31,24 @@ namespace Roomcast
         /// <paramref name="kinds"/>.
         /// </summary>
         public Schema(string name, ulong fingerprint, params Kind[] kinds)
+            : this(name, fingerprint, version: 1, oldestVersion: 1, Array.Empty<byte>(), kinds)
+        {
+        }
+
+        /// <summary>
+        /// Creates a schema that also works with other versions of itself. Only generated code can supply the description.
+        /// </summary>
+        public Schema(string name, ulong fingerprint, uint version, uint oldestVersion, byte[] description, params Kind[] kinds)
         {
             if (kinds.Length == 0) throw new ArgumentException("a schema has at least the players' kind");
             for (int i = 0; i < kinds.Length; i++)
                 if (kinds[i].Index != i) throw new ArgumentException($"the kind {kinds[i].Name} is out of its place");
             Name = name;
             Fingerprint = fingerprint;
+            Version = version;
+            OldestVersion = oldestVersion;
+            Description = (byte[])description.Clone();
+            DescriptionHash = description.Length == 0 ? 0 : Fnv1a(description);
             Kinds = (Kind[])kinds.Clone();
         }
 
@@ -48,14 +60,33 @@ namespace Roomcast
 
         /// <summary>The kinds, by <see cref="Kind.Index"/>.</summary>
         public IReadOnlyList<Kind> Kinds { get; }
+
+        /// <summary>The schema's version.</summary>
+        public uint Version { get; }
+
+        /// <summary>The oldest version that the other end's schema may have.</summary>
+        public uint OldestVersion { get; }
+
+        /// <summary>The schema as data. If it is empty, the client works only with a server that has the same fingerprint.</summary>
+        internal byte[] Description { get; }
+
+        internal ulong DescriptionHash { get; }
+
+        static ulong Fnv1a(byte[] bytes)
+        {
+            ulong hash = 0xcbf29ce484222325;
+            foreach (byte next in bytes) hash = unchecked((hash ^ next) * 0x100000001b3);
+            return hash;
+        }
     }
 
     /// <summary>The definition of one replicated field. A <see cref="Kind"/> is built from these definitions.</summary>
     public readonly struct FieldDef
     {
-        /// <summary>Creates the definition of a field.</summary>
-        public FieldDef(string name, FieldType type, Audience audience = Audience.Everyone, bool isParent = false)
+        /// <summary>Creates the definition of a field. If it has a default, <paramref name="initial"/> holds its components.</summary>
+        public FieldDef(string name, FieldType type, Audience audience = Audience.Everyone, bool isParent = false, uint[] initial = null)
         {
+            Initial = initial;
             IsParent = isParent;
             Name = name;
             Type = type;
@@ -73,6 +104,8 @@ namespace Roomcast
 
         /// <summary>True if the field holds the entity's parent, which carries it.</summary>
         public bool IsParent { get; }
+
+        internal uint[] Initial { get; }
     }
 
     /// <summary>
@@ -104,11 +137,10 @@ namespace Roomcast
             for (int i = 0; i < fields.Length; i++)
             {
                 firstComponents[i] = components.Count;
-                components.AddRange(fields[i].Type.Components);
+                foreach ((int bits, uint initial) in fields[i].Type.Components)
+                    components.Add((bits, fields[i].Initial?[components.Count - firstComponents[i]] ?? initial));
                 audienceComponents[(int)fields[i].Audience] |= ComponentMask(i);
                 if (fields[i].IsParent) ParentField = Field<NetworkEntityId?>(fields[i].Name);
-                if (fields[i].Audience == Audience.Everyone && fields[i].Type is FieldType<Quaternion> or FieldType<Spin>)
-                    RotationField ??= i;
             }
             if (components.Count > MaxComponents)
                 throw new ArgumentException($"the kind {name} has more than {MaxComponents} components");
@@ -136,9 +168,6 @@ namespace Roomcast
         /// <summary>The field that holds the entity's parent, or null.</summary>
         internal Field<NetworkEntityId?> ParentField { get; }
 
-        /// <summary>The index of the field that turns the entity's children: its first public rotation or spin.</summary>
-        internal int? RotationField { get; }
-
         /// <summary>Returns the width of a component, in bits.</summary>
         public int ComponentBits(int component) => layout[component].Bits;
 
@@ -164,14 +193,11 @@ namespace Roomcast
                 ? vector.Read(components, offset, at)
                 : ((FieldType<LinearMotion>)fields[0].Type).Read(components, offset, at).Position;
 
-        /// <summary>Returns the rotation of an entity, or the identity if it has none.</summary>
-        internal Quaternion Rotation(uint[] components, int offset, in Moment at)
-        {
-            if (RotationField is not int field) return Quaternion.Identity;
-            return fields[field].Type is FieldType<Quaternion> rotation
+        /// <summary>Returns the rotation that a rotation field or a spin field of an entity holds.</summary>
+        internal Quaternion Rotation(int field, uint[] components, int offset, in Moment at) =>
+            fields[field].Type is FieldType<Quaternion> rotation
                 ? rotation.Read(components, offset + firstComponents[field], at)
                 : ((FieldType<Spin>)fields[field].Type).Read(components, offset + firstComponents[field], at).Rotation;
-        }
 
         /// <summary>Returns the field with this name.</summary>
         /// <exception cref="ArgumentException">The kind has no such field, or the field has another type.</exception>
@@ -182,8 +208,27 @@ namespace Roomcast
             throw new ArgumentException($"the kind {Name} has no field {name} of this type");
         }
 
+        /// <summary>Returns the list with this name, whose items have the given encoding.</summary>
+        /// <exception cref="ArgumentException">The kind has no such list.</exception>
+        public ListField<T> ListField<T>(string name, Action<BitWriter, T> write, ItemReader<T> read) =>
+            new ListField<T>(this, FindCollection(name, isMap: false), new ItemCodec<T>(write, read));
+
+        /// <summary>Returns the map with this name, whose keys and values have the given encodings.</summary>
+        /// <exception cref="ArgumentException">The kind has no such map.</exception>
+        public MapField<TKey, TValue> MapField<TKey, TValue>(
+            string name, Action<BitWriter, TKey> writeKey, ItemReader<TKey> readKey, Action<BitWriter, TValue> writeValue, ItemReader<TValue> readValue) =>
+            new MapField<TKey, TValue>(
+                this, FindCollection(name, isMap: true), new ItemCodec<TKey>(writeKey, readKey), new ItemCodec<TValue>(writeValue, readValue));
+
         /// <inheritdoc/>
         public override string ToString() => Name;
+
+        int FindCollection(string name, bool isMap)
+        {
+            for (int i = 0; i < fields.Length; i++)
+                if (fields[i].Name == name && fields[i].Type is CollectionType type && type.IsMap == isMap) return i;
+            throw new ArgumentException($"the kind {Name} has no {(isMap ? "map" : "list")} {name}");
+        }
     }
 
     /// <summary>A replicated field whose values have the type <typeparamref name="T"/>.</summary>

@@ -2,6 +2,7 @@
 // The calls (RPCs) that the room itself answers: those for effects, and those for the entities that a client owns.
 
 using System;
+using System.Collections.Generic;
 using System.Numerics;
 
 namespace Roomcast.Room
@@ -54,20 +55,20 @@ namespace Roomcast.Room
 
     internal sealed class SpawnEntity : BuiltInCall<EntityHandle>
     {
-        public Kind Kind = null!;
+        public int Kind;
         public Vector3 Position;
-        public FieldUpdate[] Fields = null!;
+        public IReadOnlyList<IValue> Fields = null!;
 
         public SpawnEntity() : base(2) { }
 
         public override void Write(BitWriter writer)
         {
-            writer.Bits((uint)Kind.Index, 8);
+            writer.Bits((uint)Kind, 8);
             writer.Vector(Position);
-            writer.Varint((uint)Fields.Length);
-            foreach (FieldUpdate field in Fields)
+            writer.Varint((uint)Fields.Count);
+            foreach (IValue field in Fields)
             {
-                field.Encoded.Write(writer);
+                field.Write(writer);
             }
         }
     }

@@ -52,7 +52,9 @@ namespace Roomcast
         /// <summary>The record that this entity was copied from. Hold the session's lock to read its members.</summary>
         internal EntityRecord? Record { get; private set; }
 
-        internal Quaternion Rotation => Kind.Rotation(_components, 0, _room.ViewTime);
+        internal KindLayout Layout { get; private set; } = null!;
+
+        internal Quaternion Rotation => Layout.RotationField is int field ? Kind.Rotation(field, _components, 0, _room.ViewTime) : Quaternion.Identity;
 
         internal bool HasMoved => (_changedMask & Kind.ComponentMask(0)) != 0;
 
@@ -76,12 +78,29 @@ namespace Roomcast
 
         /// <summary>Returns the latest value of a field.</summary>
         /// <exception cref="InvalidOperationException">
-        /// The entity does not have the field on this client. Check with <see cref="Has"/> first.
+        /// The entity does not have the field on this client. Check with <see cref="Has{T}(Field{T})"/> first.
         /// </exception>
-        public T Get<T>(Field<T> field) => Has(field)
-            ? field.Read(_components, 0, _room.ViewTime)
-            : throw new InvalidOperationException(
-                $"This {Kind} has no {field.Kind}.{field.Kind.Fields[field.Index].Name} for this client. Ask Has first.");
+        public T Get<T>(Field<T> field) => Has(field) ? field.Read(_components, 0, _room.ViewTime) : throw Missing(field.Kind, field.Index);
+
+        /// <summary>
+        /// Returns true if the list or the map belongs to this entity's kind, and this client is in its audience.
+        /// </summary>
+        public bool Has(CollectionField field) =>
+            field.Kind == Kind && ((_presentMask & Kind.ComponentMask(field.Index)) != 0 || _room.Replicas.Find(Id, field) != null);
+
+        /// <summary>Returns the items of a list.</summary>
+        /// <exception cref="InvalidOperationException">
+        /// The entity does not have the list on this client. Check with <see cref="Has(CollectionField)"/> first.
+        /// </exception>
+        public ListView<T> Get<T>(ListField<T> field) =>
+            Has(field) ? new ListView<T>(_room.Replicas, Id, field) : throw Missing(field.Kind, field.Index);
+
+        /// <summary>Returns the entries of a map.</summary>
+        /// <exception cref="InvalidOperationException">
+        /// The entity does not have the map on this client. Check with <see cref="Has(CollectionField)"/> first.
+        /// </exception>
+        public MapView<TKey, TValue> Get<TKey, TValue>(MapField<TKey, TValue> field) =>
+            Has(field) ? new MapView<TKey, TValue>(_room.Replicas, Id, field) : throw Missing(field.Kind, field.Index);
 
         /// <summary>
         /// Copies a record's values and tick. This is the only way in which new values reach the game's thread. If an
@@ -94,6 +113,7 @@ namespace Roomcast
             Record = record;
             Id = record.Id;
             Kind = record.Kind;
+            Layout = record.Layout;
             Tick = record.Parts[0].Tick!.Value;
             Owner = owner;
             _presentMask = record.PresentMask;
@@ -120,6 +140,9 @@ namespace Roomcast
             }
             return differences;
         }
+
+        private InvalidOperationException Missing(Kind kind, int field) =>
+            new($"This {Kind} has no {kind}.{kind.Fields[field].Name} for this client. Ask Has first.");
 
         /// <summary>Returns a mask of the components that have changed.</summary>
         private ulong CopySample(EntityRecord record, int age)

@@ -1,5 +1,7 @@
 #nullable enable
 using System;
+using System.Collections.Generic;
+using Roomcast.Evolution;
 using Roomcast.Reliability;
 using Roomcast.State;
 
@@ -15,7 +17,16 @@ namespace Roomcast.Room
     {
         private readonly MessageQueue _ordered = new();
         private readonly MessageQueue _nonOrdered = new();
-        private readonly ReplicationLayout _layout;
+        private readonly ReplicationLayout _ownLayout;
+
+        // One for each description that waits in the ordered queue.
+        private readonly Queue<Translation> _translations = new();
+
+        // The layout of the current connection's server.
+        private ReplicationLayout _layout;
+        private bool _expectsSchema = true;
+        private string _schemaProblem = "";
+        private bool _owesVerdict;
         private int _orderedEpoch;
         private bool _isHistoryEnabled;
 
@@ -24,6 +35,7 @@ namespace Roomcast.Room
 
         public InboundBuffer(ReplicationLayout layout)
         {
+            _ownLayout = layout;
             _layout = layout;
             State = new ReplicatedState(layout);
         }
@@ -56,7 +68,7 @@ namespace Roomcast.Room
         /// </summary>
         public Disconnect? CloseReason { get; private set; }
 
-        public int WaitingBytes => _ordered.Bytes + _nonOrdered.Bytes;
+        public int WaitingBytes => _ordered.Bytes + _nonOrdered.Bytes + State.ItemUpdates.Bytes;
 
         public bool HasCapacity(Channel channel) =>
             WaitingBytes < Limits.UnpolledBytes && (channel == Channel.Ordered || _nonOrdered.Bytes < Limits.UnpolledNonOrderedBytes);
@@ -74,6 +86,17 @@ namespace Roomcast.Room
             BeginEpochOfNewConnection(previous.Epoch);
         }
 
+        /// <summary>Returns the answer to the server's description, once. It is empty if the client can translate.</summary>
+        public string? TakeVerdict()
+        {
+            string? verdict = _owesVerdict ? _schemaProblem : null;
+            _owesVerdict = false;
+            return verdict;
+        }
+
+        /// <summary>Returns the translation for the description that the game has just taken from the ordered queue.</summary>
+        public Translation TakeTranslation() => _translations.Dequeue();
+
         public void OnMessage(Channel channel, ReadOnlySpan<byte> message)
         {
             if (CloseReason != null || Redirect != null || (channel == Channel.Unreliable && WaitingBytes > Limits.UnpolledUnreliableBytes))
@@ -87,8 +110,28 @@ namespace Roomcast.Room
             }
             var reader = new ByteReader(message);
             var type = (ToClient)reader.Byte();
+            if (type is ToClient.Items or ToClient.EditItems or ToClient.ForgetItems)
+            {
+                // These do not wait for a mark, and those of an earlier epoch are dropped.
+                if (_orderedEpoch == Epoch)
+                {
+                    State.ItemUpdates.Add(Epoch, message);
+                }
+                return;
+            }
+            if (type == ToClient.Schema && !HandleSchema(ref reader))
+            {
+                return;
+            }
+            if (type == ToClient.Epoch && _schemaProblem.Length > 0)
+            {
+                // The server has ignored the verdict, and the client would misread its room.
+                CloseReason = new Disconnect(DisconnectReason.WrongSchema, _schemaProblem);
+                return;
+            }
             if (type == ToClient.Epoch)
             {
+                _expectsSchema = false;
                 _orderedEpoch = ExpandEpoch(reader.Byte());
                 State.Progress.TimeoutTicks = (ushort)reader.Varint();
             }
@@ -146,7 +189,7 @@ namespace Roomcast.Room
             {
                 var reader = new ByteReader(_ordered.Peek(out int epoch));
                 var type = (ToClient)reader.Byte();
-                if (type == ToClient.Mark && epoch == Epoch && !hasEnded && !State.Progress.HasReached(new Tick(reader.UInt32())))
+                if (type == ToClient.Mark && epoch == Epoch && !hasEnded && !State.HasReached(new Tick(reader.UInt32())))
                 {
                     return false;
                 }
@@ -256,8 +299,35 @@ namespace Roomcast.Room
             Inputs.BeginEpoch();
         }
 
-        // The server numbers the epochs of each connection from 1.
-        private void BeginEpochOfNewConnection(int lastEpoch) => BeginEpoch((lastEpoch | 0xff) + 1);
+        // The server numbers the epochs of each connection from 1. Each connection starts without a translation.
+        private void BeginEpochOfNewConnection(int lastEpoch)
+        {
+            _layout = _ownLayout;
+            _expectsSchema = true;
+            _schemaProblem = "";
+            BeginEpoch((lastEpoch | 0xff) + 1);
+        }
+
+        /// <summary>Reads the server's description of its schema. Returns true if the client translates from now on.</summary>
+        private bool HandleSchema(ref ByteReader reader)
+        {
+            uint version = reader.Varint();
+            if (reader.Failed || !_expectsSchema)
+            {
+                CloseReason = new Disconnect(DisconnectReason.ProtocolError, "an unexpected schema");
+                return false;
+            }
+            _expectsSchema = false;
+            _owesVerdict = true;
+            if (Translation.Create(_ownLayout.Schema, version, reader.Rest().ToArray(), out _schemaProblem) is not Translation translation)
+            {
+                return false;
+            }
+            _translations.Enqueue(translation);
+            _layout = _ownLayout.Translate(translation);
+            BeginEpoch(Epoch);
+            return true;
+        }
 
         private void HandleRedirect(ReadOnlySpan<byte> token)
         {

@@ -2,6 +2,7 @@
 using System;
 using System.Collections.Generic;
 using System.Threading.Tasks;
+using Roomcast.Evolution;
 
 namespace Roomcast.Room
 {
@@ -17,20 +18,24 @@ namespace Roomcast.Room
 
         public bool IsFull => _calls.Count == Limits.OpenCalls;
 
-        public Task<TResult> Add<TValue, TResult>(long deadlineUs, Func<TValue, TResult> convert) where TValue : struct, IValue
+        public Task<TResult> Add<TValue, TResult>(ushort id, long deadlineUs, Func<TValue, TResult> convert) where TValue : struct, IValue
         {
-            var call = new Call<TValue, TResult>(convert) { Number = NextNumber++, DeadlineUs = deadlineUs };
+            var call = new Call<TValue, TResult>(convert) { Id = id, Number = NextNumber++, DeadlineUs = deadlineUs };
             _calls.Add(call);
             return call.Source.Task;
         }
 
         /// <summary>Completes a call with its response. A response to a call that has timed out is ignored.</summary>
-        public void Complete(uint number, Refusal refusal, ArraySegment<byte> body)
+        public void Complete(uint number, Refusal refusal, ArraySegment<byte> body, Translation? translation)
         {
             for (int i = 0; i < _calls.Count; i++)
             {
                 if (_calls[i].Number == number)
                 {
+                    if (refusal == Refusal.None && translation != null)
+                    {
+                        refusal = translation.BodyToClient(Body.Result, _calls[i].Id, ref body);
+                    }
                     Take(i).Complete(refusal == Refusal.None ? null : new CallException(refusal), body);
                     return;
                 }
@@ -65,6 +70,9 @@ namespace Roomcast.Room
 
         private abstract class Call
         {
+            /// <summary>The id of the call's type, in the client's schema.</summary>
+            public ushort Id { get; set; }
+
             public uint Number { get; set; }
 
             public long DeadlineUs { get; set; }

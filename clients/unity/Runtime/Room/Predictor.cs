@@ -206,7 +206,7 @@ namespace Roomcast
             }
 
             // Until the room sets a state, there is none to decode.
-            _state = Codec.TryDecode(_ackedState, 0, ack.StateBytes, out TState state) ? state : _initial;
+            _state = _client.TryDecodeState(new ArraySegment<byte>(_ackedState, 0, ack.StateBytes), out TState state) ? state : _initial;
             _position = ack.Position;
             _carrier = ack.Carrier;
             foreach ((_, TInput input) in _unacked)
@@ -221,7 +221,7 @@ namespace Roomcast
         /// </summary>
         private void FollowParent(ref Vector3 local)
         {
-            Entity? parent = _carrier is Carrier carrier ? _client.Find(carrier.Parent) : null;
+            Entity? parent = _carrier is Carrier carrier ? _client.FindParent(carrier.Parent) : null;
             RigidTransform from = _drawnFrame;
             _drawnFrame = parent == null ? RigidTransform.Identity : _client.DrawnPose(parent);
             if (parent?.Id != _drawnParent)

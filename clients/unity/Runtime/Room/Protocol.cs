@@ -17,6 +17,7 @@ namespace Roomcast.Room
         Seen,
         Set,
         MoveOnParent,
+        Verdict,
     }
 
     internal enum ToClient : byte
@@ -40,6 +41,10 @@ namespace Roomcast.Room
         Relayed,
         SetRefused,
         AppliedOnParent,
+        Schema,
+        Items,
+        EditItems,
+        ForgetItems,
     }
 
     /// <summary>The constants of the room protocol, and readers for the values in its built-in messages.</summary>

@@ -40,9 +40,16 @@ namespace Roomcast
         /// <summary>
         /// Asks the server to spawn an entity that this player owns, with first values for some of its fields.
         /// </summary>
-        public Task<NetworkEntityId> SpawnAsync(Kind kind, Vector3 position, params FieldUpdate[] fields) =>
-            StartCall<EntityHandle, NetworkEntityId>(
-                new SpawnEntity { Kind = kind, Position = position, Fields = fields }, static handle => handle.Id);
+        public Task<NetworkEntityId> SpawnAsync(Kind kind, Vector3 position, params FieldUpdate[] fields)
+        {
+            var spawn = new SpawnEntity
+            {
+                Kind = _translation?.KindToServer(kind) ?? kind.Index,
+                Position = position,
+                Fields = _translation?.UpdatesToServer(fields) ?? (IReadOnlyList<IValue>)Array.ConvertAll(fields, static field => field.Encoded),
+            };
+            return StartCall<EntityHandle, NetworkEntityId>(spawn, static handle => handle.Id);
+        }
 
         /// <summary>
         /// Asks the server to set a field of an entity that this player owns, which may be the player's own entity. The
@@ -62,13 +69,19 @@ namespace Roomcast
         /// </summary>
         public Task SetOwnerAsync(NetworkEntityId entity, PlayerId? owner) => CallAsync(new SetOwner { Entity = entity, Owner = owner });
 
-        private SendResult Set<T>(NetworkEntityId entity, FieldUpdate<T> update) =>
-            Enqueue(Channel.Ordered, new MessageHeader(_epoch, ToServer.Set, entity.Index, entity.Generation), update);
+        private SendResult Set<T>(NetworkEntityId entity, FieldUpdate<T> update)
+        {
+            var header = new MessageHeader(_epoch, ToServer.Set, entity.Index, entity.Generation);
+            return _translation == null
+                ? Enqueue(Channel.Ordered, header, update)
+                : Enqueue(Channel.Ordered, header, _translation.UpdateToServer(update, out _));
+        }
 
         private void RaiseSetRefused(NetworkEntityId entity, int kind, int field, Refusal refusal)
         {
             IReadOnlyList<Kind> kinds = _session.Schema.Kinds;
-            string name = kind < kinds.Count && field < kinds[kind].Fields.Count ? kinds[kind].Fields[field].Name : "";
+            (kind, field) = _translation?.RefusedField(kind, field) ?? (kind, field);
+            string name = field >= 0 && kind < kinds.Count && field < kinds[kind].Fields.Count ? kinds[kind].Fields[field].Name : "";
             Events.Raise(_setRefused, new RefusedSet(entity, name, refusal));
         }
 

@@ -1,5 +1,6 @@
 #nullable enable
 using System;
+using Roomcast.Evolution;
 using Roomcast.Room;
 
 namespace Roomcast
@@ -32,6 +33,8 @@ namespace Roomcast
             {
                 return encoded != SendResult.Queued ? encoded : SendResult.TooLong;
             }
+            var bytes = new ArraySegment<byte>(_input.Buffer, 0, _input.Length);
+            ServerBody body = _translation?.InputToServer(input.Id, bytes) ?? new ServerBody(input.Id, bytes, isKnown: true);
             lock (_session.SyncRoot)
             {
                 if (Epoch != _session.Inbound.Epoch)
@@ -39,9 +42,9 @@ namespace Roomcast
                     return SendResult.NotInRoom;
                 }
                 InputHistory inputs = _session.Inbound.Inputs;
-                inputs.Add(input.Id, RenderTimestamp, _input.Buffer.AsSpan(0, _input.Length));
+                inputs.Add(body.Id, RenderTimestamp, body.Bytes);
                 LastInput = inputs.LastNumber;
-                return Enqueue(Channel.Newest, new MessageHeader(_epoch, ToServer.Inputs, input.Id, inputs.FirstNumber), new InputsBody(inputs));
+                return Enqueue(Channel.Newest, new MessageHeader(_epoch, ToServer.Inputs, body.Id, inputs.FirstNumber), new InputsBody(inputs));
             }
         }
 

@@ -14,6 +14,12 @@ namespace Roomcast
         /// <summary>Returns the pose in which an entity is drawn in this frame.</summary>
         internal RigidTransform DrawnPose(Entity entity) => DrawnPose(entity, Limits.ParentDepth);
 
+        /// <summary>
+        /// Returns a parent that the local player can move on. It is null if the client cannot see the parent, or lacks its
+        /// rotation, because the server would then read an offset in another frame.
+        /// </summary>
+        internal Entity? FindParent(NetworkEntityId id) => Find(id) is { Layout: { HasUnknownRotation: false } } parent ? parent : null;
+
         private RigidTransform DrawnPose(Entity entity, int maxDepth)
         {
             lock (_session.SyncRoot)
@@ -59,17 +65,17 @@ namespace Roomcast
             static (kind, samples, age, at) => kind.Position(samples.Components, samples.OffsetOf(age), at),
             static (from, to, fraction) => Vector3.Lerp(from, to, fraction));
 
-        private Quaternion? RotationAt(Entity entity, Moment time) => entity.Kind.RotationField is not int field
+        private Quaternion? RotationAt(Entity entity, Moment time) => entity.Layout.RotationField is not int field
             ? null
-            : Sample(entity, field, time, entity.Kind,
-                static (kind, samples, age, at) => kind.Rotation(samples.Components, samples.OffsetOf(age), at),
+            : Sample(entity, field, time, (entity.Kind, Index: field),
+                static (rotation, samples, age, at) => rotation.Kind.Rotation(rotation.Index, samples.Components, samples.OffsetOf(age), at),
                 static (from, to, fraction) => Slerp(from, to, fraction));
 
         /// <summary>Returns the parent of the local player, if the client can see it.</summary>
         private Entity? FindOwnParent() =>
             _session.Schema.Kinds[0].ParentField is { } field && Self is PlayerId self && Find(self) is Entity avatar
                 && avatar.Has(field) && avatar.Get(field) is NetworkEntityId parent
-                ? Find(parent)
+                ? FindParent(parent)
                 : null;
     }
 }

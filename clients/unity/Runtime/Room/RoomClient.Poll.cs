@@ -1,9 +1,11 @@
 #nullable enable
 // This file sets the order of a room's events. In each batch, the entities that appeared or changed come first, then
-// the messages, and then the entities that are gone. So a handler can look up any entity that its message refers to.
+// the edits of lists and maps, then the messages, and then the entities that are gone. So a handler can look up any
+// entity that its message refers to.
 
 using System;
 using System.Collections.Generic;
+using Roomcast.Evolution;
 using Roomcast.Room;
 
 namespace Roomcast
@@ -94,6 +96,12 @@ namespace Roomcast
                 Events.Report(failure);
             }
             RaiseChanges();
+            Replicas.RaiseEvents(Events);
+            if (Replicas.IsCorrupt)
+            {
+                _hasProtocolError = true;
+                _session.Close(DisconnectReason.ProtocolError, "a malformed list or map");
+            }
             while (_batch.Bytes > 0 && Ending == null)
             {
                 ArraySegment<byte> message = _batch.Take(out int epoch);
@@ -174,13 +182,20 @@ namespace Roomcast
                     return HandleRoster(ref reader, epoch);
                 case ToClient.Redirect:
                     LeaveRoom();
+                    _translation = null;
+                    return true;
+                case ToClient.Schema:
+                    lock (_session.SyncRoot)
+                    {
+                        _translation = _session.Inbound.TakeTranslation();
+                    }
                     return true;
                 case ToClient.Answer:
                     uint number = reader.Varint();
                     Refusal refusal = reader.Refusal();
                     if (!reader.Failed)
                     {
-                        _calls.Complete(number, refusal, message.Slice(message.Count - reader.Remaining));
+                        _calls.Complete(number, refusal, message.Slice(message.Count - reader.Remaining), _translation);
                     }
                     return !reader.Failed;
                 default:
@@ -194,11 +209,9 @@ namespace Roomcast
             switch (type)
             {
                 case ToClient.Message when reader.Varint() is var id && !reader.Failed:
-                    return !_messageHandlers.TryGetValue(id, out MessageHandler handler)
-                        || handler.Handle(this, message.Slice(message.Count - reader.Remaining));
+                    return HandleGameMessage(null, id, message.Slice(message.Count - reader.Remaining));
                 case ToClient.Relayed when (reader.Varint(), reader.Varint()) is var (from, id) && !reader.Failed:
-                    return !_relayHandlers.TryGetValue(id, out RelayHandler relay)
-                        || relay.Handle(this, new PlayerId(from), message.Slice(message.Count - reader.Remaining));
+                    return HandleGameMessage(new PlayerId(from), id, message.Slice(message.Count - reader.Remaining));
                 case ToClient.SetRefused when (reader.Entity(), reader.Byte(), reader.Byte(), reader.Refusal()) is var (entity, kind, field, refusal) && !reader.Failed:
                     RaiseSetRefused(entity, kind, field, refusal);
                     break;
@@ -212,7 +225,7 @@ namespace Roomcast
                     OnPlayerLeft(new PlayerId(player));
                     break;
                 case ToClient.MessageRefused when (reader.Varint(), reader.Refusal()) is var (id, refusal) && !reader.Failed:
-                    Events.Raise(_messageRefused, (ushort)id, refusal);
+                    Events.Raise(_messageRefused, (ushort)(_translation?.RefusedId(id) ?? id), refusal);
                     break;
                 case ToClient.MoveRefused when reader.Refusal() is var refusal && !reader.Failed:
                     Events.Raise(_moveRefused, refusal);
@@ -269,9 +282,25 @@ namespace Roomcast
             return true;
         }
 
+        /// <summary>Handles a message from the game, or one that it relays. One that has no form in the client's schema is skipped.</summary>
+        private bool HandleGameMessage(PlayerId? relayedFrom, uint id, ArraySegment<byte> body)
+        {
+            if (Translate(Body.Message, ref id, ref body) != Refusal.None)
+            {
+                return true;
+            }
+            return relayedFrom is PlayerId from
+                ? !_relayHandlers.TryGetValue(id, out RelayHandler relay) || relay.Handle(this, from, body)
+                : !_messageHandlers.TryGetValue(id, out MessageHandler handler) || handler.Handle(this, body);
+        }
+
         private void HandleCall(uint number, uint id, ArraySegment<byte> body)
         {
-            if (_callHandlers.TryGetValue(id, out var handler))
+            if (Translate(Body.Arguments, ref id, ref body) is not Refusal.None and var refusal)
+            {
+                Reply(_epoch, number, refusal, default(NoResult));
+            }
+            else if (_callHandlers.TryGetValue(id, out var handler))
             {
                 handler(number, body);
             }

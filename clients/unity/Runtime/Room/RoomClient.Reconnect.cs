@@ -73,6 +73,7 @@ namespace Roomcast
             if (_reconnection?.Poll(nowUs, LastRoom!) is ConnectToken token)
             {
                 _session = _session.CreateSuccessor(token, _nowUs());
+                _translation = null;
                 StartNetwork();
             }
             else if (_reconnection is { HasExpired: true })

@@ -3,6 +3,7 @@ using System;
 using System.Collections.Generic;
 using System.Numerics;
 using System.Threading.Tasks;
+using Roomcast.Evolution;
 using Roomcast.Room;
 
 namespace Roomcast
@@ -83,7 +84,7 @@ namespace Roomcast
 
         /// <summary>Sends a message on the channel that the schema gives its type.</summary>
         public SendResult Send<T>(T message) where T : struct, IMessageToServer =>
-            Enqueue(message.Channel, new MessageHeader(_epoch, ToServer.Message, message.Id, timestamp: RenderTimestamp), message);
+            _translation == null ? EnqueueMessage(message.Channel, message.Id, message) : SendTranslated(_translation, message);
 
         /// <summary>Adds a handler for one type of message. A message that has no handler is ignored.</summary>
         public void On<T>(Action<T> handler) where T : struct, IMessageToClient
@@ -127,7 +128,7 @@ namespace Roomcast
             where TCall : struct, ICallToClient<TResult>
             where TResult : struct, IValue
         {
-            _callHandlers[default(TCall).Id] = (number, body) => _ = AnswerAsync(handler, _epoch, number, body);
+            _callHandlers[default(TCall).Id] = (number, body) => _ = AnswerAsync(handler, _translation, _epoch, number, body);
         }
 
         /// <summary>
@@ -184,16 +185,16 @@ namespace Roomcast
         private Task<TResult> StartCall<TValue, TResult>(ICallToServer<TValue> call, Func<TValue, TResult> convert)
             where TValue : struct, IValue
         {
-            var header = new MessageHeader(_epoch, ToServer.Call, _calls.NextNumber, call.Id, RenderTimestamp);
-            SendResult sent = _calls.IsFull ? SendResult.QueueFull : Enqueue(Channel.Ordered, header, call);
+            SendResult sent = _calls.IsFull ? SendResult.QueueFull : SendCall(call);
             return sent == SendResult.Queued
-                ? _calls.Add(_nowUs() + call.Timeout.ToMicroseconds(), convert)
+                ? _calls.Add(call.Id, _nowUs() + call.Timeout.ToMicroseconds(), convert)
                 : Task.FromException<TResult>(new CallException(sent));
         }
 
         // The code after the await may run on any thread, so it uses only the session.
-        private async Task AnswerAsync<TCall, TResult>(Func<TCall, Task<TResult>> handler, int epoch, uint number, ArraySegment<byte> body)
-            where TCall : struct, IValue
+        private async Task AnswerAsync<TCall, TResult>(
+            Func<TCall, Task<TResult>> handler, Translation? translation, int epoch, uint number, ArraySegment<byte> body)
+            where TCall : struct, ICall
             where TResult : struct, IValue
         {
             if (!Codec.TryDecode(body.Array, body.Offset, body.Count, out TCall call))
@@ -204,7 +205,7 @@ namespace Roomcast
             Refusal refusal = Refusal.Internal;
             try
             {
-                switch (Reply(epoch, number, Refusal.None, await handler(call).ConfigureAwait(false)))
+                switch (SendAnswer(translation, epoch, number, call.Id, await handler(call).ConfigureAwait(false)))
                 {
                     case SendResult.Queued or SendResult.NotInRoom:
                         return;

@@ -2,6 +2,7 @@
 using System;
 using System.Collections.Generic;
 using System.Numerics;
+using Roomcast.Collections;
 using Roomcast.Room;
 using Roomcast.State;
 
@@ -44,7 +45,11 @@ namespace Roomcast
         // The local player, while the events for leaving the room are being raised.
         private PlayerId? _leavingPlayer;
 
-        private protected RoomView(ReplicationLayout layout) => _layout = layout;
+        private protected RoomView(ReplicationLayout layout)
+        {
+            _layout = layout;
+            Replicas = new ReplicaStore(this);
+        }
 
         /// <summary>
         /// Raised when the client has joined a room. The argument lists the players in the room. This is always the
@@ -71,7 +76,7 @@ namespace Roomcast
         /// Raised when an entity spawns in the client's area of interest, or enters it. It is also raised for the
         /// entities that represent players.
         /// </summary>
-        /// <remarks>The entity already has every field that this client may see.</remarks>
+        /// <remarks>The entity already has every field, list and map that this client may see.</remarks>
         public event Action<Entity>? EntityAppeared { add => _entityAppeared.Add(value); remove => _entityAppeared.Remove(value); }
 
         /// <summary>Raised when an entity's fields or its owner change.</summary>
@@ -118,6 +123,8 @@ namespace Roomcast
         /// <summary>The time at which the game reads motions and spins. It is earlier than <see cref="Now"/> if events are delayed.</summary>
         internal Moment ViewTime { get; private set; }
 
+        internal ReplicaStore Replicas { get; }
+
         private protected EventDispatcher Events { get; } = new();
 
         /// <summary>Returns the entity with this id, or null if it is not visible.</summary>
@@ -136,12 +143,13 @@ namespace Roomcast
             Tick? horizon = state.Progress.Timeline.Horizon;
             ViewTime = horizon?.Since(Now.Tick) < 0 ? new Moment(horizon.Value, 0, ticksPerSecond) : Now;
             state.Entities.ReleaseHeld(horizon);
+            Replicas.TakeUpdates(state);
             while (state.Entities.TakeChanged() is EntityRecord record)
             {
                 bool isNew = record.GameEntity == null;
-                if (isNew && !record.HasAllPartsFor(self))
+                if (isNew && (!record.HasAllPartsFor(self) || Replicas.Lacks(record)))
                 {
-                    // The record is queued again when another part arrives, or when its completeness becomes known.
+                    // The record is queued again when a part or a collection arrives, or when its completeness becomes known.
                     continue;
                 }
                 int? age = null;
@@ -160,13 +168,15 @@ namespace Roomcast
                 record.GameEntity ??= _idle.Count > 0 ? _idle.Pop() : new Entity(this, _layout.MaxComponents);
                 PlayerId? previousOwner = isNew ? null : record.GameEntity.Owner;
                 PlayerId? owner = record.Owner.Number == 0 ? null : record.Owner;
-                if (record.GameEntity.Apply(record, record.LacksOwnPart(self) ? previousOwner : owner, isNew, age))
+                bool lacksOwnPart = record.LacksOwnPart(self) || (owner == self && Replicas.Lacks(record, Audience.Owner));
+                if (record.GameEntity.Apply(record, lacksOwnPart ? previousOwner : owner, isNew, age))
                 {
                     _changed.Enqueue(record.GameEntity);
                 }
                 // The changes that the timeline still holds back are reported if it ends before it reaches them.
                 record.ChangedMask = age > 0 ? record.GameEntity.DifferencesFrom(record) : 0;
             }
+            Replicas.DropForgotten(state.Entities);
             if (includeRemoved)
             {
                 state.Entities.Sweep(state.Progress, keep: 0);
@@ -267,6 +277,7 @@ namespace Roomcast
             _known.Clear();
             _effectNames.Clear();
             _removed.Clear();
+            Replicas.Clear();
             if (_leavingPlayer is PlayerId self)
             {
                 _leavingPlayer = null;

@@ -202,6 +202,10 @@ namespace Roomcast
                 {
                     _transport.OnTick(nowUs, tick, TickPeriodUs);
                 }
+                if (Inbound.TakeVerdict() is string problem)
+                {
+                    SendVerdict(problem);
+                }
                 if (Inbound.CloseReason is Disconnect close)
                 {
                     Close(close.Reason, close.Detail);
@@ -272,6 +276,15 @@ namespace Roomcast
             }
         }
 
+        /// <summary>Tells the server why the client cannot translate its schema. The text is empty if the client can.</summary>
+        private void SendVerdict(string problem)
+        {
+            _writer.Clear();
+            new MessageHeader(epoch: 0, ToServer.Verdict).Write(_writer);
+            _writer.Text(problem, Limits.MessageBytes);
+            _transport.Link.Send(Channel.Ordered, 0, _writer.Buffer.AsSpan(0, _writer.Length));
+        }
+
         private Transport CreateTransport(ConnectToken token, long nowUs)
         {
             var transport = new Transport(token, _generateSalt, nowUs);
@@ -279,6 +292,9 @@ namespace Roomcast
             new MessageHeader(epoch: 0, ToServer.Hello, Protocol.Version).Write(_writer);
             _writer.Natural(Schema.Fingerprint, 64);
             _writer.Text(Schema.Name, Limits.MessageBytes);
+            _writer.Varint(Schema.Version);
+            _writer.Varint(Schema.OldestVersion);
+            _writer.Natural(Schema.DescriptionHash, 64);
             transport.Link.Send(Channel.Ordered, 0, _writer.Buffer.AsSpan(0, _writer.Length));
             return transport;
         }

@@ -26,7 +26,7 @@ namespace Roomcast.State
         // The values of each slot, and the last step of each value, which predicts its next step.
         private uint[] _values = Array.Empty<uint>();
         private uint[] _steps = Array.Empty<uint>();
-        private EntityPart? _part;
+        private PartFormat? _format;
         private int _components;
         private ulong _occupied;
 
@@ -56,7 +56,7 @@ namespace Roomcast.State
             {
                 ReadContents(ref reader, layout);
             }
-            if (_part == null)
+            if (_format == null)
             {
                 return false;
             }
@@ -108,7 +108,7 @@ namespace Roomcast.State
         public void Clear(Tick tick)
         {
             ReleaseSlots(ulong.MaxValue, tick);
-            _part = null;
+            _format = null;
             HasSteps = false;
         }
 
@@ -148,9 +148,9 @@ namespace Roomcast.State
 
         private void ReadContents(ref BitReader reader, ReplicationLayout layout)
         {
-            _part = layout.Find(reader.Bits(8), reader.Bits(2));
+            _format = layout.Find(reader.Bits(8), reader.Bits(2));
             _farInterval = reader.Bool() ? (int)reader.Bits(4) + 1 : 0;
-            _components = _part?.Bits.Length ?? 0;
+            _components = _format?.Bits.Length ?? 0;
             for (int axis = 0; axis < PositionComponents; axis++)
             {
                 _shifts[axis] = (byte)(_farInterval > 0 ? reader.Bits(5) : 0);
@@ -158,9 +158,9 @@ namespace Roomcast.State
             for (int component = 0; component < _components; component++)
             {
                 int shift = component < PositionComponents ? _shifts[component] : 0;
-                int bits = _part!.Bits[component] - shift;
+                int bits = _format!.Bits[component] - shift;
                 _bits[component] = (byte)Math.Max(bits, 0);
-                if ((shift > 0 && bits <= 0) || (_farInterval > 0 && _part.Index != 0))
+                if ((shift > 0 && bits <= 0) || (_farInterval > 0 && _format.Index != 0))
                 {
                     reader.Fail();
                 }
@@ -187,12 +187,13 @@ namespace Roomcast.State
                     _values[slot * _components + component] = reader.Bits(_bits[component]);
                     _steps[slot * _components + component] = 0;
                 }
-                if (reader.Failed || _records.AddSlot(id, _owners[slot], _part!, _farInterval > 0, tick) is not EntityRecord record)
+                EntityPart? part = _format!.Part;
+                _slots[slot] = reader.Failed || part == null ? null : _records.AddSlot(id, _owners[slot], part, _farInterval > 0, tick);
+                if (reader.Failed || (part != null && _slots[slot] == null))
                 {
                     reader.Fail();
                     return;
                 }
-                _slots[slot] = record;
                 _occupied |= 1ul << slot;
             }
         }
@@ -256,16 +257,21 @@ namespace Roomcast.State
         /// <summary>Gives the values of some slots to their entities.</summary>
         private void Publish(ulong slots, Tick tick)
         {
+            Span<uint> converted = stackalloc uint[Kind.MaxComponents];
             for (int slot = 0; slots != 0; slot++, slots >>= 1)
             {
-                if ((slots & 1) != 0 && _farInterval == 0)
+                if ((slots & 1) == 0 || _slots[slot] is not EntityRecord record)
                 {
-                    _records.Write(_slots[slot]!, _part!, _values, slot * _components, tick);
+                    continue;
                 }
-                else if ((slots & 1) != 0)
+                Span<uint> values = _format!.Convert(_values.AsSpan(slot * _components, _components), converted);
+                if (_farInterval == 0)
                 {
-                    EntityRecord record = _slots[slot]!;
-                    record.Far!.Store(_values.AsSpan(slot * _components, _components), _shifts, _farInterval, _owners[slot], tick);
+                    _records.Write(record, _format.Part!, values, tick);
+                }
+                else
+                {
+                    record.Far!.Store(values, _shifts, _farInterval, _owners[slot], tick);
                     _records.UseFarValues(record);
                 }
             }
@@ -275,9 +281,9 @@ namespace Roomcast.State
         {
             for (int slot = 0; slot < SlotCount; slot++)
             {
-                if (((slots & _occupied) >> slot & 1) != 0)
+                if (((slots & _occupied) >> slot & 1) != 0 && _slots[slot] is EntityRecord record)
                 {
-                    _records.RemoveSlot(_slots[slot]!, _part!, _farInterval > 0, tick);
+                    _records.RemoveSlot(record, _format!.Part!, _farInterval > 0, tick);
                     _slots[slot] = null;
                 }
             }

@@ -30,7 +30,9 @@ namespace Roomcast.State
 
         public NetworkEntityId Id { get; set; }
 
-        public Kind Kind { get; set; } = null!;
+        public KindLayout Layout { get; set; } = null!;
+
+        public Kind Kind => Layout.Kind;
 
         public PlayerId Owner { get; set; }
 
@@ -78,6 +80,6 @@ namespace Roomcast.State
 
         public bool LacksOwnPart(PlayerId self) => Owner == self && Lacks(Audience.Owner);
 
-        private bool Lacks(Audience part) => (Kind.ComponentMask(part) & ~PresentMask) != 0;
+        private bool Lacks(Audience part) => (Layout.Parts[(int)part].ComponentMask & ~PresentMask) != 0;
     }
 }

@@ -1,4 +1,5 @@
 #nullable enable
+using System;
 using System.Collections.Generic;
 
 namespace Roomcast.State
@@ -38,6 +39,17 @@ namespace Roomcast.State
 
         public int Count => _byId.Count;
 
+        public EntityRecord? Find(NetworkEntityId id) => _byId.TryGetValue(id, out EntityRecord record) ? record : null;
+
+        /// <summary>Queues an entity again if its appearance, or its new owner, may have waited for a list or a map.</summary>
+        public void OnCollectionArrived(NetworkEntityId id)
+        {
+            if (Find(id) is EntityRecord record && (record.GameEntity == null || (record.GameEntity.Owner ?? default) != record.Owner))
+            {
+                MarkDirty(record);
+            }
+        }
+
         /// <summary>
         /// Starts an interpolation buffer for every visible entity. If the argument is null, stops the buffering.
         /// </summary>
@@ -65,7 +77,7 @@ namespace Roomcast.State
             {
                 record = _idle.Count > 0 ? _idle.Pop() : new EntityRecord(_componentCount);
                 record.Id = id;
-                record.Kind = part.Kind;
+                record.Layout = part.Layout;
                 record.Owner = default;
                 record.ChangedMask = 0;
                 record.FarInterval = 0;
@@ -128,7 +140,7 @@ namespace Roomcast.State
         /// Sets a part's values for a tick, unless another chunk has already set newer values. Every replicated value
         /// on the client passes through this method.
         /// </summary>
-        public void Write(EntityRecord record, EntityPart part, uint[] values, int at, Tick tick)
+        public void Write(EntityRecord record, EntityPart part, Span<uint> values, Tick tick)
         {
             ref PartState partState = ref record.Parts[part.Index];
             if (partState.Tick is Tick held && held.Since(tick) > 0)
@@ -137,6 +149,7 @@ namespace Roomcast.State
             }
             partState.Tick = tick;
             ulong changed = part.ComponentMask & ~record.PresentMask;
+            int at = 0;
             foreach (int component in part.Components)
             {
                 changed |= record.Components[component] == values[at] ? 0 : 1ul << component;
@@ -167,7 +180,7 @@ namespace Roomcast.State
             if (record.Parts[0].Tick is not Tick held || tick.Since(held) >= (record.FarInterval == 0 ? 1 : 0))
             {
                 record.FarInterval = far.Interval;
-                Write(record, far.Part, far.Values, 0, tick);
+                Write(record, far.Part, far.Values, tick);
                 SetOwner(record, far.Owner);
             }
         }

@@ -1,6 +1,7 @@
 #nullable enable
 using System;
 using System.Collections.Generic;
+using Roomcast.Room;
 
 namespace Roomcast.State
 {
@@ -12,7 +13,6 @@ namespace Roomcast.State
         private const int HasPreviousFlag = 2;
         private const int HasCurrentFlag = 4;
 
-        private readonly ReplicationLayout _layout;
         private readonly Stack<Chunk> _idle = new();
         private readonly byte[] _frame = new byte[Limits.PayloadBytes];
 
@@ -23,7 +23,7 @@ namespace Roomcast.State
 
         public ReplicatedState(ReplicationLayout layout)
         {
-            _layout = layout;
+            Layout = layout;
             Entities = new EntityTable(layout.MaxComponents);
         }
 
@@ -35,11 +35,19 @@ namespace Roomcast.State
             Malformed,
         }
 
+        public ReplicationLayout Layout { get; }
+
         public EntityTable Entities { get; }
+
+        /// <summary>The messages about lists and maps that the game has not polled.</summary>
+        public MessageQueue ItemUpdates { get; } = new();
 
         public TickProgress Progress { get; } = new();
 
         public RoomClock Clock { get; } = new();
+
+        /// <summary>Returns true if a message of this tick need not wait any longer for the tick's state and edits.</summary>
+        public bool HasReached(Tick tick) => Progress.HasReached(tick) && (!Layout.HasCollections || Progress.HasPassedFence(tick));
 
         /// <summary>
         /// Applies the entries of a state frame. If it returns false, the state is no longer valid. The packet must not be
@@ -116,7 +124,7 @@ namespace Roomcast.State
             {
                 chunk.Copy ??= TakeChunk();
                 BitReader reader = Read(entry);
-                outcome = chunk.Copy != null && chunk.Copy.ApplyWindow(ref reader, tick, _layout) ? Outcome.Applied : Outcome.Malformed;
+                outcome = chunk.Copy != null && chunk.Copy.ApplyWindow(ref reader, tick, Layout) ? Outcome.Applied : Outcome.Malformed;
             }
             if (!(chunk.Dropped?.Since(tick) > 0))
             {

@@ -1,63 +1,50 @@
 #nullable enable
 using System;
+using System.Collections.Generic;
 using System.Linq;
+using Roomcast.Collections;
+using Roomcast.Evolution;
 
 namespace Roomcast.State
 {
     /// <summary>
-    /// The components of a kind that one audience receives. Each part is replicated in its own chunks.
-    /// </summary>
-    internal sealed class EntityPart
-    {
-        public const int Count = 3;
-
-        public EntityPart(Kind kind, Audience audience)
-        {
-            Kind = kind;
-            Index = (int)audience;
-            ComponentMask = kind.ComponentMask(audience);
-            Components = Enumerable.Range(0, kind.ComponentCount)
-                .Where(component => (ComponentMask >> component & 1) != 0).ToArray();
-            Bits = Array.ConvertAll(Components, kind.ComponentBits);
-        }
-
-        public Kind Kind { get; }
-
-        /// <summary>
-        /// The index of the part. Part 0 holds the position, and an entity exists on a client only while the client has
-        /// that part.
-        /// </summary>
-        public int Index { get; }
-
-        public ulong ComponentMask { get; }
-
-        /// <summary>For each component of the part, its index among the components of the kind.</summary>
-        public int[] Components { get; }
-
-        public int[] Bits { get; }
-    }
-
-    /// <summary>
-    /// The parts of every kind in a schema. One extra kind follows the schema's kinds, and is used to replicate
-    /// effects.
+    /// The parts of every kind that the server sends. One extra kind follows the kinds of the server's schema, and is
+    /// used to replicate effects.
     /// </summary>
     internal sealed class ReplicationLayout
     {
-        private readonly EntityPart[] _parts;
+        // Both are in the order of the server's kinds.
+        private readonly List<PartFormat> _formats = new();
+        private readonly List<CollectionLayout[]> _collections = new();
 
-        public ReplicationLayout(Schema schema)
+        public ReplicationLayout(Schema schema) : this(schema, CreateEffectKind(schema), null)
         {
-            Effect = new Kind(schema.Kinds.Count, "effect", Audience.Everyone, everywhere: false,
-                schema.Kinds[0].Fields[0],
-                new FieldDef("pool", FieldType.Ranged(0, Limits.EffectPools - 1, number => (int)number)),
-                new FieldDef("start", FieldType.Ranged(0, uint.MaxValue, number => new Tick((uint)number))));
-            EffectPool = Effect.Field<int>("pool");
-            EffectStart = Effect.Field<Tick>("start");
-            _parts = schema.Kinds.Append(Effect)
-                .SelectMany(kind => Enumerable.Range(0, EntityPart.Count).Select(part => new EntityPart(kind, (Audience)part)))
-                .ToArray();
-            MaxComponents = _parts.Max(part => part.Kind.ComponentCount);
         }
+
+        private ReplicationLayout(Schema schema, Kind effect, Translation? translation)
+        {
+            Schema = schema;
+            Effect = effect;
+            EffectPool = effect.Field<int>("pool");
+            EffectStart = effect.Field<Tick>("start");
+            MaxComponents = schema.Kinds.Append(effect).Max(kind => kind.ComponentCount);
+            IsTranslated = translation != null;
+            for (int i = 0; i < (translation?.Server.Kinds.Count ?? schema.Kinds.Count); i++)
+            {
+                if (translation == null)
+                {
+                    Add(schema.Kinds[i]);
+                }
+                else
+                {
+                    Add(translation.Server.Kinds[i], translation.Client);
+                }
+            }
+            Add(effect);
+            HasCollections = _collections.Exists(collections => collections.Length > 0);
+        }
+
+        public Schema Schema { get; }
 
         public Kind Effect { get; }
 
@@ -65,11 +52,52 @@ namespace Roomcast.State
 
         public Field<Tick> EffectStart { get; }
 
+        /// <summary>The most components that one of the client's kinds has.</summary>
         public int MaxComponents { get; }
 
-        public EntityPart? Find(uint kind, uint part) =>
-            kind <= Effect.Index && part < EntityPart.Count && _parts[kind * EntityPart.Count + part] is { ComponentMask: not 0 } found
+        public bool HasCollections { get; }
+
+        public bool IsTranslated { get; }
+
+        /// <summary>Returns the layout of a server that has another version of the schema.</summary>
+        public ReplicationLayout Translate(Translation translation) => new(Schema, Effect, translation);
+
+        public PartFormat? Find(uint kind, uint part) =>
+            kind < _collections.Count && part < EntityPart.Count && _formats[(int)(kind * EntityPart.Count + part)] is { Bits: { Length: > 0 } } found
                 ? found
                 : null;
+
+        /// <summary>Returns the client's collection for the server's indices, or null if the client has none.</summary>
+        public CollectionLayout? FindCollection(int kind, int field)
+        {
+            foreach (CollectionLayout collection in kind < _collections.Count ? _collections[kind] : Array.Empty<CollectionLayout>())
+            {
+                if (collection.ServerField == field)
+                {
+                    return collection;
+                }
+            }
+            return null;
+        }
+
+        private static Kind CreateEffectKind(Schema schema) => new(schema.Kinds.Count, "effect", Audience.Everyone, everywhere: false,
+            schema.Kinds[0].Fields[0],
+            new FieldDef("pool", FieldType.Ranged(0, Limits.EffectPools - 1, number => (int)number)),
+            new FieldDef("start", FieldType.Ranged(0, uint.MaxValue, number => new Tick((uint)number))));
+
+        private void Add(Kind kind)
+        {
+            var layout = new KindLayout(kind);
+            _formats.AddRange(layout.Parts.Select(part => new PartFormat(part)));
+            _collections.Add(layout.Collections);
+        }
+
+        private void Add(KindShape theirs, Description client)
+        {
+            KindShape? own = client.Kinds.Find(theirs.Name);
+            KindLayout? layout = own == null ? null : new KindLayout(Schema.Kinds[client.Kinds.IndexOf(own.Name)], own, theirs);
+            _formats.AddRange(Enumerable.Range(0, EntityPart.Count).Select(part => new PartFormat((Audience)part, theirs, own, layout)));
+            _collections.Add(layout?.Collections ?? Array.Empty<CollectionLayout>());
+        }
     }
 }

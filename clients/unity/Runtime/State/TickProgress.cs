@@ -49,6 +49,9 @@ namespace Roomcast.State
 
         public bool HasReached(Tick tick) => (Complete?.Since(tick) >= 0 || HasTimedOut(tick)) && Timeline.Includes(tick);
 
+        /// <summary>Returns true if the ordered messages that were sent up to a tick have arrived, or have timed out.</summary>
+        public bool HasPassedFence(Tick tick) => _newestConfirmed?.Since(tick) >= 0 || HasTimedOut(tick);
+
         public bool HasTimedOut(Tick tick) => Newest?.Since(tick) >= TimeoutTicks;
 
         /// <summary>
@@ -57,7 +60,7 @@ namespace Roomcast.State
         /// the entity was in a chunk. A tick whose ordered messages are still in flight is no proof either, because
         /// those messages may refer to the entity. If events are delayed, the removal also waits until it is drawn.
         /// </summary>
-        public bool ConfirmsRemoval(Tick tick) => (_newestConfirmed?.Since(tick) >= 0 || HasTimedOut(tick)) && Timeline.Includes(tick);
+        public bool ConfirmsRemoval(Tick tick) => HasPassedFence(tick) && Timeline.Includes(tick);
 
         /// <summary>Records that a piece of a tick has arrived, even if some of its entries could not be applied.</summary>
         public void Observe(Tick tick)
