@@ -147,7 +147,14 @@ edit Server/game.xml '</schema>' "$schema</schema>"
 edit Server/TagGame.cs '    private void MakeIt' "$methods    private void MakeIt"
 edit Tests/Program.cs 'Console.WriteLine(' "${check}Console.WriteLine("
 dotnet run --project Tests --no-restore
-# The schema has changed, so the server would refuse the earlier client.
+# The earlier client can still play. It does not know the coins.
+start grown dotnet run --project Server --no-build -- "${serve[@]}"
+join earlier grown
+expect earlier 'player 1 .* score 0' look
+tell earlier quit
+finish earlier
+kill -INT -- "-${pids[grown]}"
+finish grown
 dotnet publish Client --configuration Debug --no-restore --verbosity quiet --output "$work/client"
 
 # An IDE builds a Unity project's code as C# 9, with a project file like this one.
@@ -174,9 +181,16 @@ finish cy
 
 say 'edit the schema under dotnet watch'
 : >"$work/watch.log"
+printf '%s\n' "$(<Server/game.xml)" >shipped.xml
 edit Server/game.xml '<bool name="it"/>' '<bool name="it"/><byte name="lives"/>'
+join older watch
+expect older 'Coin at <' look
+tell older quit
+finish older
+: >"$work/watch.log"
+edit Server/game.xml '<schema ' '<schema version="2" oldest-version="2" '
 connect outdated watch
-expect outdated 'different schemas'
+expect outdated 'update the client'
 kill -INT -- "-${pids[watch]}"
 finish watch
 
@@ -184,6 +198,12 @@ say 'build after an edit of the schema'
 edit Server/game.xml 'name="lives"' 'name="hearts"'
 edit Server/TagGame.cs '_it = player;' '_it = player; Room.Set(player, Player.Hearts, 3);'
 dotnet build Server --no-restore --verbosity quiet
+check_schema=(dotnet run --project Server --no-build -- generate Server/game.xml --compatible-with shipped.xml)
+edit Server/game.xml ' oldest-version="2"' ''
+"${check_schema[@]}"
+edit Server/game.xml 'name="Coin"' 'name="Gem"'
+if "${check_schema[@]}" 2>"$work/breaking.log"; then fail 'a breaking change passed the check'; fi
+expect breaking 'the entity .Coin. was removed or renamed'
 edit Server/game.xml '<byte' '<bite'
 if dotnet build Server --no-restore --verbosity quiet >"$work/mistake.log"; then fail 'a schema with a mistake was built'; fi
 expect mistake '내 게임 é/my-game/Server/game.xml\(8,22\): error ROOMCAST: .*bite'

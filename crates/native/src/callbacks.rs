@@ -111,6 +111,7 @@ pub enum CallOutcome {
 pub struct Hook {
     pub kind: HookKind,
     pub id: u32,
+    pub schema_version: u32,
     pub refusal: Refusal,
     pub player: PlayerId,
     pub owner: PlayerId,

@@ -44,7 +44,12 @@ fn of(kind: HookKind, player: PlayerId) -> Hook {
 }
 
 fn of_joiner(kind: HookKind, joiner: &Joiner<'_>) -> Hook {
-    Hook { number: joiner.client_id.0, bytes: Bytes::new(joiner.user_data), ..of(kind, joiner.player) }
+    Hook {
+        number: joiner.client_id.0,
+        schema_version: joiner.schema_version,
+        bytes: Bytes::new(joiner.user_data),
+        ..of(kind, joiner.player)
+    }
 }
 
 #[inline]

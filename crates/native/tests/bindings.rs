@@ -6,12 +6,13 @@ use std::fs;
 const BINDINGS: &str = "../../server/dotnet/Roomcast.Server/Interop/Native.g.cs";
 
 /// Every file but `mirrored.rs`, whose types C# already has.
-const SOURCES: [&str; 15] = [
+const SOURCES: [&str; 16] = [
     "app",
     "callbacks",
     "jobs",
     "level",
     "reply",
+    "room/collections",
     "room/combat",
     "room/effects",
     "room/entities",

@@ -111,7 +111,7 @@ public abstract class Game
                 hook.id = JoinsAsSpectator(hook.number, bytes) ? 1u : 0u;
                 break;
             case HookKind.Join:
-                var joiner = new Joiner(hook.player, hook.number, bytes.ToArray());
+                var joiner = new Joiner(hook.player, hook.number, bytes.ToArray()) { SchemaVersion = hook.schema_version };
                 string? why = RefuseJoin(joiner);
                 if (why == null)
                 {
@@ -132,7 +132,8 @@ public abstract class Game
                 OnAway(hook.player);
                 break;
             case HookKind.AllowResume:
-                bool isAllowed = AllowResume(new Joiner(hook.player, hook.number, bytes.ToArray()) { HasNewUserData = hook.id == 0 });
+                bool isAllowed = AllowResume(
+                    new Joiner(hook.player, hook.number, bytes.ToArray()) { SchemaVersion = hook.schema_version, HasNewUserData = hook.id == 0 });
                 hook.refusal = isAllowed ? Refusal.None : Refusal.NotAllowed;
                 break;
             case HookKind.Resume:

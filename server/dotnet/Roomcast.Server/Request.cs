@@ -11,6 +11,9 @@ namespace Roomcast.Server;
 /// <param name="UserData">The game's bytes from the token, or from the room that transferred the player.</param>
 public readonly record struct Joiner(PlayerId Player, ulong ClientId, byte[] UserData)
 {
+    /// <summary>The version of the client's schema.</summary>
+    public uint SchemaVersion { get; init; }
+
     internal bool HasNewUserData { get; init; }
 }
 

@@ -45,15 +45,16 @@ public sealed unsafe class Simulator : IDisposable
     public TimeSpan Now { get; private set; }
 
     /// <summary>Connects a client, and runs until it is in the room or has been refused.</summary>
-    public RoomClient Join(string room = "lobby", ulong? clientId = null, byte[]? userData = null)
+    /// <remarks>To test a client that you have shipped, pass its version of the schema.</remarks>
+    public RoomClient Join(string room = "lobby", ulong? clientId = null, byte[]? userData = null, Roomcast.Schema? schema = null)
     {
-        RoomClient client = Connect(room, clientId, userData);
+        RoomClient client = Connect(room, clientId, userData, schema);
         RunUntil(() => client.Self != null || client.Ending != null);
         return client;
     }
 
     /// <summary>Starts a client, and returns at once, so that you can subscribe to its first events.</summary>
-    public RoomClient Connect(string room = "lobby", ulong? clientId = null, byte[]? userData = null)
+    public RoomClient Connect(string room = "lobby", ulong? clientId = null, byte[]? userData = null, Roomcast.Schema? schema = null)
     {
         using (Use native = Enter())
         {
@@ -64,7 +65,7 @@ public sealed unsafe class Simulator : IDisposable
                 ThrowUnless(Native.rc_simulator_connect(native, name, id, new Bytes(start, userData?.Length ?? 0)));
             }
             ConnectToken token = ConnectToken.Parse(Native.rc_reply().Items<byte>().ToArray());
-            var session = new Session(_schema, token, () => ++_lastSalt, NowUs());
+            var session = new Session(schema ?? _schema, token, () => ++_lastSalt, NowUs());
             _clients.Add((new RoomClient(session, NowUs, new ClientOptions(), hasSockets: false), session));
         }
         SetLink(_clients[^1].Client, _conditions);

@@ -2,6 +2,7 @@
 //!
 //! A function that returns `false` has changed nothing. Where it says so, the reply then holds the cause.
 
+mod collections;
 mod combat;
 mod effects;
 mod entities;

@@ -29,6 +29,11 @@ pub extern "C" fn rc_client_id(scope: &mut Scope, player: PlayerId, id: &mut u64
 }
 
 #[unsafe(no_mangle)]
+pub extern "C" fn rc_schema_version(scope: &mut Scope, player: PlayerId, version: &mut u32) -> bool {
+    scope.run(|room, _| write_some(version, room.schema_version(player.required())))
+}
+
+#[unsafe(no_mangle)]
 pub extern "C" fn rc_is_away(scope: &mut Scope, player: PlayerId) -> bool {
     scope.run(|room, _| room.is_away(player.required()))
 }

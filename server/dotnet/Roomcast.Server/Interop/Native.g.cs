@@ -128,6 +128,20 @@ namespace Roomcast.Server.Interop
         [DllImport(__DllName, EntryPoint = "rc_reply", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern Bytes rc_reply();
 
+        [DllImport(__DllName, EntryPoint = "rc_item_count", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern uint rc_item_count(Scope* scope, CollectionId of);
+
+        [DllImport(__DllName, EntryPoint = "rc_item", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool rc_item(Scope* scope, CollectionId of, uint index, EncodedItem* item);
+
+        [DllImport(__DllName, EntryPoint = "rc_find_key", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool rc_find_key(Scope* scope, CollectionId of, Bytes key, uint* index);
+
+        [DllImport(__DllName, EntryPoint = "rc_edit_items", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Refusal rc_edit_items(Scope* scope, CollectionId of, EditKind kind, uint index, EncodedItem item);
+
         /// <summary>
         ///  Adds a weapon. The room's weapons are numbered from 0. Returns `false` if the room has too many.
         /// </summary>
@@ -322,6 +336,10 @@ namespace Roomcast.Server.Interop
         [return: MarshalAs(UnmanagedType.U1)]
         internal static extern bool rc_client_id(Scope* scope, PlayerId player, ulong* id);
 
+        [DllImport(__DllName, EntryPoint = "rc_schema_version", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool rc_schema_version(Scope* scope, PlayerId player, uint* version);
+
         [DllImport(__DllName, EntryPoint = "rc_is_away", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         [return: MarshalAs(UnmanagedType.U1)]
         internal static extern bool rc_is_away(Scope* scope, PlayerId player);
@@ -471,6 +489,7 @@ namespace Roomcast.Server.Interop
     {
         public HookKind kind;
         public uint id;
+        public uint schema_version;
         public Refusal refusal;
         public PlayerId player;
         public PlayerId owner;
@@ -524,6 +543,27 @@ namespace Roomcast.Server.Interop
     [StructLayout(LayoutKind.Sequential)]
     internal unsafe partial struct Finder
     {
+    }
+
+    /// <summary>
+    ///  One list or map of one entity.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe partial struct CollectionId
+    {
+        public Subject subject;
+        public byte kind;
+        public byte field;
+    }
+
+    /// <summary>
+    ///  In a list, the key has no bytes.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe partial struct EncodedItem
+    {
+        public Bytes key;
+        public Bytes value;
     }
 
     /// <summary>
@@ -724,6 +764,19 @@ namespace Roomcast.Server.Interop
         OutOfBudget,
         StartOffMesh,
         GoalOffMesh,
+    }
+
+    internal enum EditKind : byte
+    {
+        Push,
+        Insert,
+        Replace,
+        Remove,
+        Clear,
+        /// <summary>
+        ///  Gives a map's key a value.
+        /// </summary>
+        Put,
     }
 
     internal enum HitOutcome : byte

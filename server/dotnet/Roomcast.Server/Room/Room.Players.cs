@@ -22,6 +22,13 @@ public sealed unsafe partial class Room
         return Native.rc_client_id(Scope, player, &id) ? id : null;
     }
 
+    /// <summary>Returns the version of the schema that a player's client has. A bot has none.</summary>
+    public uint? SchemaVersion(PlayerId player)
+    {
+        uint version;
+        return Native.rc_schema_version(Scope, player, &version) ? version : null;
+    }
+
     /// <summary>Returns true if a player has lost its connection, and is in its grace period.</summary>
     public bool IsAway(PlayerId player) => Native.rc_is_away(Scope, player);
 

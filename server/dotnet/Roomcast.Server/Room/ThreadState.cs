@@ -46,6 +46,9 @@ internal sealed class ThreadState
     /// <summary>Returns a reader of a managed copy of a field's value.</summary>
     public BitReader ReadValue(ReadOnlySpan<byte> bytes) => new(Copy(bytes, ref _valueBytes).Array, 0, bytes.Length);
 
+    /// <summary>Returns a managed copy of a key or a value. It is valid until the next one is copied or read.</summary>
+    public ArraySegment<byte> CopyValue(ReadOnlySpan<byte> bytes) => Copy(bytes, ref _valueBytes);
+
     private static ArraySegment<byte> Copy(ReadOnlySpan<byte> bytes, ref byte[] buffer)
     {
         if (buffer.Length < bytes.Length)

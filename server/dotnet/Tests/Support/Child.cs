@@ -7,6 +7,9 @@ namespace Roomcast.Server.Tests;
 /// <summary>A program that a test has started. It is killed when the test ends.</summary>
 internal sealed class Child : IDisposable
 {
+    /// <summary>The name of this program, which can also serve <see cref="RpgGame"/>.</summary>
+    public const string Self = "Roomcast.Server.Tests";
+
     private static readonly TimeSpan Patience = TimeSpan.FromSeconds(60);
 
     private readonly Process _process;
