@@ -76,7 +76,7 @@ pub fn client(input: &[u8]) {
 pub(crate) const ITEMS: u8 = 1;
 
 /// Runs the `state` target, which has the invariants of [`client`]. The client is in a room, and every step is a
-/// state frame, or with the verb [`ITEMS`] an ordered message. A step with an odd argument does not poll.
+/// state frame, or with the verb `ITEMS` an ordered message. A step with an odd argument does not poll.
 /// Bit 1 of the argument delays the events.
 pub fn state(input: &[u8]) {
     let mut pair = Pair::connect();
