@@ -3,7 +3,7 @@
 use glam::{Quat, Vec3};
 use roomcast_wire::{Cursor, EntityId, Malformed};
 
-use super::{Item, read_float};
+use super::fields::{Item, read_float};
 
 /// The largest coordinate that a client accepts with a carrier. Turning a much larger position would overflow.
 const MAX_COORDINATE: f32 = 1e18;
