@@ -51,6 +51,58 @@ internal static class CollectionTests
         Check.Same(entries, late.Find(wolf)!.Get(Wolf.Loot));
     }
 
+    public static void ALoopThatEditsAMapVisitsEachEntryOnce()
+    {
+        using var sim = new Simulator(RpgGame.CreateApp());
+        sim.Join();
+        InRoom(sim, room =>
+        {
+            ReplicatedMap<Gem, byte> loot = room.Get(room.Spawn(Wolf.Kind, Vector3.One)!.Value, Wolf.Loot);
+            Array.ForEach(Enum.GetValues<Gem>(), gem => loot.Set(gem, 1));
+            Gem[] all = [.. loot.Keys];
+            List<Gem> visited = [];
+            foreach (Gem gem in loot.Keys)
+            {
+                visited.Add(gem);
+                loot.Remove(gem);
+            }
+            Check.Same(all, visited);
+            visited.Clear();
+            Array.ForEach(all[2..], gem => loot.Set(gem, 1));
+            foreach ((Gem gem, byte count) in loot)
+            {
+                visited.Add(gem);
+                loot.Set(gem, (byte)(count + 1));
+                loot.Set(all[0], 1);
+            }
+            Check.Same(all[2..], visited);
+        });
+    }
+
+    public static void ACollectionAndItsEnumeratorThrowOutsideTheRoomsHooks()
+    {
+        using var sim = new Simulator(RpgGame.CreateApp());
+        sim.Join();
+        sim.Join("other");
+        ReplicatedMap<Gem, byte> loot = default;
+        ReplicatedMap<Gem, byte>.Enumerator entries = default;
+        void CheckEachUseThrows() => Array.ForEach<Action>(
+            [() => entries.MoveNext(), () => loot.Set(Gem.Ruby, 2), () => loot.ContainsKey(Gem.Ruby), () => loot.Remove(Gem.Ruby), () => _ = loot.Count],
+            use => Check.Throws<InvalidOperationException>(use));
+        InRoom(sim, room =>
+        {
+            loot = room.Get(room.Spawn(Wolf.Kind, Vector3.One)!.Value, Wolf.Loot);
+            Check.Equal((Refusal.None, Refusal.Internal), (loot.Set(Gem.Ruby, 1), loot.Set((Gem)(-3), 1)));
+            entries = loot.GetEnumerator();
+            entries.MoveNext();
+            Task.Factory.StartNew(CheckEachUseThrows, CancellationToken.None, TaskCreationOptions.LongRunning, TaskScheduler.Default).Wait();
+        });
+        CheckEachUseThrows();
+        sim.WithGame<RpgGame>("other", _ => CheckEachUseThrows());
+        sim.Dispose();
+        CheckEachUseThrows();
+    }
+
     public static void AnEditThatFailsChangesNothingAndSaysWhy()
     {
         using var sim = new Simulator(RpgGame.CreateApp());

@@ -42,6 +42,28 @@ internal readonly unsafe struct NativeItems(Room room, Subject subject, Collecti
         }
     }
 
+    /// <summary>Returns the index of the first entry after a key, which the map may have lost. The key's last index is a hint.</summary>
+    public int IndexAfter<TKey>(TKey key, ItemCodec<TKey> codec, int lastIndex)
+    {
+        BitWriter writer = BeginItem();
+        codec.Write(writer, key);
+        ReadOnlySpan<byte> bytes = writer.Buffer.AsSpan(0, writer.Length);
+        if (TryGet(lastIndex, out EncodedItem entry) && entry.key.Items<byte>().SequenceEqual(bytes))
+        {
+            return lastIndex + 1;
+        }
+
+        // A binary search, because the entries are sorted by the bytes of their keys.
+        int low = 0;
+        for (int high = Count; low < high;)
+        {
+            int middle = (low + high) / 2;
+            TryGet(middle, out entry);
+            (low, high) = entry.key.Items<byte>().SequenceCompareTo(bytes) <= 0 ? (middle + 1, high) : (low, middle);
+        }
+        return low;
+    }
+
     /// <summary>Applies an edit that has no item.</summary>
     public Refusal Edit(EditKind kind, int index) => Native.rc_edit_items(room.Scope, _id, kind, (uint)index, default);
 

@@ -66,7 +66,7 @@ public readonly struct ReplicatedList<T> : IReadOnlyList<T>
         return _items.Edit(kind, index, writer, keyBytes: 0);
     }
 
-    /// <summary>Enumerates the items by their indices.</summary>
+    /// <summary>Enumerates the items by their indices. So if the loop removes an item, it skips the next one.</summary>
     public struct Enumerator : IEnumerator<T>
     {
         private readonly ReplicatedList<T> _list;

@@ -66,11 +66,11 @@ public readonly struct ReplicatedMap<TKey, TValue> : IReadOnlyDictionary<TKey, T
 
     IEnumerator IEnumerable.GetEnumerator() => GetEnumerator();
 
-    /// <summary>Enumerates the entries by their places in the map.</summary>
+    /// <summary>Enumerates the entries. Each step continues after the last key, so the loop may edit the map.</summary>
     public struct Enumerator : IEnumerator<KeyValuePair<TKey, TValue>>
     {
         private readonly ReplicatedMap<TKey, TValue> _map;
-        private int _next;
+        private int _index = -1;
 
         internal Enumerator(ReplicatedMap<TKey, TValue> map) => _map = map;
 
@@ -82,12 +82,17 @@ public readonly struct ReplicatedMap<TKey, TValue> : IReadOnlyDictionary<TKey, T
         /// <inheritdoc/>
         public bool MoveNext()
         {
-            bool exists = _map._items.TryGet(_next++, out EncodedItem entry);
-            Current = exists ? new(NativeItems.Decode(entry.key, _map._field.Key), NativeItems.Decode(entry.value, _map._field.Value)) : default;
-            return exists;
+            int next = _index < 0 ? 0 : _map._items.IndexAfter(Current.Key, _map._field.Key, _index);
+            if (!_map._items.TryGet(next, out EncodedItem entry))
+            {
+                return false;
+            }
+            _index = next;
+            Current = new(NativeItems.Decode(entry.key, _map._field.Key), NativeItems.Decode(entry.value, _map._field.Value));
+            return true;
         }
 
-        void IEnumerator.Reset() => _next = 0;
+        void IEnumerator.Reset() => _index = -1;
 
         readonly void IDisposable.Dispose() { }
     }
