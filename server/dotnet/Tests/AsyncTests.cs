@@ -100,6 +100,27 @@ internal static class AsyncTests
         Check.That(s.Ada.Ending == null && !s.Game.Hooks.Any(hook => hook.StartsWith("leave")), "nobody to leave");
     }
 
+    public static void AJoinThatRetriesItsLoadWithoutEndIsRefused()
+    {
+        using var s = new Scenario();
+        s.Game.Join = async () =>
+        {
+            Task[] flood = [.. Enumerable.Range(0, 8192).Select(_ => s.Game.Room.RunJob(() => 0))];
+            for (bool isLoaded = false; !isLoaded;)
+            {
+                try
+                {
+                    isLoaded = await s.Game.Room.RunJob(() => true);
+                }
+                catch (Exception)
+                {
+                }
+            }
+        };
+        string refusal = $"{s.Sim.Join(clientId: 13).Ending}";
+        Check.That(refusal.Contains("the server is busy"), $"a refusal, not '{refusal}'");
+    }
+
     public static void ASaveThatCatchesEveryExceptionStillEnds()
     {
         using var s = new Scenario();

@@ -103,7 +103,8 @@ public sealed unsafe partial class Room
         }
     }
 
-    internal bool RunPosted() => _context.RunPosted();
+    /// <summary>Runs what the hook has posted. Returns false if a method has stopped because its job was not started.</summary>
+    internal bool RunPosted() => _context.RunPosted() && _refusedJobs <= ServerLimits.RefusedJobsPerHook;
 
     /// <summary>Logs an error in the game's own code. The log has a rate limit, because a client may trigger it.</summary>
     internal void LogMistake(string method, object subject, object error)
