@@ -127,7 +127,10 @@ fn in_a_rolling_deploy_each_client_reaches_a_server_with_its_schema_whichever_it
     };
     assert_eq!(join_with(&new, arena::SCHEMA.fingerprint()).token().addresses(), old.udp);
     assert_eq!(join_with(&old, NEXT_SCHEMA.fingerprint()).token().addresses(), new.udp);
-    join_with(&old, 12345).assert_error(503, "no_server");
+    // An unknown fingerprint may be a growth of a described schema, unless its versions exclude that.
+    assert_eq!(join_with(&new, 12345).token().addresses(), old.udp);
+    let too_new = json!({ "schema": "0000000000012345", "schema_version": 2, "oldest_schema_version": 2 });
+    old.request("POST /v1/join", &[BEARER], &too_new.to_string()).assert_error(503, "no_server");
 
     // An unused token whose caller named no schema does not keep the room on the wrong server.
     let displaced = join_as(&new, 5, "late").token();
