@@ -111,11 +111,11 @@ mod tests {
     fn ray_intersection_matches_ray_marching() {
         let tilt = Quat::from_rotation_x(0.4);
         let turned = Some(Quat::from_rotation_y(2.0));
-        for (hitbox, rotation) in [
-            (CAPSULE, None),
-            (CUBOID, None),
-            (CAPSULE.at(Vec3::X * 0.3, tilt), turned),
-            (CUBOID.at(Vec3::X * 0.3, tilt), turned),
+        for (hitbox, rotation, expected_hits) in [
+            (CAPSULE, None, 100..400),
+            (CUBOID, None, 100..450),
+            (CAPSULE.at(Vec3::X * 0.3, tilt), turned, 100..400),
+            (CUBOID.at(Vec3::X * 0.3, tilt), turned, 100..450),
         ] {
             let mut rng = Rng::new(1);
             let mut hits = 0;
@@ -132,7 +132,7 @@ mod tests {
                 assert!((entry.unwrap_or(0.0) - walked.unwrap_or(0.0)).abs() < 0.002);
                 hits += u32::from(entry.is_some());
             }
-            assert!((100..450).contains(&hits), "{hits}");
+            assert!(expected_hits.contains(&hits), "{hits}");
         }
     }
 
