@@ -2,7 +2,7 @@
 
 use zerocopy::{FromBytes, Immutable, KnownLayout, Unaligned};
 
-use crate::Malformed;
+use crate::{BitWriter, Malformed};
 
 /// Reads borrowed bytes from front to back. A read past the end returns an error, and never panics.
 #[derive(Debug, Clone, Copy)]
@@ -96,6 +96,14 @@ impl<'a> Cursor<'a> {
 #[inline]
 pub const fn varint_len(value: u32) -> usize {
     (32 - (value | 1).leading_zeros()).div_ceil(7) as usize
+}
+
+/// Appends `value` to `out` as a varint.
+#[inline]
+pub fn write_varint(value: u32, out: &mut Vec<u8>) {
+    let mut writer = BitWriter::new(out);
+    writer.varint(value);
+    writer.align();
 }
 
 /// Fills a borrowed buffer from the front. The caller must check [`remaining`](Self::remaining) first, because a write past

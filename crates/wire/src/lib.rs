@@ -24,7 +24,7 @@ pub mod table;
 
 pub use any_value::AnyValue;
 pub use bits::{BitReader, BitWriter, bit_length, low_mask};
-pub use bytes::{Cursor, SliceWriter, varint_len};
+pub use bytes::{Cursor, SliceWriter, varint_len, write_varint};
 pub use codec::{Decode, Encode, Encoded, Reader, Writer, decode, decode_with, encode};
 pub use datagram::{DatagramSink, Route};
 pub use delivery::{Audience, Channel};

@@ -24,17 +24,7 @@ namespace Roomcast.Collections
         public static RawItem Read(ref BitReader reader) => new(reader.Borrow(int.MaxValue), reader.Borrow(int.MaxValue));
 
         /// <summary>Compares bytes in the order in which a map sorts its keys.</summary>
-        public static int Compare(ArraySegment<byte> a, ArraySegment<byte> b)
-        {
-            for (int i = 0; i < a.Count && i < b.Count; i++)
-            {
-                if (a[i] != b[i])
-                {
-                    return a[i] - b[i];
-                }
-            }
-            return a.Count - b.Count;
-        }
+        public static int Compare(ArraySegment<byte> a, ArraySegment<byte> b) => a.AsSpan().SequenceCompareTo(b.AsSpan());
 
         public bool HasSameBytes(in RawItem other) => Compare(Key, other.Key) == 0 && Compare(Value, other.Value) == 0;
 

@@ -351,8 +351,7 @@ impl RoomView {
         if !has_ended && self.can_take_refused() {
             return None;
         }
-        let removed =
-            self.state.take_removed_within(self.horizon(), self.active_epoch()?.ticks_per_second)?;
+        let removed = self.state.take_removed(self.horizon(), self.active_epoch()?.ticks_per_second)?;
         Some(self.removed_event(&removed))
     }
 

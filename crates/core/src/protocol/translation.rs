@@ -154,25 +154,23 @@ impl Translation {
         }
         let own = index_of(id);
         let theirs = self.ids(body).server(own).ok_or(Refusal::Unknown)?;
-        let mut out = Vec::new();
         let shapes = (&body.shape(&self.server, theirs), &body.shape(&self.client, own));
-        match self.inbound().transcode(shapes, bytes, &mut out) {
-            Ok(()) => Ok(out),
-            Err(TranscodeError::Unknown) => Err(Refusal::Unknown),
-            Err(TranscodeError::Malformed) => Err(Refusal::Malformed),
-        }
+        self.inbound().transcode_to_vec(shapes, bytes).map_err(|error| match error {
+            TranscodeError::Unknown => Refusal::Unknown,
+            TranscodeError::Malformed => Refusal::Malformed,
+        })
     }
 
     /// Translates a struct that the server has encoded. Returns `None` if it has no form in the client's schema.
     pub(crate) fn struct_to_client(&self, name: &str, bytes: &[u8]) -> Option<Vec<u8>> {
         let &(own, theirs) = self.client_structs.get(name)?;
-        transcode_record(self.inbound(), (theirs, own), bytes)
+        self.inbound().transcode_to_vec((&Shape::Record(theirs), &Shape::Record(own)), bytes).ok()
     }
 
     /// Translates a struct that was recorded. `name` is its name in the server's schema.
     pub(crate) fn struct_to_server(&self, name: &str, bytes: &[u8]) -> Option<Vec<u8>> {
         let &(theirs, own) = self.server_structs.get(name)?;
-        transcode_record(self.outbound(), (own, theirs), bytes)
+        self.outbound().transcode_to_vec((&Shape::Record(own), &Shape::Record(theirs)), bytes).ok()
     }
 
     /// Returns the client's kind and field for the server's.
@@ -273,7 +271,7 @@ impl Translation {
     /// Returns bytes that are not a value of one of the server's shapes: none, unless such a value has no bits.
     fn malformed(&self, shape: &Shape) -> &'static [u8] {
         let copier = Transcoder { from: &self.server, to: &self.server };
-        if copier.transcode((shape, shape), &[], &mut Vec::new()).is_ok() { &[0] } else { &[] }
+        if copier.transcode_to_vec((shape, shape), &[]).is_ok() { &[0] } else { &[] }
     }
 
     /// An input that has no form for the server becomes a malformed one, so that the inputs after it still arrive.
@@ -343,9 +341,4 @@ impl Translation {
         };
         (Field::new(kind, theirs as u8).with(value), false)
     }
-}
-
-fn transcode_record(transcoder: Transcoder<'_>, (from, to): (usize, usize), bytes: &[u8]) -> Option<Vec<u8>> {
-    let mut out = Vec::new();
-    transcoder.transcode((&Shape::Record(from), &Shape::Record(to)), bytes, &mut out).ok().map(|()| out)
 }

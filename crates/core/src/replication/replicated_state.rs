@@ -262,20 +262,11 @@ impl ReplicatedState {
 
     /// Returns the next entity that was reported to the game, and is known to have been despawned or to have
     /// stopped being visible. If there is a `horizon`, a later removal waits.
-    pub(crate) fn take_removed_within(
-        &mut self,
-        horizon: Option<Tick>,
-        timeout_ticks: u16,
-    ) -> Option<EntityRecord> {
+    pub(crate) fn take_removed(&mut self, horizon: Option<Tick>, timeout_ticks: u16) -> Option<EntityRecord> {
         self.records.take_removed(&self.layout, |tick| {
             has_reached(self.newest_confirmed, self.newest, tick, timeout_ticks)
                 && self.complete.is_within(horizon, tick)
         })
-    }
-
-    #[cfg(test)]
-    pub(super) fn take_removed(&mut self, timeout_ticks: u16) -> Option<EntityRecord> {
-        self.take_removed_within(None, timeout_ticks)
     }
 }
 

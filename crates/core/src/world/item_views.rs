@@ -17,16 +17,11 @@ pub(crate) struct ItemTranscoder<'a> {
     pub(crate) value: (&'a Shape, &'a Shape),
 }
 
-fn transcode(transcoder: Transcoder<'_>, shapes: (&Shape, &Shape), bytes: &[u8]) -> Option<Vec<u8>> {
-    let mut out = Vec::new();
-    transcoder.transcode(shapes, bytes, &mut out).ok().map(|()| out)
-}
-
 /// Translates a key only if it translates back to itself. So an enum's fallback never makes two keys equal.
 fn transcode_key(forward: Transcoder<'_>, (from, to): (&Shape, &Shape), key: &[u8]) -> Option<Vec<u8>> {
-    let backward = Transcoder { from: forward.to, to: forward.from };
-    transcode(forward, (from, to), key)
-        .filter(|other| transcode(backward, (to, from), other).as_deref() == Some(key))
+    let other = forward.transcode_to_vec((from, to), key).ok()?;
+    let back = forward.reversed().transcode_to_vec((to, from), &other).ok()?;
+    (back == key).then_some(other)
 }
 
 /// An item in the reader's own schema: its key and its value.
@@ -41,7 +36,7 @@ pub(crate) fn localise<'a>(
         return Some((item.key.into(), item.value.into()));
     };
     let key = key.map_or(Some(Vec::new()), |shapes| transcode_key(transcoder, shapes, item.key))?;
-    Some((key.into(), transcode(transcoder, value, item.value)?.into()))
+    Some((key.into(), transcoder.transcode_to_vec(value, item.value).ok()?.into()))
 }
 
 /// The items of a replicated list. They are decoded when you read them.
@@ -100,8 +95,7 @@ impl<K, V> MapView<'_, K, V> {
             let Some(ItemTranscoder { transcoder, key: Some((theirs, own)), .. }) = self.translation else {
                 return self.items.search(bytes).ok();
             };
-            let outbound = Transcoder { from: transcoder.to, to: transcoder.from };
-            self.items.search(&transcode_key(outbound, (own, theirs), bytes)?).ok()
+            self.items.search(&transcode_key(transcoder.reversed(), (own, theirs), bytes)?).ok()
         });
         self.field.value.decode(&localise(self.items.get(index?)?, self.translation)?.1).ok()
     }

@@ -4,7 +4,7 @@
 use std::cmp::Ordering;
 
 use roomcast_wire::limits::MAX_COLLECTION_BYTES;
-use roomcast_wire::{BitWriter, Cursor, Malformed, varint_len};
+use roomcast_wire::{Cursor, Malformed, varint_len, write_varint};
 
 const RESERVED_ITEMS: usize = 32;
 
@@ -17,16 +17,10 @@ pub struct RawItem<'a> {
     pub value: &'a [u8],
 }
 
-fn write_varint(number: usize, out: &mut Vec<u8>) {
-    let mut writer = BitWriter::new(out);
-    writer.varint(number as u32);
-    writer.align();
-}
-
 impl<'a> RawItem<'a> {
     fn write(self, out: &mut Vec<u8>) {
         for bytes in [self.key, self.value] {
-            write_varint(bytes.len(), out);
+            write_varint(bytes.len() as u32, out);
             out.extend_from_slice(bytes);
         }
     }
@@ -61,7 +55,7 @@ impl<'a> Edit<'a> {
             Self::Remove(index) => (2, index, None),
             Self::Clear => (3, 0, None),
         };
-        write_varint(index << 2 | code, out);
+        write_varint((index << 2 | code) as u32, out);
         if let Some(item) = item {
             item.write(out);
         }

@@ -54,6 +54,17 @@ impl Budget {
 }
 
 impl Transcoder<'_> {
+    /// Returns the transcoder for the other direction.
+    pub fn reversed(self) -> Self {
+        Self { from: self.to, to: self.from }
+    }
+
+    /// Like [`transcode`](Self::transcode), but it returns the value in a new vector.
+    pub fn transcode_to_vec(self, shapes: (&Shape, &Shape), bytes: &[u8]) -> Result<Vec<u8>, TranscodeError> {
+        let mut out = Vec::new();
+        self.transcode(shapes, bytes, &mut out).map(|()| out)
+    }
+
     /// Appends the value in `bytes` to `out`. `shapes` are its shapes in the two schemas. If it fails, `out` is unchanged.
     pub fn transcode(self, shapes: (&Shape, &Shape), bytes: &[u8], out: &mut Vec<u8>) -> Outcome {
         let start = out.len();

@@ -3,7 +3,7 @@
 use arrayvec::ArrayVec;
 use glam::Vec3;
 use roomcast_wire::limits::MAX_INPUT_BYTES;
-use roomcast_wire::{BitWriter, Cursor, EntityId, Malformed, PlayerId, Tick};
+use roomcast_wire::{Cursor, EntityId, Malformed, PlayerId, Tick, write_varint};
 
 use crate::protocol::Refusal;
 use crate::world::Sector;
@@ -53,12 +53,6 @@ impl<'a, T: Item<'a>> Item<'a> for Trailing<T> {
     fn read(cursor: &mut Cursor<'a>) -> Result<Self, Malformed> {
         Ok(Self(if cursor.is_empty() { None } else { Some(T::read(cursor)?) }))
     }
-}
-
-fn write_varint(value: u32, out: &mut Vec<u8>) {
-    let mut writer = BitWriter::new(out);
-    writer.varint(value);
-    writer.align();
 }
 
 pub(super) fn read_float(cursor: &mut Cursor<'_>) -> Result<f32, Malformed> {

@@ -70,7 +70,7 @@ fn run(seed: u64) -> (usize, usize) {
             } else if !(is_active && rng.chance(fault_chance)) {
                 acks.push((now + delay, sequence));
             }
-            fixture.state.take_removed(30);
+            fixture.state.take_removed(None, 30);
             check_values(&fixture, &history, seed);
         }
         for (_, sequence) in acks.extract_if(.., |ack| ack.0 <= now) {

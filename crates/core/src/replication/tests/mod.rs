@@ -167,7 +167,7 @@ fn a_reused_index_is_another_entity_and_late_entries_of_the_old_one_do_not_chang
     let new = fixture.world.spawn(Kind::PLAYER, Vec3::X * 3.0).unwrap();
     fixture.step(true);
     fixture.deliver(&late, true);
-    fixture.state.take_removed(30);
+    fixture.state.take_removed(None, 30);
     assert_eq!((old.index(), fixture.x(old), fixture.x(new)), (new.index(), None, Some(3)));
 }
 
