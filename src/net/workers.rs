@@ -5,8 +5,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::{self, JoinHandle, Thread};
 use std::{fmt, io};
 
-use roomcast_core::room::{WorkQueue, WorkerThread};
+use roomcast_core::room::WorkQueue;
 use roomcast_core::server::SharedResources;
+use roomcast_core::worker_thread::WorkerThread;
 
 /// Keeps the threads that run a game's jobs alive. Each [`Server`](crate::Server) holds one of these.
 ///
@@ -20,7 +21,7 @@ pub struct Workers {
 impl Workers {
     /// Starts a thread for each type of worker that has no running thread.
     pub fn start(shared: &SharedResources) -> io::Result<Self> {
-        let thread_of = |queue: &Arc<WorkQueue>| queue.thread_or_start(|| OsThread::spawn(queue.clone()));
+        let thread_of = |queue: &Arc<WorkQueue>| queue.thread.get_or_start(|| OsThread::spawn(queue.clone()));
         Ok(Self { threads: shared.work_queues().iter().map(thread_of).collect::<io::Result<_>>()? })
     }
 

@@ -23,10 +23,11 @@ pub use crate::reliability::{LinkStats, SendError};
 pub use crate::rng::Rng;
 pub use crate::room::{
     App, EffectCounts, EffectPool, Game, Hit, HitError, HitRules, Hitbox, Job, JobError, Joiner, ListMut,
-    MapMut, Movement, Rewind, Rewound, Room, Struck, Subscription, Timer, To, Weapon, WorkError,
+    MapMut, Movement, Rewind, Rewound, Room, Struck, Subscription, Timer, To, Weapon,
 };
 pub use crate::server::{Config, ConfigError};
 pub use crate::simulator::{Conditions, SimClient, Simulator, Traffic};
+pub use crate::worker_thread::WorkError;
 pub use crate::world::{
     FarDetail, FarDetailError, Field, Kind, ListView, MapView, Schema, Sector, SectorChange, Sectors,
     SectorsError, Subject, Team, WorldError,

@@ -9,6 +9,7 @@
 pub mod pool;
 pub mod rate_limiter;
 mod rng;
+pub mod worker_thread;
 
 pub mod netcode;
 pub mod reliability;
@@ -19,6 +20,8 @@ pub mod protocol;
 pub mod replication;
 
 pub mod client;
+pub mod saves;
+
 pub mod room;
 
 pub mod server;

@@ -1,7 +1,7 @@
 //! Reads the attributes that give clients authority: relayed packets, and entities that clients own.
 
 use roomcast_wire::limits::{DEFAULT_SPAWNS_PER_PLAYER, DEFAULT_SPAWNS_PER_ROOM, MAX_ENTITIES};
-use roomcast_wire::table::{RelayTo, SpawnQuota};
+use roomcast_wire::table::{OwnerLeaves, RelayTo, SpawnQuota};
 
 use crate::keywords::{OWNER_LEAVES, OWNERSHIPS, RELAYS};
 use crate::model::{Authority, Direction, Relay};
@@ -35,7 +35,7 @@ impl SchemaReader<'_> {
         self.checker.choice(element, "write", &[("server", false), ("owner", true)])
     }
 
-    pub(crate) fn authority(&mut self, entity: &Element, is_player: bool) -> Authority {
+    pub(crate) fn authority(&mut self, entity: &Element, is_player: bool, is_saved: bool) -> Authority {
         let default = Authority::default();
         if is_player {
             for attribute in AUTHORITY_ATTRIBUTES.iter().filter_map(|name| entity.get(name)) {
@@ -62,7 +62,8 @@ impl SchemaReader<'_> {
             owner_leaves: self
                 .checker
                 .choice(entity, "owner-leaves", &OWNER_LEAVES)
-                .unwrap_or(default.owner_leaves),
+                // Every owner leaves when the room closes, and that must not delete a saved entity.
+                .unwrap_or(if is_saved { OwnerLeaves::Keep } else { default.owner_leaves }),
         }
     }
 }

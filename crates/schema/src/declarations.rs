@@ -40,12 +40,20 @@ pub(crate) fn read(root: &Element, stem: &str) -> Result<(Model, Vec<Fault>), Ve
         reader.call(id, name, element);
     }
     reader.entities(tagged("entity").collect());
+    if let Some(room) = root.children.iter().find(|element| element.tag == "room") {
+        reader.room_state(room);
+    }
     let SchemaReader { checker: Checker { faults, mut warnings }, mut model, .. } = reader;
     if !faults.is_empty() {
         return Err(faults);
     }
     model.description = describe::encoded(&model);
-    if model.description.is_empty() {
+    if model.description.is_empty() && model.saves_anything() {
+        return Err(vec![Fault::new(
+            root.at,
+            "the schema is too large to describe, so nothing in it can be saved",
+        )]);
+    } else if model.description.is_empty() {
         let message =
             "the schema is too large to describe, so it works only with peers of the same fingerprint";
         warnings.push(Fault::new(root.at, message));

@@ -20,12 +20,13 @@ const DEFAULT_AXES: [Steps; 3] = [Steps { min: -500.0, max: 500.0, precision: 0.
 /// The default precision of a rotation, which is about a tenth of a degree.
 const DEFAULT_ROTATION_PRECISION: f64 = 0.001;
 
-fn position(axes: [Steps; 3], is_written_by_owner: bool) -> Field {
+fn position(axes: [Steps; 3], is_written_by_owner: bool, is_saved: bool) -> Field {
     Field {
         name: "position".into(),
         ty: Type::Vector(Some(axes)),
         audience: Audience::Everyone,
         is_written_by_owner,
+        is_saved,
         default: None,
     }
 }
@@ -52,9 +53,10 @@ impl<'a> SchemaReader<'a> {
             Some(index) => declared[..=index].rotate_right(1),
             None => self.model.entities.push(Entity {
                 name: "Player".into(),
-                fields: vec![position(DEFAULT_AXES, false)],
+                fields: vec![position(DEFAULT_AXES, false, false)],
                 audience: Audience::Everyone,
                 everywhere: false,
+                is_saved: false,
                 authority: Authority::default(),
             }),
         }
@@ -69,11 +71,15 @@ impl<'a> SchemaReader<'a> {
     }
 
     fn entity(&mut self, kind: &str, element: &'a Element) -> Entity {
-        let attributes = [&["name", "audience", "everywhere", "write"][..], &AUTHORITY_ATTRIBUTES].concat();
+        let attributes =
+            [&["name", "audience", "everywhere", "write", "saved"][..], &AUTHORITY_ATTRIBUTES].concat();
         self.checker.allow_attributes(element, &attributes);
         let is_player = self.model.entities.is_empty();
         let owner_writes_all = self.is_written_by_owner(element).unwrap_or(false);
         let owner_writes_position = owner_writes_all && !is_player;
+        let saves_all = self.checker.flag(element, "saved");
+        // A player's position belongs to one room, so a player keeps it only if that field says so.
+        let is_saved = saves_all && !is_player;
         let mut taken = HashSet::new();
         let mut declared_position = None;
         let mut fields = Vec::new();
@@ -93,20 +99,24 @@ impl<'a> SchemaReader<'a> {
                     self.checker.report(default.at, "a spawn gives the position; remove `default`");
                 }
                 let is_written_by_owner = write.unwrap_or(owner_writes_position);
+                let is_saved = self.is_saved(child, is_saved);
                 declared_position = self.position_type(child, audience).map(|ty| Field {
                     name,
                     ty,
                     audience,
                     is_written_by_owner,
+                    is_saved,
                     default: None,
                 });
             } else if matches!(&*child.tag, "list" | "map") {
                 let ty = self.collection(&item_name(kind, &name), child);
+                let is_saved = self.is_saved(child, saves_all);
                 fields.extend(ty.map(|ty| Field {
                     name,
                     ty,
                     audience,
                     is_written_by_owner: false,
+                    is_saved,
                     default: None,
                 }));
             } else if let Some(ty) = self.field_type(child) {
@@ -116,12 +126,14 @@ impl<'a> SchemaReader<'a> {
                     ty,
                     audience,
                     is_written_by_owner: write.unwrap_or(owner_writes_all),
+                    is_saved: self.is_saved(child, saves_all),
                 });
             }
         }
         fields.insert(
             0,
-            declared_position.unwrap_or_else(|| position(self.player_axes(), owner_writes_position)),
+            declared_position
+                .unwrap_or_else(|| position(self.player_axes(), owner_writes_position, is_saved)),
         );
 
         self.check_parent(element, &fields);
@@ -132,13 +144,10 @@ impl<'a> SchemaReader<'a> {
         }
         let audience = self.audience(element);
         let everywhere = self.checker.flag(element, "everywhere");
-        Entity {
-            name: kind.into(),
-            fields,
-            audience,
-            everywhere,
-            authority: self.authority(element, is_player),
-        }
+        let authority = self.authority(element, is_player, is_saved);
+        let entity = Entity { name: kind.into(), fields, audience, everywhere, is_saved, authority };
+        self.check_saved(element, &entity, is_player);
+        entity
     }
 
     fn check_parent(&mut self, element: &Element, fields: &[Field]) {

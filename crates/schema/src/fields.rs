@@ -53,8 +53,11 @@ fn attributes_of(tag: &str, container: Container) -> Vec<&'static str> {
         _ if Int::from_tag(tag).is_some() => &["min", "max"],
         _ => &[],
     };
-    let shared: &[&str] =
-        if container == Container::Entity { &["name", "audience", "write"] } else { &["name", "optional"] };
+    let shared: &[&str] = if container == Container::Entity {
+        &["name", "audience", "write", "saved"]
+    } else {
+        &["name", "optional"]
+    };
     let has_default = TAGS_WITH_DEFAULTS.contains(&tag) || Int::from_tag(tag).is_some();
     [shared, own, if has_default { &["default"] } else { &[] }].concat()
 }
@@ -102,6 +105,7 @@ impl<'a> SchemaReader<'a> {
                     ty,
                     audience: Audience::Everyone,
                     is_written_by_owner: false,
+                    is_saved: false,
                     default,
                 });
             }

@@ -38,6 +38,7 @@ mod reader;
 mod room;
 mod runtime;
 mod rust;
+mod saves;
 mod text;
 mod validate;
 mod xml;
@@ -126,7 +127,9 @@ impl Definition {
         let was = &older.model;
         let is_same = older.fingerprint() == self.fingerprint();
         let mut changes = breaking_changes(&describe(was), &describe(&self.model));
-        if !is_same && *name != was.name {
+        changes.extend(saves::no_longer_saved(was, &self.model));
+        // A store keeps saves under the name of their schema.
+        if *name != was.name && (!is_same || was.saves_anything()) {
             changes.push(format!("the schema's name changed from {:?} to {name:?}", was.name));
         }
         if !is_same && (description.is_empty() || was.description.is_empty()) {

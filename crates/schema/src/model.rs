@@ -24,6 +24,8 @@ pub(crate) struct Model {
     pub(crate) entities: Vec<Entity>,
     pub(crate) effects: Vec<Effect>,
     pub(crate) room: Option<RoomSettings>,
+    /// The record that holds the game's own state in a saved room.
+    pub(crate) room_state: Option<usize>,
 }
 
 /// An effect pool.
@@ -40,6 +42,7 @@ pub(crate) struct Effect {
 pub(crate) struct RoomSettings {
     pub(crate) max_players: Option<usize>,
     pub(crate) grace_seconds: Option<u64>,
+    pub(crate) is_saved: bool,
 }
 
 /// Whether the server relays a packet.
@@ -133,6 +136,7 @@ pub(crate) struct Field {
     pub(crate) audience: Audience,
     /// Whether the client that owns the entity may set the field.
     pub(crate) is_written_by_owner: bool,
+    pub(crate) is_saved: bool,
     pub(crate) default: Option<Literal>,
 }
 
@@ -143,6 +147,8 @@ pub(crate) struct Entity {
     pub(crate) fields: Vec<Field>,
     pub(crate) audience: Audience,
     pub(crate) everywhere: bool,
+    /// Whether its room saves it. It is `false` for the players' kind, whose saved fields belong to their clients.
+    pub(crate) is_saved: bool,
     pub(crate) authority: Authority,
 }
 

@@ -13,13 +13,14 @@ const MAX_LIFETIME_MS: i128 = 3_600_000;
 
 impl SchemaReader<'_> {
     pub(crate) fn room(&mut self, element: &Element) {
-        self.checker.allow_attributes(element, &["max-players", "grace-seconds"]);
+        self.checker.allow_attributes(element, &["max-players", "grace-seconds", "saved", "state"]);
         self.checker.require_no_children(element);
         let max_players = self.checker.integer(element, "max-players", (1, MAX_PLAYERS as i128));
         let grace = self.checker.integer(element, "grace-seconds", (0, MAX_GRACE_PERIOD.as_secs().into()));
         let settings = RoomSettings {
             max_players: max_players.map(|max| max as usize),
             grace_seconds: grace.map(|seconds| seconds as u64),
+            is_saved: self.checker.flag(element, "saved"),
         };
         if self.model.room.replace(settings).is_some() {
             self.checker.report(element.at, "a schema has one <room>; put all the settings in the first");

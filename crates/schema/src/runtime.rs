@@ -70,6 +70,7 @@ impl Definition {
             .relays(leak(relays))
             .effects(leak(effects))
             .grace_seconds(room.grace_seconds.unwrap_or(default_grace.as_secs()));
+        let schema = if model.saves_rooms() { schema.saved_rooms(model.room_state_name()) } else { schema };
         room.max_players.map_or(schema, |max| schema.max_players(max))
     }
 }
@@ -84,6 +85,7 @@ fn kind(model: &Model, entity: &'static Entity) -> KindDef {
     KindDef {
         audience: entity.audience,
         everywhere: entity.everywhere,
+        is_saved: entity.is_saved,
         client_spawns,
         ownership,
         owner_leaves,
@@ -98,6 +100,7 @@ fn field(model: &Model, field: &'static Field) -> FieldDef {
         initial: field.default.as_ref().map(|_| leak(model.initial_components(field))),
         audience: field.audience,
         is_written_by_owner: field.is_written_by_owner,
+        is_saved: field.is_saved,
         is_parent: matches!(field.ty, Type::Parent),
         numbers: model.writable_numbers(field).map(leak),
     }

@@ -147,10 +147,10 @@ impl RustGenerator<'_> {
             "/// What the server and its clients agree on.
             pub const SCHEMA: rc::Schema = rc::Schema::new({name:?}, {fingerprint:#018x}, &["
         ));
-        for Entity { name, fields, audience, everywhere, authority } in &self.model.entities {
+        for Entity { name, fields, audience, everywhere, is_saved, authority } in &self.model.entities {
             self.code.add(format!("table::KindDef::new({name:?}, &["));
             for field in fields {
-                let Field { name, ty, audience, is_written_by_owner, default } = field;
+                let Field { name, ty, audience, is_written_by_owner, is_saved, default } = field;
                 let initial = default
                     .as_ref()
                     .map(|_| format!(".initial(&{:?})", self.model.initial_components(field)));
@@ -162,12 +162,18 @@ impl RustGenerator<'_> {
                 let numbers =
                     self.model.writable_numbers(field).map(|numbers| format!(".one_of(&{numbers:?})"));
                 let numbers = numbers.unwrap_or_default();
+                let saved = if *is_saved { ".saved()" } else { "" };
                 self.code.add(format!(
-                    "table::FieldDef::new({name:?}, table::FieldType::{ty}){seen_by}{write}{numbers}{parent}{initial},"
+                    "table::FieldDef::new({name:?}, table::FieldType::{ty}){seen_by}{write}{numbers}{parent}{initial}{saved},"
                 ));
             }
             let everywhere = if *everywhere { ".everywhere()" } else { "" };
-            self.code.add(format!("]){}{everywhere}{},", seen_by(*audience), authority_calls(*authority)));
+            let saved = if *is_saved { ".saved()" } else { "" };
+            self.code.add(format!(
+                "]){}{everywhere}{saved}{},",
+                seen_by(*audience),
+                authority_calls(*authority)
+            ));
         }
         self.code.add(format!("]){};", self.schema_calls()));
     }
@@ -193,6 +199,7 @@ impl RustGenerator<'_> {
             list("effects", self.model.effects.iter().map(effect).collect()),
             room.max_players.map(|max| format!(".max_players({max})")),
             room.grace_seconds.map(|seconds| format!(".grace_seconds({seconds})")),
+            self.model.saves_rooms().then(|| format!(".saved_rooms({:?})", self.model.room_state_name())),
             (*version > 1).then(|| format!(".versions({version}, {oldest_version})")),
             list("described", byte_lines(description)),
         ];

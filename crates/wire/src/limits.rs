@@ -628,6 +628,46 @@ pub const MAX_SWARM_SECONDS: u64 = 7 * 24 * 3600;
 /// delayed datagrams in memory.
 pub const MAX_SWARM_DELAY_MS: u64 = 10_000;
 
+// Saves
+
+/// The most bytes in the saved lists and maps of one player or entity together, and in a game's own saved state. It is
+/// four full lists.
+pub const MAX_SAVE_BYTES: usize = 1 << 20;
+
+/// The most bytes in the saved lists and maps of all the entities of one room, apart from its players. A room is restored
+/// between two ticks, and this much takes a few milliseconds.
+pub const MAX_ROOM_SAVE_BYTES: usize = 16 << 20;
+
+/// How long a room collects changes before it commits them, unless a game waits for them or a player has left. It leaves
+/// most of a second for the store.
+pub const COMMIT_INTERVAL: Duration = Duration::from_millis(200);
+
+/// The pause before a commit that has failed is tried again.
+pub const COMMIT_RETRY: Duration = Duration::from_millis(250);
+
+/// How long a room plays on while its changes are not durable. It covers the failover of a database. The room then closes,
+/// and the server keeps trying to commit them.
+pub const MAX_STORE_OUTAGE: Duration = Duration::from_secs(30);
+
+/// How long a server that is stopping keeps trying to commit. After that, the changes are lost, as in a crash.
+pub const LAST_COMMIT_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// How long a login waits for the store to load a player or a room.
+pub const LOAD_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// The most requests that wait for the store. It allows a load and a release for each player that a server can hold.
+pub const MAX_STORE_REQUESTS: usize = 2 * MAX_PLAYERS;
+
+/// The most callbacks that wait in one room for its changes to become durable.
+pub const MAX_SAVE_WAITERS: usize = 1 << 16;
+
+/// How long a handover waits for a room's jobs, so that their results are part of what is handed over.
+pub const HANDOVER_JOB_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// The shortest time for which a room that was handed over keeps the place of a player who has not arrived. It is as long
+/// as a client waits to enter a room.
+pub const HANDOVER_GRACE_PERIOD: Duration = Duration::from_secs(15);
+
 // Jobs, recordings and the map
 
 /// The most jobs of one room that have not returned a result. It allows sixteen for each of 501 players.

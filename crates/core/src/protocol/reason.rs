@@ -55,6 +55,9 @@ reasons! {
     RoomMoved = 18, "room_moved", "another server has taken over the room; join it again";
     Unavailable = 19, "unavailable", "the server could not reach its directory, or the player's last room is still saving; try again";
     LoginMoved = 20, "login_moved", "the same client logged in elsewhere while this server was cut off from its directory";
+    StoreUnavailable = 21, "store_unavailable", "the server cannot use its store of saved data; try again later";
+    SaveUnreadable = 22, "save_unreadable", "the server cannot read the saved data, and has left it as it is; its log has the cause";
+    Fenced = 23, "fenced", "another server has loaded this room's saved data, so its last changes here are discarded; join again";
 }
 
 impl Reason {

@@ -3,9 +3,11 @@
 use std::any::{Any, TypeId};
 use std::sync::Arc;
 
-use super::worker::{WorkError, WorkQueue, WorkerFactory};
+use super::worker::{WorkQueue, WorkerFactory};
 use super::{Game, Room};
 use crate::protocol::Translation;
+use crate::saves::Migration;
+use crate::worker_thread::WorkError;
 use crate::world::{Layout, Schema};
 
 type OpenRoom = dyn Fn(&mut Room) -> Box<dyn Game> + Send + Sync;
@@ -21,6 +23,11 @@ pub struct App {
     pub(super) recorded_schema: Option<Arc<Translation>>,
     pub(super) open: Arc<OpenRoom>,
     workers: Vec<WorkerFactory>,
+    /// In the order of their versions.
+    #[doc(hidden)]
+    pub migrations: Vec<Migration>,
+    /// Whether the game saves nothing unless the config names a store.
+    pub(crate) is_store_optional: bool,
 }
 
 impl App {
@@ -38,6 +45,8 @@ impl App {
             schema,
             open: Arc::new(open),
             workers: Vec::new(),
+            migrations: Vec::new(),
+            is_store_optional: false,
         }
     }
 
@@ -55,6 +64,29 @@ impl App {
         self.workers.retain(|factory| factory.worker_type != worker_type);
         self.workers.push(WorkerFactory { worker_type, make: Arc::new(move || Ok(Box::new(make()?))) });
         self
+    }
+
+    /// Adds a function that rewrites the saves from before `version` of the schema. A server refuses to start after a
+    /// change that would lose saved data, unless the game has such a migration.
+    ///
+    /// `migrate` takes and returns the JSON text of one saved player, entity or room state, such as
+    /// `{"kind":"Player","fields":{"coins":5}}`. It runs on the store's thread, each time that an old save is loaded.
+    #[must_use]
+    pub fn migration(
+        mut self,
+        version: u32,
+        migrate: impl Fn(&str) -> Result<String, WorkError> + Send + Sync + 'static,
+    ) -> Self {
+        let position = self.migrations.partition_point(|earlier| earlier.version <= version);
+        self.migrations.insert(position, Migration { version, migrate: Arc::new(migrate) });
+        self
+    }
+
+    /// Makes a demo game save nothing unless the config names a store.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn store_is_optional(self) -> Self {
+        Self { is_store_optional: true, ..self }
     }
 
     /// Creates an empty queue for each type of worker.

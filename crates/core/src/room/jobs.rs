@@ -23,9 +23,10 @@ use roomcast_wire::limits::{
 use roomcast_wire::{Decode, Encode, decode, encode};
 
 use super::panics::catch_panic;
-use super::worker::{Task, WorkError};
+use super::worker::Task;
 use super::{Game, JobOutcome, Room};
 use crate::protocol::truncate_detail;
+use crate::worker_thread::WorkError;
 use crate::world::Rules;
 
 /// Work that may block, such as a database query. See [`Room::start_job`].

@@ -60,7 +60,7 @@ pub use self::panics::Panicked;
 use self::pools::RoomPools;
 pub(crate) use self::pools::SharedPools;
 pub use self::runner::Runner;
-pub use self::worker::{WorkError, WorkQueue, WorkerThread};
+pub use self::worker::WorkQueue;
 use crate::netcode::RoomName;
 use crate::protocol::{PendingCalls, Translation};
 use crate::rate_limiter::RateLimiter;

@@ -2,16 +2,13 @@
 //! and the simulator does so between its steps.
 
 use std::any::{Any, TypeId};
-use std::error::Error;
-use std::sync::{Arc, Mutex, PoisonError, RwLock, Weak};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use crossbeam_queue::ArrayQueue;
 use roomcast_wire::limits::{JOBS_RESERVED_FOR_SAVES, MAX_JOBS_PER_WORKER};
 
 use super::panics::catch_panic;
-
-/// Any error from a worker. `?` converts any error type to it, and `.into()` converts a string.
-pub type WorkError = Box<dyn Error + Send + Sync>;
+use crate::worker_thread::{ThreadSlot, WorkError};
 
 pub(super) type Task = Box<dyn FnOnce(&mut WorkerSlot) + Send>;
 
@@ -45,44 +42,21 @@ impl WorkerSlot {
     }
 }
 
-/// The host's thread that runs the jobs of a [`WorkQueue`].
-pub trait WorkerThread: Send + Sync {
-    /// Called after a job is queued. It must not block.
-    fn wake(&self);
-
-    /// Waits for the queued jobs, and ends the thread.
-    fn stop(&self);
-}
-
 /// A bounded lock-free queue of jobs, and the worker that runs them.
 pub struct WorkQueue {
     pub(super) worker_type: TypeId,
     tasks: ArrayQueue<Task>,
     /// Only the thread that runs the jobs locks this. A room never does.
     slot: Mutex<WorkerSlot>,
-    /// The write lock is taken only while a server starts, so rooms do not wait for each other here.
-    thread: RwLock<Option<Weak<dyn WorkerThread>>>,
+    /// The thread that runs the jobs.
+    pub thread: ThreadSlot,
 }
 
 impl WorkQueue {
     pub(super) fn new(WorkerFactory { worker_type, make }: WorkerFactory) -> Self {
         let tasks = ArrayQueue::new(MAX_JOBS_PER_WORKER + JOBS_RESERVED_FOR_SAVES);
         let slot = WorkerSlot { make, worker: None };
-        Self { worker_type, tasks, slot: slot.into(), thread: RwLock::new(None) }
-    }
-
-    /// Returns the queue's thread. If nobody holds one, `start` creates it.
-    pub fn thread_or_start<E>(
-        &self,
-        start: impl FnOnce() -> Result<Arc<dyn WorkerThread>, E>,
-    ) -> Result<Arc<dyn WorkerThread>, E> {
-        let mut current = self.thread.write().unwrap_or_else(PoisonError::into_inner);
-        if let Some(thread) = current.as_ref().and_then(Weak::upgrade) {
-            return Ok(thread);
-        }
-        let thread = start()?;
-        *current = Some(Arc::downgrade(&thread));
-        Ok(thread)
+        Self { worker_type, tasks, slot: slot.into(), thread: ThreadSlot::default() }
     }
 
     /// Queues a task, which may exceed the queue's limit by `reserve`.
@@ -91,11 +65,7 @@ impl WorkQueue {
             return None;
         }
         self.tasks.push(task).ok()?;
-        let thread =
-            self.thread.read().unwrap_or_else(PoisonError::into_inner).as_ref().and_then(Weak::upgrade);
-        if let Some(thread) = thread {
-            thread.wake();
-        }
+        self.thread.wake();
         Some(())
     }
 

@@ -9,6 +9,8 @@ use roomcast_wire::limits::{
 };
 
 use crate::netcode::{DEFAULT_PROTOCOL_ID, PrivateKey, RoomName};
+use crate::room::App;
+use crate::saves::StoreAddress;
 
 /// The maximum size of the pool of effects, and of the pool of monsters.
 const MAX_POOL_SLOTS: usize = 1 << 22;
@@ -45,6 +47,8 @@ pub struct Config {
     pub(crate) rate_control: bool,
     #[doc(hidden)]
     pub portable_socket: bool,
+    #[doc(hidden)]
+    pub store: Option<StoreAddress>,
 }
 
 /// The error for a setting that is outside its valid range.
@@ -75,6 +79,7 @@ impl Default for Config {
             room_linger: DEFAULT_ROOM_LINGER,
             rate_control: true,
             portable_socket: false,
+            store: None,
         }
     }
 }
@@ -131,6 +136,23 @@ impl Config {
     /// random key at each start.
     pub fn key(self, key: PrivateKey) -> Self {
         Self { key: Some(key), ..self }
+    }
+
+    /// Sets where saved data lives: `sqlite:FILE`, a `postgres://` URL, or `none` to save nothing. By default, a game that
+    /// saves anything uses a SQLite file in the working folder, which is named after its schema.
+    pub fn store(self, address: impl Into<String>) -> Self {
+        Self { store: Some(StoreAddress(address.into())), ..self }
+    }
+
+    /// Returns the store that an app uses with these settings.
+    #[doc(hidden)]
+    pub fn store_for(&self, app: &App) -> Option<StoreAddress> {
+        let default = || {
+            let name = app.schema.name().replace(|c: char| !(c.is_alphanumeric() || c == '-'), "_");
+            (!app.is_store_optional).then(|| StoreAddress(format!("sqlite:{name}.sqlite")))
+        };
+        let address = self.store.clone().or_else(default);
+        address.filter(|address| app.schema.saves_anything() && !address.0.eq_ignore_ascii_case("none"))
     }
 
     pub(super) fn check_public_addresses(&self) -> Result<(), ConfigError> {

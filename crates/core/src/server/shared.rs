@@ -7,6 +7,7 @@ use super::stats::PoolStats;
 use super::{Config, ConfigError, SessionSlot};
 use crate::pool::SlotPool;
 use crate::room::{App, Spool, WorkQueue};
+use crate::saves::StoreQueue;
 
 /// What the event loops of one server share: the session slots, the job queues and the recorder's buffers.
 ///
@@ -18,13 +19,21 @@ pub struct SharedResources {
     pub(super) slots: SlotPool<SessionSlot>,
     pub(super) work_queues: Arc<[Arc<WorkQueue>]>,
     pub(super) spool: Option<Arc<Spool>>,
+    pub(super) store: Option<Arc<StoreQueue>>,
 }
 
 impl SharedResources {
     /// Allocates a session slot for each of the config's `max_players`, and a queue for each of the app's workers.
     pub fn new(app: &App, config: &Config) -> Result<Self, ConfigError> {
         config.check()?;
-        Ok(Self { slots: SessionSlot::pool(config.max_players), work_queues: app.work_queues(), spool: None })
+        let store =
+            config.store_for(app).map(|address| StoreQueue::new(address, app.schema, app.migrations.clone()));
+        Ok(Self {
+            slots: SessionSlot::pool(config.max_players),
+            work_queues: app.work_queues(),
+            spool: None,
+            store,
+        })
     }
 
     /// Returns how many session slots are in use. Connections, reservations and players who may resume each hold one.
@@ -36,6 +45,12 @@ impl SharedResources {
     #[doc(hidden)]
     pub fn record_to(&mut self, spool: Arc<Spool>) {
         self.spool = Some(spool);
+    }
+
+    /// Returns the queue of the store, if the server saves anything.
+    #[doc(hidden)]
+    pub fn store(&self) -> Option<&Arc<StoreQueue>> {
+        self.store.as_ref()
     }
 
     #[doc(hidden)]

@@ -112,6 +112,8 @@ pub struct ServerStats {
     pub monsters: PoolStats,
     /// The buffers for reliable messages, in bytes.
     pub buffer_bytes: PoolStats,
+    /// The age of the oldest change to saved data that is not durable yet.
+    pub oldest_unsaved: Duration,
 }
 
 impl AddAssign for ServerStats {
@@ -127,6 +129,7 @@ impl AddAssign for ServerStats {
         self.effects += other.effects;
         self.monsters += other.monsters;
         self.buffer_bytes += other.buffer_bytes;
+        self.oldest_unsaved = self.oldest_unsaved.max(other.oldest_unsaved);
     }
 }
 

@@ -18,14 +18,16 @@ pub struct RawItem<'a> {
 }
 
 impl<'a> RawItem<'a> {
-    fn write(self, out: &mut Vec<u8>) {
+    /// Appends the item to `out`.
+    pub fn write(self, out: &mut Vec<u8>) {
         for bytes in [self.key, self.value] {
             write_varint(bytes.len() as u32, out);
             out.extend_from_slice(bytes);
         }
     }
 
-    fn read(cursor: &mut Cursor<'a>) -> Result<Self, Malformed> {
+    /// Reads one item.
+    pub fn read(cursor: &mut Cursor<'a>) -> Result<Self, Malformed> {
         Ok(Self { key: cursor.prefixed()?, value: cursor.prefixed()? })
     }
 

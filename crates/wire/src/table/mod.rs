@@ -32,6 +32,8 @@ pub struct FieldDef {
     pub is_parent: bool,
     #[doc(hidden)]
     pub initial: Option<&'static [u32]>,
+    #[doc(hidden)]
+    pub is_saved: bool,
 }
 
 impl FieldDef {
@@ -45,6 +47,7 @@ impl FieldDef {
             numbers: None,
             is_parent: false,
             initial: None,
+            is_saved: false,
         }
     }
 
@@ -76,6 +79,13 @@ impl FieldDef {
         self
     }
 
+    /// Saves the field. Only generated code can do this, because a store needs the schema's description.
+    #[doc(hidden)]
+    pub const fn saved(mut self) -> Self {
+        self.is_saved = true;
+        self
+    }
+
     /// Makes this field hold the entity's parent, which carries it.
     ///
     /// # Panics
@@ -98,6 +108,8 @@ pub struct KindDef {
     pub audience: Audience,
     #[doc(hidden)]
     pub everywhere: bool,
+    #[doc(hidden)]
+    pub is_saved: bool,
     #[doc(hidden)]
     pub client_spawns: Option<SpawnQuota>,
     #[doc(hidden)]
@@ -134,6 +146,7 @@ impl KindDef {
             fields,
             audience: Audience::Everyone,
             everywhere: false,
+            is_saved: false,
             client_spawns: None,
             ownership: Ownership::Fixed,
             owner_leaves: OwnerLeaves::Despawn,
@@ -149,6 +162,13 @@ impl KindDef {
     /// Makes the kind visible from every sector. Use it for global state, such as a scoreboard.
     pub const fn everywhere(mut self) -> Self {
         self.everywhere = true;
+        self
+    }
+
+    /// Saves the entities of this kind with their room.
+    #[doc(hidden)]
+    pub const fn saved(mut self) -> Self {
+        self.is_saved = true;
         self
     }
 
@@ -232,6 +252,11 @@ pub struct Schema {
     pub max_players: Option<usize>,
     #[doc(hidden)]
     pub grace_period: Duration,
+    #[doc(hidden)]
+    pub saves_rooms: bool,
+    /// The name of the struct that holds the game's own state in a saved room.
+    #[doc(hidden)]
+    pub room_state: Option<&'static str>,
 }
 
 impl Schema {
@@ -264,6 +289,8 @@ impl Schema {
             effects: &[],
             max_players: None,
             grace_period: Duration::ZERO,
+            saves_rooms: false,
+            room_state: None,
         }
     }
 
@@ -321,6 +348,20 @@ impl Schema {
     pub const fn grace_seconds(mut self, seconds: u64) -> Self {
         self.grace_period = Duration::from_secs(seconds);
         self
+    }
+
+    /// Saves each room. `state` names the struct that holds the game's own state.
+    #[doc(hidden)]
+    pub const fn saved_rooms(mut self, state: Option<&'static str>) -> Self {
+        self.saves_rooms = true;
+        self.room_state = state;
+        self
+    }
+
+    /// Returns whether the game saves its players or its rooms.
+    #[doc(hidden)]
+    pub fn saves_anything(&self) -> bool {
+        self.saves_rooms || self.kinds[0].fields.iter().any(|field| field.is_saved)
     }
 
     #[doc(hidden)]
