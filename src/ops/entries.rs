@@ -29,6 +29,8 @@ pub(super) enum LoopEvent {
     /// A request, with the index of the loop that holds the session.
     Request(usize, Box<EntryRequest>),
     LoginsEnded(Vec<ClientId>),
+    /// A login that has arrived with a room, and the index of its loop.
+    LoginRestored(usize, ClientId),
 }
 
 /// Sends a loop's new events to [`serve`]. It runs on the loop's thread, after each tick.
@@ -36,6 +38,9 @@ pub(super) fn forward(index: usize, core: &mut ServerCore, events: &UnboundedSen
     // If the receiver has gone, the server is stopping.
     for request in core.take_entry_requests() {
         let _ = events.send(LoopEvent::Request(index, Box::new(request)));
+    }
+    for client_id in core.take_restored_logins() {
+        let _ = events.send(LoopEvent::LoginRestored(index, client_id));
     }
     let ended = core.take_ended_logins();
     if !ended.is_empty() {
@@ -49,6 +54,9 @@ pub(super) async fn serve(lobby: Arc<Lobby>, mut events: UnboundedReceiver<LoopE
         tokio::spawn(async move {
             match event {
                 LoopEvent::LoginsEnded(clients) => lobby.logins.release_unused(clients).await,
+                LoopEvent::LoginRestored(origin, client_id) => {
+                    claim_restored(&lobby, origin, client_id).await
+                }
                 LoopEvent::Request(origin, request) => {
                     let EntryRequest { id, client_id, schema, question } = *request;
                     let entry = PendingEntry {
@@ -67,6 +75,25 @@ pub(super) async fn serve(lobby: Arc<Lobby>, mut events: UnboundedReceiver<LoopE
                 }
             }
         });
+    }
+}
+
+/// Claims the login of a player who has arrived with its room, so that a login elsewhere evicts that player.
+async fn claim_restored(lobby: &Lobby, origin: usize, client_id: ClientId) {
+    let mut attempt = lobby.logins.begin(client_id);
+    let mut backoff = INITIAL_BACKOFF;
+    loop {
+        let answer = lobby.logins.try_acquire(&mut attempt, origin).await;
+        let is_refused = matches!(answer, Some(EntryAnswer::Refused(..)));
+        let has_login = lobby.loops[origin].ask(move |server| {
+            let core = server.core_mut();
+            if is_refused { core.evict(client_id, Reason::Replaced) } else { core.has_login(client_id) }
+        });
+        if has_login.await.is_ok_and(|has_login| answer.is_some() || !has_login) {
+            return lobby.logins.finish(attempt).await;
+        }
+        sleep(backoff).await;
+        backoff = (2 * backoff).min(MAX_BACKOFF);
     }
 }
 

@@ -38,6 +38,8 @@ impl Failure {
             Self::ROOM_FULL | Self::SERVER_FULL | "too_many_rooms" => Reason::Full,
             "draining" => Reason::Draining,
             "room_failed" => Reason::RoomFailed,
+            "store_unavailable" => Reason::StoreUnavailable,
+            "save_unreadable" => Reason::SaveUnreadable,
             Self::OVERLOADED => Reason::Overloaded,
             Self::WRONG_SCHEMA => Reason::WrongSchema,
             _ => Reason::Unavailable,
@@ -71,6 +73,11 @@ impl From<JoinError> for Failure {
             JoinError::Overloaded => Self::unavailable(Self::OVERLOADED, error),
             JoinError::TooManyReservations | JoinError::TooManyNewRooms => {
                 Self::new(StatusCode::TOO_MANY_REQUESTS, "too_many_requests", error)
+            }
+            JoinError::Loading => Self::unavailable("busy", error),
+            JoinError::StoreUnavailable => Self::unavailable("store_unavailable", error),
+            JoinError::SaveUnreadable => {
+                Self::new(StatusCode::INTERNAL_SERVER_ERROR, "save_unreadable", error)
             }
             JoinError::NotPublic => Self::unavailable(Self::NOT_PUBLIC, error),
             JoinError::Draining => Self::unavailable("draining", error),

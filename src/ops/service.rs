@@ -143,6 +143,7 @@ impl Service {
         let lobby = Arc::new(Lobby::new(
             service.loops.clone(),
             app.schema(),
+            app.schema().saves_rooms && template.shared.store().is_some(),
             options.directory.as_ref(),
             options.config.max_token_lifetime,
             options.connection_timeout,
@@ -236,7 +237,7 @@ async fn run_until_stopped(
         tracing::info!(seconds = drain_timeout.as_secs(), "draining");
         lobby.close();
         // The games' `drain` hooks run even if the deadline is very short.
-        let _ = lobby.loops.ask_all(|server| server.core_mut().drain()).await;
+        let _ = lobby.drain().await;
         tokio::select! {
             () = drain(&lobby) => {}
             () = tokio::time::sleep(drain_timeout) => tracing::warn!("the drain's deadline has passed"),
@@ -270,14 +271,7 @@ async fn close_rooms(lobby: &Lobby) -> Result<(), Failure> {
 
 /// Returns when the rooms have closed, and every client that was joining or leaving has been told the reason.
 async fn drain(lobby: &Lobby) {
-    loop {
-        let is_drained = lobby.loops.ask_all(|server| {
-            server.core_mut().drain();
-            server.core().is_drained()
-        });
-        if is_drained.await.is_ok_and(|answers| !answers.contains(&false)) {
-            return;
-        }
+    while !lobby.drain().await.unwrap_or(false) {
         tokio::time::sleep(DRAIN_POLL).await;
     }
 }

@@ -23,7 +23,7 @@ pub use crate::reliability::{LinkStats, SendError};
 pub use crate::rng::Rng;
 pub use crate::room::{
     App, EffectCounts, EffectPool, Game, Hit, HitError, HitRules, Hitbox, Job, JobError, Joiner, ListMut,
-    MapMut, Movement, Rewind, Rewound, Room, Struck, Subscription, Timer, To, Weapon,
+    MapMut, Movement, Rewind, Rewound, Room, SaveError, SavedState, Struck, Subscription, Timer, To, Weapon,
 };
 pub use crate::server::{Config, ConfigError};
 pub use crate::simulator::{Conditions, SimClient, Simulator, Traffic};

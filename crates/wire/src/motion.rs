@@ -142,6 +142,11 @@ impl MotionScale {
         components[3..6] != [self.velocity.nearest(0.0); 3]
     }
 
+    /// Returns the nearest position that can be stored.
+    pub fn clamp(&self, position: Vec3) -> Vec3 {
+        position.clamp(self.origin.map(|axis| axis.min()).into(), self.origin.map(|axis| axis.max()).into())
+    }
+
     /// Returns the highest possible speed, which is reached when every axis is at its limit.
     pub fn top_speed(&self) -> f32 {
         Vec3::splat(self.velocity.max()).length()

@@ -158,6 +158,12 @@ impl Directory {
         Ok(schemas)
     }
 
+    /// Returns whether another server can take the rooms of clients with this schema.
+    pub(super) async fn has_other_server(&self, schema: SchemaId) -> Result<bool, Failure> {
+        let schemas = self.schemas_for(schema).await?;
+        self.check(self.store()?.has_other_server(&schemas).await)
+    }
+
     /// Returns the vacancies that the other servers with these schemas last published.
     pub(super) async fn vacancies(&self, schemas: &[SchemaId]) -> Result<Vec<Vacancy>, Failure> {
         self.check(self.store()?.vacancies(schemas).await)

@@ -22,6 +22,8 @@ pub(super) const BUSY_PENALTY: usize = 1 << 30;
 
 /// The start of every script. A script's own arguments start at `ARGV[4]`.
 ///
+/// A killed server's lease lasts until it expires, but its subscription ends immediately. So `is_running` checks both.
+///
 /// A command that has timed out still runs when a paused store resumes, so each command carries a deadline.
 pub(super) static PRELUDE: LazyLock<String> = LazyLock::new(|| {
     let [lease, gap, settle, retention] =
@@ -39,6 +41,9 @@ pub(super) static PRELUDE: LazyLock<String> = LazyLock::new(|| {
     redis.call('SET', prefix .. 'heartbeat', 1, 'PX', {gap})
     local settling = math.max(redis.call('PTTL', prefix .. 'settling'), 0)
     local function has_lease(id) return redis.call('EXISTS', prefix .. 'server:' .. id) == 1 end
+    local function is_running(id)
+        return has_lease(id) and redis.call('PUBSUB', 'NUMSUB', prefix .. 'server:' .. id)[2] > 0
+    end
     local function post(to, kind, client_id, stamp)
         local letter = string.format('{{\"%s\":{{\"client_id\":%s,\"stamp\":%s}}}}', kind, client_id, stamp)
         redis.call('PUBLISH', prefix .. 'server:' .. to, letter)
@@ -56,8 +61,6 @@ pub(super) const BUILDS: &str = "
 
 /// Takes the room, whether the room is held here, whether its lease may be passed to another server, and the builds that
 /// may open it. Returns the owner or nil, and the milliseconds to wait before trying again.
-///
-/// A killed server's lease lasts until it expires, but its subscription ends immediately. So the script checks both.
 pub(super) const CLAIM_ROOM: &str = "
     if not has_lease(us) then return lapsed end
     local key = prefix .. 'room:' .. ARGV[4]
@@ -75,7 +78,7 @@ pub(super) const CLAIM_ROOM: &str = "
     for at = 7, #ARGV do
         local load = prefix .. 'load:' .. ARGV[at]
         for _, id in ipairs(redis.call('ZRANGE', load, 0, -1)) do
-            if has_lease(id) and redis.call('PUBSUB', 'NUMSUB', prefix .. 'server:' .. id)[2] > 0 then
+            if is_running(id) then
                 local score = tonumber(redis.call('ZSCORE', load, id))
                 if not best or score < best.score then best = {id = id, load = load, score = score} end
                 break
@@ -171,6 +174,15 @@ pub(super) const RELEASE_ROOMS: &str = "
 pub(super) const LEAVE: &str = "
     redis.call('ZREM', prefix .. 'load:' .. ARGV[4], us)
     redis.call('DEL', prefix .. 'server:' .. us)";
+
+/// Takes builds. Returns whether another server of one of them takes new rooms.
+pub(super) const HAS_OTHER_SERVER: &str = "
+    for at = 4, #ARGV do
+        for _, id in ipairs(redis.call('ZRANGE', prefix .. 'load:' .. ARGV[at], 0, -1)) do
+            if id ~= us and is_running(id) then return 1 end
+        end
+    end
+    return 0";
 
 /// Takes builds. Returns the vacancies of each of their other servers, as JSON.
 pub(super) const VACANCIES: &str = "

@@ -223,6 +223,10 @@ impl Store {
         self.run(scripts::LEAVE, build_id(schema)).await
     }
 
+    pub(super) async fn has_other_server(&self, schemas: &[SchemaId]) -> Result<bool, StoreError> {
+        self.run(scripts::HAS_OTHER_SERVER, build_ids(schemas)).await
+    }
+
     pub(super) async fn vacancies(&self, schemas: &[SchemaId]) -> Result<Vec<Vacancy>, StoreError> {
         let reports: Vec<String> = self.run(scripts::VACANCIES, build_ids(schemas)).await?;
         Ok(reports

@@ -3,6 +3,7 @@
 //! Concurrent joins to a new room all reach the same room. The directory chooses the server, and [`Placements`]
 //! chooses the loop.
 
+mod handover;
 mod local_server;
 mod matchmaking;
 
@@ -21,7 +22,10 @@ use super::logins::Logins;
 use super::loops::Loops;
 use super::placement::{Placement, Placements};
 use crate::host::{Access, JoinError, ReservationRequest, RoomInfo, SchemaFit, SchemaId};
-use crate::{ClientId, ConnectToken, RoomName, Schema, TokenRequest};
+use crate::{ClientId, ConnectToken, RoomName, Schema, Server, TokenRequest};
+
+/// How often a join asks whether its room has been loaded.
+const LOAD_POLL: Duration = Duration::from_millis(10);
 
 /// The result of a successful join.
 pub(super) struct JoinGrant {
@@ -39,11 +43,14 @@ pub(super) enum RoomLocation<'a> {
 pub(super) struct Lobby {
     pub(super) loops: Loops,
     pub(super) schema: Schema,
+    saves_rooms: bool,
     pub(super) directory: Option<Arc<Directory>>,
     pub(super) logins: Logins,
     token_lifetime: Duration,
     connection_timeout: Duration,
     is_closed: AtomicBool,
+    /// Whether the saved rooms are moving to other servers.
+    is_handing_over: AtomicBool,
     /// Whether the Agones fleet is waiting for this server to empty. If so, new rooms and quick matches should use
     /// other servers.
     pub(super) is_surplus: AtomicBool,
@@ -55,6 +62,7 @@ impl Lobby {
     pub(super) fn new(
         loops: Loops,
         schema: Schema,
+        saves_rooms: bool,
         directory_url: Option<&DirectoryUrl>,
         token_lifetime: Duration,
         connection_timeout: Duration,
@@ -64,10 +72,12 @@ impl Lobby {
             logins: Logins::new(loops.clone(), directory.clone()),
             loops,
             schema,
+            saves_rooms,
             directory,
             token_lifetime,
             connection_timeout,
             is_closed: false.into(),
+            is_handing_over: false.into(),
             is_surplus: false.into(),
             placements: Placements::default(),
             quick_match: QuickMatchState::default(),
@@ -155,17 +165,26 @@ impl Lobby {
         });
         let survey = survey.await?;
         let found = survey.iter().position(|each| each.holds_room);
+        let is_handing_over = self.is_handing_over.load(Ordering::Relaxed);
         let local_use = || match found {
             Some(_) => RoomUse::Held,
-            None if placement.is_contested() => RoomUse::Contested,
+            None if placement.is_contested() && !is_handing_over => RoomUse::Contested,
             None => RoomUse::Unused,
         };
         // A resuming player needs no new claim, and so can reconnect while the directory is down.
         if let Some(directory) = &self.directory
             && !survey.iter().any(|each| each.has_player)
-            && let Owner::Other(owner) = directory.owner(room, client.schema, local_use).await?
         {
-            return Ok(RoomLocation::Server(directory, owner));
+            match directory.owner(room, client.schema, local_use).await? {
+                Owner::Other(owner) => return Ok(RoomLocation::Server(directory, owner)),
+                Owner::Us if is_handing_over => {
+                    return Err(Failure::unavailable(
+                        Failure::OWNER_UNREACHABLE,
+                        "the room is moving; try again",
+                    ));
+                }
+                Owner::Us => {}
+            }
         }
         let loads = survey.iter().map(|each| each.load).collect();
         Ok(RoomLocation::Loop(placement.assign(found, loads), placement))
@@ -237,7 +256,7 @@ impl Lobby {
         }
         let lifetime = self.token_lifetime;
         let JoiningClient { is_schema_known, address, .. } = *client;
-        let reserved = self.loops[index].ask(move |server| {
+        let reserve = move |server: &mut Server| {
             let deadline = server.elapsed() + lifetime;
             server.core_mut().reserve(ReservationRequest {
                 client_id,
@@ -247,9 +266,15 @@ impl Lobby {
                 address,
                 deadline,
             })
-        });
+        };
+        let mut reserved = self.loops[index].ask(reserve).await?;
+        // The loop gives up on a load after a few seconds.
+        while reserved == Err(JoinError::Loading) {
+            tokio::time::sleep(LOAD_POLL).await;
+            reserved = self.loops[index].ask(reserve).await?;
+        }
         // A repeated request adds no load, so it does not use the permit.
-        let is_new = reserved.await??;
+        let is_new = reserved?;
         if is_new && let Some(permit) = permit {
             permit.spend();
         }

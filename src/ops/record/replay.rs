@@ -84,7 +84,16 @@ impl Replay {
             ..ReplayReport::default()
         };
         let denied = VecDeque::new();
-        let state = ReplayState { app, setup, runner: None, denied, is_unsent: false, next_tick: 0, report };
+        let state = ReplayState {
+            app,
+            setup,
+            runner: None,
+            denied,
+            loaded: Vec::new(),
+            is_unsent: false,
+            next_tick: 0,
+            report,
+        };
         Ok(Self { entries, state })
     }
 
@@ -143,6 +152,8 @@ struct ReplayState {
     runner: Option<Runner>,
     /// The requests to shared pools that were denied during the next event, and must be denied again.
     denied: VecDeque<u32>,
+    /// What the store had loaded for the room, until it opens.
+    loaded: Vec<u8>,
     /// Whether the room's output was still unsent at the next event, so that it must not be cleared.
     is_unsent: bool,
     /// The tick that is compared next. A difference is attributed to this tick. It is 0 until the room opens.
@@ -159,9 +170,17 @@ impl ReplayState {
             JournalEntry::Denied { request } => self.denied.push_back(request),
             JournalEntry::Unsent => self.is_unsent = true,
             JournalEntry::Opened if self.next_tick == 0 => {
-                let opened = Runner::open_replay(&self.app, self.setup, std::mem::take(&mut self.denied));
+                let opened = Runner::open_replay(
+                    &self.app,
+                    self.setup,
+                    std::mem::take(&mut self.denied),
+                    &std::mem::take(&mut self.loaded),
+                );
                 self.runner = self.record_panic(opened);
                 self.next_tick = 1;
+            }
+            JournalEntry::Event(RoomEvent::Loaded { bytes }) if self.next_tick == 0 => {
+                self.loaded.extend(bytes)
             }
             JournalEntry::Event(event) => self.apply_event(event),
             JournalEntry::State { digest } => {

@@ -174,7 +174,7 @@ impl From<WorldError> for Refusal {
         match error {
             WorldError::NotFound => Self::NotFound,
             WorldError::WrongKind | WorldError::Invalid(_) | WorldError::TooManySpawners => Self::Internal,
-            WorldError::Full | WorldError::CollectionFull => Self::Exhausted,
+            WorldError::Full | WorldError::CollectionFull | WorldError::SaveTooLarge => Self::Exhausted,
         }
     }
 }

@@ -42,7 +42,11 @@ impl ClientSpawns {
         self.counts.get(&(kind.0, client)).copied().unwrap_or(0)
     }
 
-    fn add(&mut self, entity: EntityId, kind: Kind, client: ClientId) {
+    pub(super) fn spawned_by(&self, entity: EntityId) -> Option<ClientId> {
+        *self.spawned_by.get(entity.index())?
+    }
+
+    pub(super) fn add(&mut self, entity: EntityId, kind: Kind, client: ClientId) {
         self.spawned_by.resize(self.spawned_by.len().max(entity.index() + 1), None);
         self.spawned_by[entity.index()] = Some(client);
         for counted in [None, Some(client)] {

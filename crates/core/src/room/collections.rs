@@ -53,7 +53,12 @@ impl Room {
         field: CollectionField,
         edit: Edit<'_>,
     ) -> Result<(), WorldError> {
-        self.world.edit_items(self.entity(subject)?.id, field, edit)
+        let edited = self.world.edit_items(self.entity(subject)?.id, field, edit);
+        if edited == Err(WorldError::SaveTooLarge) {
+            let (kind, field) = self.world.layout.names(field.kind, field.index);
+            self.log_fault("edit", &format_args!("{kind}.{field}"), &WorldError::SaveTooLarge);
+        }
+        edited
     }
 
     fn editor(&mut self, subject: Subject, field: CollectionField) -> Result<Editor<'_>, WorldError> {
@@ -87,7 +92,7 @@ impl Editor<'_> {
             Ok(key_len) => {
                 let (key, value) = bytes.split_at(key_len);
                 let edit = choose(room.world.items(*entity, *field)?, RawItem { key, value });
-                edit.map_or(Ok(false), |edit| room.world.edit_items(*entity, *field, edit).map(|()| true))
+                edit.map_or(Ok(false), |edit| room.edit_raw_items(*entity, *field, edit).map(|()| true))
             }
             Err(invalid) => Err(room.field_fault("edit", field.kind, field.index, invalid.into())),
         };
@@ -106,7 +111,8 @@ impl Editor<'_> {
 /// A replicated list that a room can edit, from [`Room::list_mut`].
 ///
 /// An edit that fails changes nothing. Its error is [`WorldError::NotFound`] if the index is beyond the list,
-/// [`WorldError::CollectionFull`] if the list would be too large, and [`WorldError::Invalid`] if the item does not fit
+/// [`WorldError::CollectionFull`] if the list would be too large, [`WorldError::SaveTooLarge`] if its
+/// save would be, and [`WorldError::Invalid`] if the item does not fit
 /// the schema.
 #[derive(Debug)]
 pub struct ListMut<'a, T> {

@@ -2,6 +2,7 @@
 
 use roomcast_wire::PlayerId;
 
+use super::SaveError;
 use crate::netcode::ClientId;
 use crate::protocol::Reason;
 
@@ -68,11 +69,26 @@ pub enum RoomEvent<'a> {
         /// is part of the event, because the deadline in a closed room depends on the server's clock.
         is_overdue: bool,
     },
+    /// The store has loaded the player who joins next, or the room that is about to open. A large save takes several of
+    /// these events.
+    Loaded {
+        /// The next part of the player's fields, or of the room's entries.
+        bytes: &'a [u8],
+    },
+    /// A commit has ended.
+    Saved {
+        /// The number of callbacks that were waiting for it.
+        waiters: u32,
+        /// Whether it is durable.
+        result: Result<(), SaveError>,
+    },
+    /// The room ends here, and continues on another server. Only the results of jobs and commits can follow this event.
+    HandOver,
     /// The room runs one tick.
     Tick,
     /// The server has started a graceful shutdown.
     Drain,
-    /// The room closes, and every player leaves. Only the results of jobs can follow this event.
+    /// The room closes, and every player leaves. Only the results of jobs and commits can follow this event.
     Close {
         /// The reason that the game and the clients receive.
         reason: Reason,

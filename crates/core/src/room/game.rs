@@ -6,7 +6,7 @@ use glam::Vec3;
 use roomcast_wire::table::FieldUpdate;
 use roomcast_wire::{EntityId, PlayerId};
 
-use super::Room;
+use super::{Room, SavedState};
 use crate::netcode::ClientId;
 use crate::protocol::{Incoming, Reason, Refusal, Request};
 use crate::world::{Sector, SectorChange};
@@ -28,7 +28,7 @@ pub trait Game: Any {
 
     /// Called when a player or a spectator asks to join (connection approval).
     ///
-    /// A player's entity already exists, at the origin, and no client has been told about it yet. Return an error
+    /// A player's entity already exists, with its saved fields, and no client has been told about it yet. Return an error
     /// to refuse the player. Its client receives the error's text.
     fn join(&mut self, room: &mut Room, joiner: &Joiner<'_>) -> Result<(), String> {
         Ok(())
@@ -170,6 +170,11 @@ pub trait Game: Any {
     /// Called when the room closes, after every player has left. It runs once, even after another hook has panicked.
     fn close(&mut self, room: &mut Room) {}
 
+    /// Called before each commit of a room whose schema has a `<room state="…">`. [Write](SavedState::write) the game's own
+    /// state, so that it is committed together with the players and the entities. When the room next opens,
+    /// [`Room::saved_state`] returns it.
+    fn save(&self, state: &mut SavedState<'_>) {}
+
     /// Returns a hash of the game's own state, such as the score. `replay --verify` compares it together with the
     /// room's entities. It is called after each tick of a recorded room.
     fn digest(&self) -> u64 {
@@ -190,5 +195,8 @@ pub struct Joiner<'a> {
     pub user_data: &'a [u8],
     /// The `version` of the client's schema.
     pub schema_version: u32,
+    /// Whether the player's saved fields were loaded from a save. It is `false` the first time that a client plays, and in
+    /// [`allow_resume`](Game::allow_resume).
+    pub has_save: bool,
     pub(super) has_new_user_data: bool,
 }

@@ -147,7 +147,7 @@ impl Jobs {
     }
 
     /// Returns the position of a job that starts at the room time `now`. Unless the chain is a save, a new chain
-    /// begins after [`MAX_JOB_CHAIN`] steps, so that a game that polls for ever does not block a [`JobBarrier`].
+    /// begins after [`MAX_JOB_CHAIN`] steps, so that a game that polls for ever does not block a [`SaveBarrier`](super::SaveBarrier).
     fn next_step(&mut self, now: Duration) -> ChainStep {
         if let Caller::Callback(previous) = self.caller
             && previous.can_continue()
@@ -157,19 +157,6 @@ impl Jobs {
         let save_deadline = matches!(self.caller, Caller::SavingHook).then_some(now + SAVE_TIMEOUT);
         self.chains_begun += 1;
         ChainStep { chain: self.chains_begun - 1, step: 1, save_deadline }
-    }
-}
-
-/// Tracks the job chains that a room had in progress when the barrier was created. It stays valid after the room is
-/// dropped.
-pub(crate) struct JobBarrier {
-    chains_begun: u64,
-    chains_ended: Rc<Cell<u64>>,
-}
-
-impl JobBarrier {
-    pub(crate) fn is_done(&self) -> bool {
-        self.chains_ended.get() >= self.chains_begun
     }
 }
 
@@ -256,8 +243,9 @@ impl Room {
         !self.jobs.waiting.is_empty()
     }
 
-    pub(crate) fn job_barrier(&self) -> JobBarrier {
-        JobBarrier { chains_begun: self.jobs.chains_begun, chains_ended: self.jobs.chains_ended.clone() }
+    /// Returns a counter, and the value that it reaches when the chains that have begun have ended.
+    pub(super) fn job_progress(&self) -> (Rc<Cell<u64>>, u64) {
+        (self.jobs.chains_ended.clone(), self.jobs.chains_begun)
     }
 }
 

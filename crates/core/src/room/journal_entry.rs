@@ -3,13 +3,17 @@
 
 use roomcast_wire::{Cursor, Malformed, PlayerId, SliceWriter, Tick};
 
-use super::{JobOutcome, RoomEvent, RoomSetup};
+use super::{JobOutcome, RoomEvent, RoomSetup, SaveError};
 use crate::netcode::{ClientId, RoomName};
 use crate::protocol::Reason;
 use crate::world::Rules;
 
 /// The maximum size of an entry without its variable-length tail.
 pub(super) const MAX_HEAD_BYTES: usize = 128;
+
+/// The results of a commit, by their codes.
+const SAVE_RESULTS: [Result<(), SaveError>; 3] =
+    [Ok(()), Err(SaveError::Fenced), Err(SaveError::Interrupted)];
 
 /// One entry of a room's recording.
 #[derive(Debug, Clone, Copy)]
@@ -145,6 +149,15 @@ fn write_event<'a>(event: RoomEvent<'a>, out: &mut SliceWriter<'_>) -> Option<&'
             start(19, player.get());
             return Some(why.as_bytes());
         }
+        RoomEvent::Loaded { bytes } => {
+            out.u8(29);
+            return Some(bytes);
+        }
+        RoomEvent::Saved { waiters, result } => {
+            start(30, waiters);
+            out.u8(SAVE_RESULTS.iter().position(|&listed| listed == result).unwrap_or_default() as u8);
+        }
+        RoomEvent::HandOver => out.u8(31),
         RoomEvent::Tick => out.u8(20),
         RoomEvent::Drain => out.u8(21),
         RoomEvent::Close { reason } => out.put(&[22, reason as u8]),
@@ -195,6 +208,12 @@ fn read_event<'a>(tag: u8, from: &mut Cursor<'a>) -> Result<RoomEvent<'a>, Malfo
             user_data: from.prefixed()?,
         },
         25 => RoomEvent::Evict { player: player(from)?, reason: Reason::from_code(from.u8()?) },
+        29 => RoomEvent::Loaded { bytes: from.prefixed()? },
+        30 => RoomEvent::Saved {
+            waiters: from.varint()?,
+            result: *SAVE_RESULTS.get(usize::from(from.u8()?)).ok_or(Malformed)?,
+        },
+        31 => RoomEvent::HandOver,
         _ => return Err(Malformed),
     })
 }

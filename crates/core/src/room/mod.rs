@@ -5,6 +5,7 @@
 
 mod app;
 mod authority;
+mod barrier;
 mod calls;
 mod collections;
 mod digest;
@@ -26,6 +27,7 @@ mod pools;
 mod receive;
 mod relay;
 mod runner;
+mod saves;
 mod sectors;
 mod teleports;
 mod tick;
@@ -37,6 +39,7 @@ use std::time::Duration;
 use roomcast_wire::{Tick, TickTime};
 
 pub use self::app::App;
+pub(crate) use self::barrier::SaveBarrier;
 pub use self::collections::{ListMut, MapMut};
 pub(crate) use self::event::JobOutcome;
 pub use self::event::RoomEvent;
@@ -48,7 +51,6 @@ pub use self::gameplay::hits::{Hit, HitError, HitRules, Weapon};
 pub use self::gameplay::rewind::{Rewind, Rewound, Struck};
 pub use self::gameplay::timers::Timer;
 use self::gameplay::{bus, effects, rewind, spawners, timers};
-pub(crate) use self::jobs::JobBarrier;
 pub use self::jobs::{Job, JobError};
 use self::journal::Journal;
 pub use self::journal::{JournalPage, Spool, StopReason};
@@ -60,6 +62,9 @@ pub use self::panics::Panicked;
 use self::pools::RoomPools;
 pub(crate) use self::pools::SharedPools;
 pub use self::runner::Runner;
+pub(crate) use self::runner::StoreLink;
+pub(crate) use self::saves::{Ending, Handover};
+pub use self::saves::{SaveError, SavedState};
 pub use self::worker::WorkQueue;
 use crate::netcode::RoomName;
 use crate::protocol::{PendingCalls, Translation};
@@ -90,9 +95,11 @@ pub struct Room {
     setup: RoomSetup,
     /// The number of ticks that have run.
     ticks: u64,
+    /// The room's clock when it opened. It is zero unless the room was restored.
+    opened_at: Duration,
     is_opening: bool,
     wants_to_close: bool,
-    /// The game's `close` has been called.
+    /// The game's `close` has been called, or the room has been handed over.
     is_closed: bool,
     rng: Rng,
     #[doc(hidden)]
@@ -101,6 +108,7 @@ pub struct Room {
     pub outputs: Outputs,
     pools: RoomPools,
     jobs: jobs::Jobs,
+    saves: saves::Saves,
     players: players::Players,
     movement: Movement,
     hierarchy: parenting::Hierarchy,
@@ -128,6 +136,7 @@ impl Room {
         let mut room = Self {
             setup,
             ticks: 0,
+            opened_at: Duration::ZERO,
             is_opening: true,
             wants_to_close: false,
             is_closed: false,
@@ -136,6 +145,7 @@ impl Room {
             outputs: Outputs::default(),
             pools,
             jobs: jobs::Jobs::default(),
+            saves: saves::Saves::default(),
             players: players::Players::default(),
             movement: Movement::Teleport,
             hierarchy: parenting::Hierarchy::default(),
@@ -181,10 +191,10 @@ impl Room {
     }
 
     /// Returns the time since the room opened, computed from the number of ticks. Use no other clock in a game,
-    /// because a replay reproduces only this one.
+    /// because a replay reproduces only this one. In a restored room, it continues from the time that was saved.
     pub fn time(&self) -> Duration {
         let rate = u64::from(self.setup.ticks_per_second);
-        Duration::new(self.ticks / rate, (self.ticks % rate * 1_000_000_000 / rate) as u32)
+        self.opened_at + Duration::new(self.ticks / rate, (self.ticks % rate * 1_000_000_000 / rate) as u32)
     }
 
     /// Returns the room's random number generator. Use no other generator in a game, because a replay reproduces only

@@ -10,7 +10,7 @@ use super::gameplay::spawners::Spawners;
 use super::{Game, Room};
 use crate::protocol::ToClient;
 use crate::world::{
-    Cell, FarDetail, FarDetailError, Grid, Kind, Sector, SectorChange, Sectors, SectorsError, Subject, World,
+    Cell, FarDetail, FarDetailError, Grid, Kind, Sector, SectorChange, Sectors, SectorsError, Subject,
 };
 
 /// The numbers of players that have a sector within their load radius and within their active radius.
@@ -55,13 +55,12 @@ impl Room {
     /// Divides the room into sectors, so that each client receives only the entities near its player (interest
     /// management). Call it while the room opens, before anything is spawned.
     pub fn set_sectors(&mut self, sectors: Sectors) -> Result<(), SectorsError> {
-        if !self.is_opening || !self.world.slots().is_empty() {
+        if !self.is_opening || !(self.world.slots().is_empty() || self.is_restored()) {
             return Err(SectorsError::TooLate);
         }
         let grid = Grid::new(sectors, self.bounds())?;
-        let far_details = std::mem::take(&mut self.world.far_details);
-        self.world = World::new(self.world.layout.clone(), grid, self.world.now, self.setup.rules);
-        self.world.far_details = far_details;
+        self.world.set_grid(grid);
+        self.update_viewpoint_cells();
         self.interest.cells = vec![PlayerCounts::default(); grid.cells()];
         self.spawners = Spawners::new(grid.cells());
         Ok(())

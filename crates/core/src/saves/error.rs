@@ -2,8 +2,6 @@
 
 use std::fmt::Display;
 
-use crate::protocol::Reason;
-
 /// Why a store did not carry out a request.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
@@ -49,14 +47,6 @@ impl StoreErrorKind {
             Self::Damaged => "damaged",
             Self::Incompatible => "incompatible",
             Self::Fenced => "fenced",
-        }
-    }
-
-    /// Returns the reason that a client receives when its load fails in this way.
-    pub(crate) fn reason(self) -> Reason {
-        match self {
-            Self::Unavailable | Self::Full | Self::Fenced => Reason::StoreUnavailable,
-            Self::Damaged | Self::Incompatible => Reason::SaveUnreadable,
         }
     }
 }

@@ -6,15 +6,19 @@
 //!
 //! The host's store takes the requests from a [`StoreQueue`], on a thread of its own. The simulator has a store in memory.
 
+mod committer;
 mod entry;
 mod error;
 mod fields;
+mod load;
 mod queue;
 mod stats;
 
+pub(crate) use self::committer::{CommitOutcome, Committer};
 pub use self::entry::{ClientRecord, EntityRecord, MemberRecord, RoomRecord, SaveEntry};
 pub use self::error::{StoreError, StoreErrorKind};
 pub use self::fields::{SavedFields, write_field};
+pub(crate) use self::load::Load;
 pub use self::queue::{
     Claim, Commit, FencingToken, LoadedPlayer, LoadedRoom, Migration, Reply, SaveKey, StoreAddress,
     StoreQueue, StoreRequest,

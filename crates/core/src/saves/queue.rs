@@ -72,7 +72,7 @@ impl Claim {
 impl Drop for Claim {
     fn drop(&mut self) {
         // A crash loses releases too, so nothing depends on them for safety.
-        let _ = self.queue.push(StoreRequest::Release { key: self.key, token: self.token });
+        self.queue.push(StoreRequest::Release { key: self.key, token: self.token });
     }
 }
 
@@ -186,10 +186,10 @@ impl StoreQueue {
     }
 
     /// Queues a request. If the queue is full, it returns the request.
-    pub fn push(&self, request: StoreRequest) -> Result<(), StoreRequest> {
-        self.requests.push(request)?;
+    pub fn push(&self, request: StoreRequest) -> Option<StoreRequest> {
+        let refused = self.requests.push(request).err();
         self.thread.wake();
-        Ok(())
+        refused
     }
 
     /// Takes the oldest request.

@@ -1,4 +1,4 @@
-//! Rooms that have closed while their jobs are still running.
+//! Rooms that have closed while their jobs or their last commits are still running.
 //!
 //! Such a room has no players and runs no ticks. It still receives the results of its jobs, so that a save can
 //! continue in a second job. Its name stays in use, on this loop and in the directory, until the last result arrives.
@@ -31,6 +31,10 @@ impl ClosingRooms {
         self.0.iter().filter(|room| !room.is_lost).map(|room| room.name)
     }
 
+    pub(super) fn runners(&self) -> impl Iterator<Item = &Runner> {
+        self.0.iter().map(|room| &room.runner)
+    }
+
     pub(super) fn holds(&self, name: RoomName) -> bool {
         self.held_names().any(|held| held == name)
     }
@@ -39,9 +43,9 @@ impl ClosingRooms {
         self.0.iter().any(|room| room.name == name)
     }
 
-    /// Adds a room whose game has closed. If it has no jobs, it is dropped immediately.
+    /// Adds a room whose game has closed. If it waits for nothing, it is dropped immediately.
     pub(super) fn add(&mut self, name: RoomName, runner: Runner, now: Duration) {
-        if runner.room.has_jobs() {
+        if is_busy(&runner) {
             self.0.push(ClosingRoom { name, runner, closed_at: now, is_lost: false });
         } else {
             discard(name, runner);
@@ -67,13 +71,23 @@ impl ServerCore {
             if let Err(panicked) = runner.take_results(self.now.saturating_sub(*closed_at)) {
                 log_panic(*name, &panicked);
             }
+            if self.give_up_saving_at.is_some_and(|deadline| self.now >= deadline) {
+                runner.abandon_saves();
+            }
+            if let Err(panicked) = runner.poll_saves(self.now) {
+                log_panic(*name, &panicked);
+            }
             runner.room.outputs.clear();
         }
-        for room in self.closing.0.extract_if(.., |room| !room.runner.room.has_jobs()) {
+        for room in self.closing.0.extract_if(.., |room| !is_busy(&room.runner)) {
             discard(room.name, room.runner);
         }
         !self.closing.0.is_empty()
     }
+}
+
+fn is_busy(runner: &Runner) -> bool {
+    runner.room.has_jobs() || runner.is_saving()
 }
 
 fn discard(name: RoomName, runner: Runner) {

@@ -8,11 +8,12 @@ impl ServerCore {
     /// Makes this loop one of several that share rooms and client ids. Call it before the first datagram.
     ///
     /// The loop then asks its host where each room is and whether each client may log in. After every tick, the
-    /// host must call [`take_entry_requests`](Self::take_entry_requests) and
-    /// [`take_ended_logins`](Self::take_ended_logins).
+    /// host must call [`take_entry_requests`](Self::take_entry_requests),
+    /// [`take_ended_logins`](Self::take_ended_logins) and [`take_restored_logins`](Self::take_restored_logins).
     pub fn join_cluster(&mut self) {
         self.entry_requests.get_or_insert_default();
         self.logins.ended.get_or_insert_default();
+        self.logins.restored.get_or_insert_default();
     }
 
     /// Takes the new requests. Give each of them an answer with [`answer_entry`](Self::answer_entry).

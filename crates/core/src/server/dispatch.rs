@@ -112,22 +112,27 @@ impl ServerCore {
                 let user_data = outputs.bytes[user_data.clone()].try_into().ok()?;
                 let login_hash = Some(self.logins.user_data_hash(client_id));
                 let to = Destination { room: RoomName::new(text(next)).ok()?, user_data, login_hash };
-                let Session { slot, stage, .. } = self.sessions.get_mut(session)?;
-                if slot.link.stop_following(&mut self.blocks) {
-                    *stage = Stage::Departing { to, deadline: self.now + TRANSFER_TIMEOUT };
-                } else {
-                    self.drop_as_too_slow(session);
-                }
+                self.depart(session, to);
             }
         }
         Some(())
     }
 
-    /// Records that a player has left. The client's login then waits for the room's jobs.
+    /// Sends a session that has been [detached](Self::detach) on to a room.
+    pub(super) fn depart(&mut self, index: usize, to: Destination) {
+        let Some(Session { slot, stage, .. }) = self.sessions.get_mut(index) else { return };
+        if slot.link.stop_following(&mut self.blocks) {
+            *stage = Stage::Departing { to, deadline: self.now + TRANSFER_TIMEOUT };
+        } else {
+            self.drop_as_too_slow(index);
+        }
+    }
+
+    /// Records that a player has left. The client's login then waits for the room's jobs and its next commit.
     fn record_departure(&mut self, room: RoomIndex, player: PlayerId) -> Option<ClientId> {
         let hosted = self.rooms.get_mut(room)?;
         let client_id = hosted.clients.remove(&player)?;
-        self.logins.clear_player(client_id, hosted.runner.room.job_barrier());
+        self.logins.clear_player(client_id, hosted.runner.room.save_barrier());
         Some(client_id)
     }
 

@@ -1,11 +1,11 @@
 //! The steps by which a connected client enters a room, after its hello or when a game transfers it.
 //!
 //! 1. The room must be on this loop. If it is elsewhere, the client is redirected.
-//! 2. The room must have capacity, and a place is then [reserved](super::reservations).
+//! 2. The room must have capacity, and a place is then [reserved](super::reservations). A saved room is loaded.
 //! 3. This loop must hold the client's [login](super::logins).
 //! 4. The client's previous player leaves, and the jobs of that player's room finish. The jobs of a closed room that
 //!    has the destination's name must also finish.
-//! 5. The game's `join` hook runs.
+//! 5. The player's save is loaded, and the game's `join` hook runs.
 //!
 //! A standalone server decides every step itself. A loop that shares rooms and clients with other loops or servers
 //! queues an [`EntryRequest`] for steps 1 and 3, and the session waits for the host's [`EntryAnswer`].
@@ -69,7 +69,7 @@ impl ServerCore {
         } else if awaited.is_none()
             && let Err(error) = self.try_entry(index, session.client_id, to.clone())
         {
-            self.close_session(index, error.reason(), &error.to_string());
+            self.refuse_entry(index, error);
         }
     }
 
@@ -94,7 +94,7 @@ impl ServerCore {
         match answer {
             EntryAnswer::RoomIsHere => {
                 if let Err(error) = self.reserve_place(client_id, &to) {
-                    self.close_session(index, error.reason(), &error.to_string());
+                    self.refuse_entry(index, error);
                 }
             }
             EntryAnswer::Redirect(token) => {
@@ -110,6 +110,13 @@ impl ServerCore {
             EntryAnswer::Refused(reason, detail) => self.close_session(index, reason, &detail),
         }
         self.poll_entry(index);
+    }
+
+    /// Closes the session, unless it only has to wait for the store.
+    fn refuse_entry(&mut self, index: usize, error: JoinError) {
+        if error != JoinError::Loading {
+            self.close_session(index, error.reason(), &error.to_string());
+        }
     }
 
     fn try_entry(&mut self, index: usize, client_id: ClientId, to: Destination) -> Result<(), JoinError> {
@@ -132,7 +139,19 @@ impl ServerCore {
             self.ask_host(index, EntryQuestion::Locate(to));
             return Ok(());
         }
+        if self.hand_over_by.is_some() {
+            // The room is about to move, and the client will follow it.
+            return Ok(());
+        }
         self.reserve_place(client_id, &to)?;
+        if self.saves_rooms() && self.rooms.find(to.room).is_none() {
+            // The room may have been handed over with this client's player in it, so it opens before the client logs in.
+            if self.closing.contains(to.room) {
+                return Ok(());
+            }
+            self.open_room(to.room)?;
+            return self.try_entry(index, client_id, to);
+        }
         if !is_shared {
             self.logins.grant(client_id);
         } else if !self.logins.reuse(client_id) {
@@ -142,6 +161,14 @@ impl ServerCore {
         self.remove_player_of(client_id, Reason::Replaced);
         if !self.logins.is_saving(client_id) && !self.closing.contains(to.room) {
             let room = self.open_room(to.room)?;
+            self.keep_open(room);
+            if let Some(loaded) = self.load_player(client_id)?
+                && let Some(hosted) = self.rooms.get_mut(room)
+            {
+                // The game may change the player and then refuse it. The client's next load must wait for that change.
+                self.logins.clear_player(client_id, hosted.runner.room.commit_barrier());
+                hosted.runner.load_player(loaded);
+            }
             self.logins.set_user_data(client_id, &to);
             self.join(index, room, client_id, &to);
         }

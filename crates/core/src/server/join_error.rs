@@ -37,6 +37,15 @@ pub enum JoinError {
     /// The game panicked while the room opened.
     #[error("the room's game failed as it opened; the server's log has the cause")]
     RoomFailed,
+    /// The store is loading the room. Try again in a few milliseconds.
+    #[error("the room is being loaded; try again")]
+    Loading,
+    /// The store has not loaded the room or the player.
+    #[error("the saved data cannot be loaded now; try again later")]
+    StoreUnavailable,
+    /// The save is damaged, or does not fit this build.
+    #[error("the saved data cannot be read; the server's log has the cause")]
+    SaveUnreadable,
 }
 
 impl JoinError {
@@ -52,6 +61,8 @@ impl JoinError {
             Self::Overloaded => Reason::Overloaded,
             Self::Draining => Reason::Draining,
             Self::RoomFailed => Reason::RoomFailed,
+            Self::Loading | Self::StoreUnavailable => Reason::StoreUnavailable,
+            Self::SaveUnreadable => Reason::SaveUnreadable,
         }
     }
 }

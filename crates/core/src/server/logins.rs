@@ -1,7 +1,7 @@
 //! Ensures that each client id has only one login.
 //!
 //! A login begins when a client is allowed to enter a room. It ends when the client's player has left, and the jobs
-//! that the room had started by then have finished. It continues during a grace period. The client's next `join`
+//! and the commits that the room had started by then have finished. It continues during a grace period. The client's next `join`
 //! waits for the player to leave and for those jobs, so it never loads data that its previous room has not saved yet.
 
 use std::collections::{HashMap, VecDeque};
@@ -16,7 +16,8 @@ use super::{RoomIndex, ServerCore, SessionSlot};
 use crate::netcode::{ClientId, KeyedHasher, RoomName};
 use crate::pool::Lease;
 use crate::protocol::Reason;
-use crate::room::{JobBarrier, RoomEvent};
+use crate::room::{RoomEvent, SaveBarrier};
+use crate::saves::{Load, LoadedPlayer};
 
 #[derive(Default)]
 struct Login {
@@ -25,8 +26,10 @@ struct Login {
     slot: Option<Lease<SessionSlot>>,
     /// The hash of the user data that the player logged in with. A transfer keeps it.
     user_data_hash: Option<NonZeroU64>,
-    /// The jobs of the room that the player left last.
-    saving: Option<JobBarrier>,
+    /// The jobs and the commits of the room that the player left last.
+    saving: Option<SaveBarrier>,
+    /// The load for the client's entering session.
+    load: Option<Load<LoadedPlayer>>,
     /// The client's session is entering a room, and depends on this login.
     is_entering: bool,
     /// Another loop or server waits for the login, so no new session may reuse it.
@@ -47,6 +50,8 @@ pub(crate) struct Logins {
     playerless: VecDeque<ClientId>,
     /// The ended logins that the host has not taken yet. It is `None` unless this loop has joined a cluster.
     pub(crate) ended: Option<Vec<ClientId>>,
+    /// Likewise, the logins that have arrived with a room.
+    pub(super) restored: Option<Vec<ClientId>>,
 }
 
 impl Logins {
@@ -55,6 +60,7 @@ impl Logins {
             by_client: HashMap::with_capacity_and_hasher(2 * capacity + 2, hasher),
             playerless: VecDeque::with_capacity(capacity),
             ended: None,
+            restored: None,
         }
     }
 
@@ -97,6 +103,35 @@ impl Logins {
     pub(super) fn cancel_entry(&mut self, client_id: ClientId) {
         if let Some(login) = self.by_client.get_mut(&client_id) {
             login.is_entering = false;
+            login.load = None;
+        }
+    }
+
+    pub(super) fn load_of(&mut self, client_id: ClientId) -> Option<&mut Option<Load<LoadedPlayer>>> {
+        Some(&mut self.by_client.get_mut(&client_id)?.load)
+    }
+
+    /// Returns whether the client has a player, or one is being loaded or saved.
+    pub(super) fn is_busy(&self, client_id: ClientId) -> bool {
+        let login = self.by_client.get(&client_id);
+        login.is_some_and(|login| login.player.is_some() || login.load.is_some() || login.is_saving())
+    }
+
+    /// Creates the login of a player who has arrived with a room, and whose client has not.
+    pub(super) fn restore(
+        &mut self,
+        client_id: ClientId,
+        player: (RoomIndex, PlayerId),
+        user_data_hash: NonZeroU64,
+        slot: Option<Lease<SessionSlot>>,
+    ) {
+        let login = self.by_client.entry(client_id).or_default();
+        let Login { is_listed, is_entering, .. } = *login;
+        let user_data_hash = Some(user_data_hash);
+        *login =
+            Login { player: Some(player), slot, user_data_hash, is_listed, is_entering, ..Login::default() };
+        if let Some(restored) = &mut self.restored {
+            restored.push(client_id);
         }
     }
 
@@ -127,7 +162,7 @@ impl Logins {
     }
 
     /// Records that the client's player has left its room. `saving` tracks the jobs that the room has in progress.
-    pub(super) fn clear_player(&mut self, client_id: ClientId, saving: JobBarrier) {
+    pub(super) fn clear_player(&mut self, client_id: ClientId, saving: SaveBarrier) {
         let Some(login) = self.by_client.get_mut(&client_id) else { return };
         login.player = None;
         login.slot = None;

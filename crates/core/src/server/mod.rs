@@ -12,10 +12,12 @@ mod dispatch;
 mod early;
 mod entry;
 mod entry_request;
+mod handover;
 mod handshake;
 mod hello;
 mod join_error;
 mod keep_alive;
+mod loads;
 mod logins;
 mod payload;
 mod prefetch;
@@ -29,10 +31,11 @@ mod stats;
 mod testing;
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::Duration;
 
 use roomcast_wire::DatagramSink;
-use roomcast_wire::limits::MAX_PAYLOAD_BYTES;
+use roomcast_wire::limits::{LAST_COMMIT_TIMEOUT, MAX_PAYLOAD_BYTES};
 
 pub use self::admin::RoomInfo;
 use self::closing::ClosingRooms;
@@ -42,6 +45,7 @@ use self::dispatch::LostConnection;
 use self::early::EarlySends;
 pub use self::entry_request::{EntryAnswer, EntryQuestion, EntryRequest, EntryRequestId, SchemaMismatch};
 pub use self::join_error::JoinError;
+use self::loads::RoomLoads;
 use self::logins::Logins;
 pub use self::reservations::ReservationRequest;
 use self::reservations::Reservations;
@@ -54,6 +58,7 @@ use crate::protocol::{InitialCounters, Reason};
 use crate::reliability::BlockPool;
 use crate::replication::{EntryCache, SendPlan, SyncBuffer};
 use crate::room::{App, Room, RoomEvent, SharedPools};
+use crate::saves::StoreQueue;
 use crate::world::Schema;
 
 /// The two clocks that a server needs.
@@ -81,7 +86,15 @@ pub struct ServerCore {
     pools: SharedPools,
     blocks: BlockPool,
     initial_counters: InitialCounters,
+    store: Option<Arc<StoreQueue>>,
+    room_loads: RoomLoads,
     is_draining: bool,
+    /// Set while saved rooms are handed over. After this time, a room no longer waits for its jobs.
+    hand_over_by: Option<Duration>,
+    /// Until this time, the clients of a room that was handed over are arriving, and handshakes do not pause.
+    members_expected_until: Duration,
+    /// Set when the server stops. At this time, it stops waiting for the store.
+    give_up_saving_at: Option<Duration>,
     /// Whether more players would degrade the service for the current players. The host updates it.
     is_overloaded: bool,
     /// At this number of sessions, handshakes are ignored until the host has measured the load again.
@@ -141,7 +154,12 @@ impl ServerCore {
             pools,
             blocks: BlockPool::new(config.buffer_bytes, config.max_players),
             initial_counters: InitialCounters::default(),
+            store: shared.store.clone(),
+            room_loads: RoomLoads::default(),
             is_draining: false,
+            hand_over_by: None,
+            members_expected_until: Duration::ZERO,
+            give_up_saving_at: None,
             is_overloaded: false,
             pause_handshakes_at: usize::MAX,
             entry_requests: None,
@@ -208,18 +226,22 @@ impl ServerCore {
         self.counters.ticks += 1;
         self.ensure_receive_capacity();
         self.reservations.expire(now);
+        self.expire_room_loads();
         self.poll_closing_rooms();
         self.logins.poll();
         for index in 0..self.sessions.index_end() {
             self.poll_timers(index, out);
         }
         for room in 0..self.rooms.index_end() {
+            self.poll_saves(room);
             self.apply(room, RoomEvent::Tick);
             if let Some(hosted) = self.rooms.get(room) {
                 observe(&hosted.runner.room);
             }
             self.publish(room, out);
             self.close_if_abandoned(room);
+            self.hand_over_if_ready(room);
+            self.commit_if_due(room);
         }
         self.send_early(out);
         self.early.begin_tick(self.is_overloaded);
@@ -245,6 +267,7 @@ impl ServerCore {
     pub fn shut_down(&mut self, now: Duration, out: &mut dyn DatagramSink) {
         self.now = now;
         self.is_draining = true;
+        self.give_up_saving_at.get_or_insert(now + LAST_COMMIT_TIMEOUT);
         self.reservations.release_all_rooms();
         for room in 0..self.rooms.index_end() {
             self.close_room(room, Reason::Draining);

@@ -78,7 +78,10 @@ impl ServerCore {
             return Err(Rejection::Size);
         }
         let index = match netcode::classify(datagram)? {
-            netcode::DatagramClass::Handshake if self.sessions.count() >= self.pause_handshakes_at => {
+            netcode::DatagramClass::Handshake
+                if self.sessions.count() >= self.pause_handshakes_at
+                    && self.now >= self.members_expected_until =>
+            {
                 return Err(Rejection::RateLimited);
             }
             netcode::DatagramClass::Handshake => return self.handle_handshake(now, route, datagram, out),

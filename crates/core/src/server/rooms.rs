@@ -12,7 +12,8 @@ use crate::netcode::{ClientId, KeyedHasher, RoomName};
 use crate::protocol::Reason;
 use crate::reliability::Log;
 use crate::replication::Replicator;
-use crate::room::{Panicked, RoomEvent, RoomSetup, Runner};
+use crate::room::{Ending, Panicked, RoomEvent, RoomSetup, Runner, StoreLink};
+use crate::saves::LoadedRoom;
 use crate::world::Rules;
 
 pub(crate) type RoomIndex = usize;
@@ -118,11 +119,16 @@ impl Rooms {
 
 impl ServerCore {
     /// Returns an open room, or opens a reserved one. The caller must ensure that no room of this name is still
-    /// closing.
+    /// closing. A saved room opens only when the store has loaded it, and until then the error is [`JoinError::Loading`].
     pub(crate) fn open_room(&mut self, name: RoomName) -> Result<RoomIndex, JoinError> {
         if let Some(index) = self.rooms.find(name) {
             return Ok(index);
         }
+        let (room, entries, members) = match self.load_room(name)? {
+            Some(LoadedRoom { claim, entries, players }) => (Some(claim), entries, players),
+            None => Default::default(),
+        };
+        let store = self.store.clone().map(|queue| StoreLink { queue, room, entries: &entries, members });
         let log = self.with_buffers(|core| Log::new(&mut core.blocks)).or(Err(JoinError::OutOfBuffers))?;
         let seed = u64::from_le_bytes(self.random.bytes());
         let setup = RoomSetup {
@@ -132,7 +138,7 @@ impl ServerCore {
             first_tick: self.initial_counters.tick,
             rules: Rules::CURRENT,
         };
-        let runner = match Runner::open(&self.app, setup, self.pools.clone()) {
+        let runner = match Runner::open(&self.app, setup, self.pools.clone(), store) {
             Ok(runner) => runner,
             Err(panicked) => {
                 log.close(&mut self.blocks);
@@ -141,7 +147,7 @@ impl ServerCore {
             }
         };
         tracing::debug!(room = ?name.as_str(), "room opened");
-        Ok(self.rooms.insert(HostedRoom {
+        let index = self.rooms.insert(HostedRoom {
             name,
             replicator: Replicator::new(&runner.room.world),
             runner,
@@ -152,7 +158,32 @@ impl ServerCore {
             marked_tick: None,
             has_broadcast: false,
             needed_until: self.now,
-        }))
+        });
+        self.adopt_members(index, &entries);
+        Ok(index)
+    }
+
+    /// Gives a room the store's answer, and closes the room if it cannot save.
+    pub(super) fn poll_saves(&mut self, index: RoomIndex) {
+        let Some(hosted) = self.rooms.get_mut(index) else { return };
+        match hosted.runner.poll_saves(self.now) {
+            Ok(reason) => {
+                self.finish_events(index, None);
+                if let Some(reason) = reason {
+                    self.close_room(index, reason);
+                }
+            }
+            Err(panicked) => self.fail_room(index, &panicked),
+        }
+        self.report_lost_connections();
+    }
+
+    pub(super) fn commit_if_due(&mut self, index: RoomIndex) {
+        if let Some(hosted) = self.rooms.get_mut(index)
+            && let Err(panicked) = hosted.runner.commit_if_due(self.now)
+        {
+            self.fail_room(index, &panicked);
+        }
     }
 
     /// Restarts a room's linger time, during which it stays open even if it is empty.
@@ -226,11 +257,13 @@ impl ServerCore {
         let HostedRoom { name, mut runner, log, connected, mut clients, .. } = *hosted;
         // The game may have panicked after a player's `join` and before the server admitted that player.
         clients.extend(runner.room.clients());
-        if let Err(panicked) = runner.finish_closing() {
+        let closed = runner.finish_closing();
+        let saved = runner.finish_saving(self.now, Ending::Closed);
+        if let Err(panicked) = closed.and(saved) {
             log_panic(name, &panicked);
         }
         for client_id in clients.into_values() {
-            self.logins.clear_player(client_id, runner.room.job_barrier());
+            self.logins.clear_player(client_id, runner.room.save_barrier());
         }
         for (_, session) in connected {
             self.close_session(session, reason, "");

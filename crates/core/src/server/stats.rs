@@ -155,6 +155,10 @@ impl ServerCore {
             effects: pool(self.pools.active_effects(), self.config.max_effects),
             monsters: pool(self.pools.active_monsters(), self.config.max_monsters),
             buffer_bytes: pool(self.blocks.used_bytes(), self.blocks.capacity_bytes()),
+            oldest_unsaved: (self.rooms.iter().map(|hosted| &hosted.runner).chain(self.closing.runners()))
+                .map(|runner| runner.oldest_unsaved(now))
+                .max()
+                .unwrap_or_default(),
             ..ServerStats::default()
         };
         for session in self.sessions.iter() {

@@ -115,6 +115,12 @@ impl ServerCore {
         self.apply(index, event);
     }
 
+    /// Hands an open room over without a drain, so that it opens again on this server.
+    pub(crate) fn force_hand_over(&mut self, room: RoomName) {
+        assert!(self.saves_rooms(), "the schema does not save its rooms");
+        self.hand_over_room(self.rooms.find(room).expect("the room is open"));
+    }
+
     /// Closes an open room at once.
     pub fn force_close(&mut self, room: RoomName, reason: Reason) {
         self.close_room(self.rooms.find(room).expect("the room is open"), reason);

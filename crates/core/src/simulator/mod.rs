@@ -6,6 +6,7 @@ mod external;
 mod link;
 mod probes;
 mod sink;
+mod store;
 mod traffic;
 
 use std::collections::VecDeque;
@@ -18,6 +19,7 @@ use roomcast_wire::limits::MAX_DATAGRAM_BYTES;
 pub use self::delay_queue::DelayQueue;
 pub use self::link::{Conditions, FaultyLink};
 use self::sink::BufferedSink;
+use self::store::SimulatedStore;
 pub use self::traffic::{Direction, Traffic};
 use crate::client::{Client, Event};
 use crate::netcode::{ClientId, RoomName, SecureRng};
@@ -80,7 +82,9 @@ type Observer = Box<dyn FnMut(&Room)>;
 /// ```
 pub struct Simulator {
     core: ServerCore,
+    app: App,
     shared: SharedResources,
+    store: SimulatedStore,
     now: Duration,
     /// The server's wall clock at the start, in Unix seconds.
     unix_origin: u64,
@@ -115,9 +119,11 @@ impl Simulator {
         let unix_origin = 1_800_000_000;
         Self {
             sink: BufferedSink::new(config.max_players),
-            core: ServerCore::new(app, config, &shared, unix_origin, random.bytes())
+            core: ServerCore::new(app.clone(), config, &shared, unix_origin, random.bytes())
                 .expect("the config has been checked"),
+            app,
             shared,
+            store: SimulatedStore::default(),
             now: Duration::ZERO,
             unix_origin,
             next_tick_at: Duration::ZERO,
@@ -235,7 +241,9 @@ impl Simulator {
     #[doc(hidden)]
     pub fn step_to_work(&mut self, end: Duration) {
         let wakes = self.peers.iter().filter(|peer| !peer.is_frozen).filter_map(|peer| peer.wakes_at);
-        let arrivals = [self.to_server.next_arrival(), self.to_clients.next_arrival()].into_iter().flatten();
+        let arrivals = [self.to_server.next_arrival(), self.to_clients.next_arrival(), self.store.next_due()]
+            .into_iter()
+            .flatten();
         let next = wakes.chain(arrivals).fold(end.min(self.next_tick_at), Duration::min);
         self.now += STEP * (next.saturating_sub(self.now).as_millis() as u32).saturating_sub(1);
         self.step();
@@ -261,6 +269,9 @@ impl Simulator {
         self.step_server();
         for queue in self.shared.work_queues() {
             queue.run_jobs();
+        }
+        if let Some(queue) = self.shared.store() {
+            self.store.step(queue, self.now);
         }
         let peers = &mut self.peers;
         let now = self.now;
@@ -335,6 +346,14 @@ impl Simulator {
                 self.to_clients.send(arrives_at, address, datagram);
             }
         });
+    }
+
+    fn restart_server(&mut self) {
+        let config = self.core.config().clone();
+        self.shared = SharedResources::new(&self.app, &config).expect("the config has been checked");
+        let core =
+            ServerCore::new(self.app.clone(), config, &self.shared, self.unix_seconds(), self.random.bytes());
+        self.core = core.expect("the config has been checked");
     }
 
     fn unix_seconds(&self) -> u64 {

@@ -67,9 +67,15 @@ impl Collections {
         &self.slots[entity * self.stride + usize::from(slot)]
     }
 
-    fn edit(&mut self, entity: usize, layout: CollectionLayout, edit: Edit<'_>) -> Result<(), EditError> {
+    fn edit(
+        &mut self,
+        entity: usize,
+        layout: CollectionLayout,
+        edit: Edit<'_>,
+        max_bytes: usize,
+    ) -> Result<(), EditError> {
         let collection = &mut self.slots[entity * self.stride + usize::from(layout.slot)];
-        collection.items.apply(edit, (layout.max_items, MAX_COLLECTION_BYTES))?;
+        collection.items.apply(edit, (layout.max_items, max_bytes))?;
         collection.hash.set(None);
         self.is_edited = true;
         if collection.revision != self.revision {
@@ -128,11 +134,35 @@ impl World {
             Edit::Clear if items.is_empty() => return Ok(()),
             _ => {}
         }
-        self.collections.edit(id.index(), layout, edit).map_err(|error| match error {
+        let bytes = items.bytes().len();
+        let allowance = if layout.is_saved { self.save_allowance(id) } else { MAX_COLLECTION_BYTES };
+        let max_bytes = MAX_COLLECTION_BYTES.min(bytes + allowance);
+        self.collections.edit(id.index(), layout, edit, max_bytes).map_err(|error| match error {
             EditError::NoSuchIndex => WorldError::NotFound,
-            EditError::Full => WorldError::CollectionFull,
+            EditError::TooManyBytes if max_bytes < MAX_COLLECTION_BYTES => WorldError::SaveTooLarge,
+            EditError::TooManyItems | EditError::TooManyBytes => WorldError::CollectionFull,
         })?;
-        self.mark_dirty(id.index());
+        self.record_edit(id, layout, bytes);
         Ok(())
+    }
+
+    /// Gives a list or a map of a new entity its saved items. They load even if they are over the limits of a save, which
+    /// can happen when the schema has added a field to them.
+    pub(crate) fn restore_items(&mut self, id: EntityId, layout: CollectionLayout, items: RawItems) {
+        let slot = id.index() * self.collections.stride + usize::from(layout.slot);
+        let former = std::mem::replace(&mut self.collections.slots[slot].items, items);
+        self.record_edit(id, layout, former.bytes().len());
+    }
+
+    /// Records that a list or a map has changed, which had `former_bytes` before.
+    fn record_edit(&mut self, id: EntityId, layout: CollectionLayout, former_bytes: usize) {
+        self.mark_dirty(id.index());
+        if layout.is_saved {
+            self.unsaved.mark(id.index());
+            if self.layout.kind(self.slots()[id.index()].kind).is_saved {
+                self.unsaved.room_bytes += self.collections.get(id.index(), layout.slot).items.bytes().len();
+                self.unsaved.room_bytes -= former_bytes;
+            }
+        }
     }
 }

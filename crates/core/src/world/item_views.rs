@@ -17,6 +17,14 @@ pub(crate) struct ItemTranscoder<'a> {
     pub(crate) value: (&'a Shape, &'a Shape),
 }
 
+impl ItemTranscoder<'_> {
+    /// Returns the translation in the other direction.
+    pub(crate) fn reversed(self) -> Self {
+        let swap = |(from, to)| (to, from);
+        Self { transcoder: self.transcoder.reversed(), key: self.key.map(swap), value: swap(self.value) }
+    }
+}
+
 /// Translates a key only if it translates back to itself. So an enum's fallback never makes two keys equal.
 fn transcode_key(forward: Transcoder<'_>, (from, to): (&Shape, &Shape), key: &[u8]) -> Option<Vec<u8>> {
     let other = forward.transcode_to_vec((from, to), key).ok()?;

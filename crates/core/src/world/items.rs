@@ -78,7 +78,8 @@ impl<'a> Edit<'a> {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum EditError {
     NoSuchIndex,
-    Full,
+    TooManyItems,
+    TooManyBytes,
 }
 
 /// A sequence of encoded items.
@@ -177,10 +178,10 @@ impl RawItems {
         let offset = |index: usize| self.starts.get(index).map_or(self.bytes.len(), |&start| start as usize);
         let span = offset(replaced.start)..offset(replaced.end);
         let added = item.map_or(0, RawItem::encoded_len);
-        if self.len() - replaced.len() + usize::from(item.is_some()) > max_items
-            || self.bytes.len() - span.len() + added > max_bytes
-        {
-            return Err(EditError::Full);
+        if self.len() - replaced.len() + usize::from(item.is_some()) > max_items {
+            return Err(EditError::TooManyItems);
+        } else if self.bytes.len() - span.len() + added > max_bytes {
+            return Err(EditError::TooManyBytes);
         }
         self.bytes.drain(span.clone());
         if let Some(item) = item {

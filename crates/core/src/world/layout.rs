@@ -33,6 +33,7 @@ pub(crate) struct FieldLayout {
     pub(crate) ty: FieldType,
     pub(crate) part: usize,
     pub(crate) components: Range<usize>,
+    pub(crate) is_saved: bool,
 }
 
 impl FieldLayout {
@@ -56,6 +57,7 @@ pub(crate) struct CollectionLayout {
     pub(crate) part: usize,
     pub(crate) max_items: usize,
     pub(crate) is_map: bool,
+    pub(crate) is_saved: bool,
 }
 
 #[derive(Debug)]
@@ -63,6 +65,8 @@ pub struct KindLayout {
     pub name: &'static str,
     pub(crate) audience: Audience,
     pub(crate) everywhere: bool,
+    /// Whether the room saves the entities of this kind.
+    pub(crate) is_saved: bool,
     pub(crate) fields: Vec<FieldLayout>,
     /// The components of each part.
     pub(crate) parts: [Range<usize>; 3],
@@ -90,7 +94,13 @@ impl KindLayout {
         let is_lacking = |index: usize| lacking >> index & 1 == 1;
         let mut fields: Vec<_> = defs
             .iter()
-            .map(|def| FieldLayout { name: def.name, ty: def.ty, part: 0, components: 0..0 })
+            .map(|def| FieldLayout {
+                name: def.name,
+                ty: def.ty,
+                part: 0,
+                components: 0..0,
+                is_saved: def.is_saved,
+            })
             .collect();
         let mut bits = Vec::new();
         let mut initial = Vec::new();
@@ -127,6 +137,7 @@ impl KindLayout {
                     part: field.part,
                     max_items,
                     is_map,
+                    is_saved: field.is_saved,
                 });
             }
         }
@@ -134,6 +145,7 @@ impl KindLayout {
             name,
             audience,
             everywhere,
+            is_saved: false,
             fields,
             parts,
             bits,
@@ -228,8 +240,9 @@ impl Layout {
             FieldDef::new("start", FieldType::int(0, u32::MAX.into())),
         ];
         let mut kinds: Vec<_> = (schema.kinds.iter().enumerate())
-            .map(|(index, kind)| {
-                KindLayout::new(kind.name, kind.fields, kind.audience, kind.everywhere, lacking(index))
+            .map(|(index, kind)| KindLayout {
+                is_saved: kind.is_saved,
+                ..KindLayout::new(kind.name, kind.fields, kind.audience, kind.everywhere, lacking(index))
             })
             .chain([KindLayout::new("effect", &effect, Audience::Everyone, false, 0)])
             .collect();

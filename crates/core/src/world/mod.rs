@@ -12,6 +12,7 @@ pub mod probe;
 mod rules;
 mod state_map;
 mod subject;
+mod unsaved;
 
 pub use entities::{Entity, Team, WorldError};
 pub(crate) use entities::{OWNER_LISTS, World, owner_list};

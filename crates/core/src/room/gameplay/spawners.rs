@@ -76,6 +76,11 @@ impl Spawners {
         self.by_home.iter(cell as usize).next().map(|index| world.slots()[index].id)
     }
 
+    /// Returns whether an entity is a spawner's monster.
+    pub(in crate::room) fn has_monster(&self, entity: EntityId) -> bool {
+        self.monsters.get(entity.index()).is_some_and(Option::is_some)
+    }
+
     fn enqueue(&mut self, cell: Cell) {
         if !std::mem::replace(&mut self.cells[cell as usize].is_queued, true) {
             self.queue.push_back(cell);

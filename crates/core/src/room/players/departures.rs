@@ -118,6 +118,7 @@ impl Room {
 
     /// Removes a player, and despawns or passes on its entities. Returns the cell around which it kept sectors loaded.
     pub(super) fn remove(&mut self, id: PlayerId) -> Option<Cell> {
+        self.save_departure(id);
         let player = self.players.remove(id)?;
         self.calls.cancel(Some(Peer { player: Some(id), generation: player.generation }));
         let effect = self.world.layout.effect();

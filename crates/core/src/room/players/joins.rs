@@ -34,6 +34,7 @@ impl Room {
         user_data: &[u8],
         schema_version: u32,
     ) {
+        let save = self.saves.loaded.take();
         if let Some(player) = self.find_client(client_id) {
             self.set_schema_version(player, schema_version);
             return self.resume(game, player);
@@ -44,20 +45,37 @@ impl Room {
             let has_place = self.free_player_places() > 0;
             has_place.then(|| self.add_player(Some(client_id))).flatten().ok_or("the room is full")
         };
+        if !added.is_ok_and(|player| self.avatar(player).is_some())
+            && let Some(writer) = &mut self.saves.writer
+        {
+            writer.release_player(client_id);
+        }
         let player = match added {
             Ok(player) => player,
             Err(why) => return self.reject(Reason::Full, why),
         };
         self.set_schema_version(player, schema_version);
+        if save.as_ref().is_some_and(|fields| self.restore_player(player, fields).is_err()) {
+            self.remove(player);
+            return self.reject(Reason::SaveUnreadable, "");
+        }
+        let has_save = save.is_some();
         let first_output = self.outputs.list.len();
-        if let Err(why) =
-            game.join(self, &Joiner { player, client_id, user_data, schema_version, has_new_user_data: true })
-        {
+        if let Err(why) = game.join(
+            self,
+            &Joiner { player, client_id, user_data, schema_version, has_save, has_new_user_data: true },
+        ) {
             self.remove(player);
             return self.reject(Reason::Refused, &why);
         }
         if let Some(joined) = self.players.get_mut(player) {
             joined.needs_leave_hook = true;
+            if !has_save
+                && !joined.is_spectator()
+                && self.schema.kinds[0].fields.iter().any(|field| field.is_saved)
+            {
+                self.world.unsaved.mark(joined.avatar.index());
+            }
         }
         // The roster contains the position that the `join` hook chose, so it is written after the hook. It must be
         // sent before the hook's messages, so the outputs are then rotated.
@@ -110,7 +128,7 @@ impl Room {
         if let Some(client_id) = self.client_id(player)
             && !game.allow_resume(
                 self,
-                &Joiner { player, client_id, user_data, schema_version, has_new_user_data },
+                &Joiner { player, client_id, user_data, schema_version, has_save: false, has_new_user_data },
             )
         {
             self.disconnect(player, Reason::Replaced, "");

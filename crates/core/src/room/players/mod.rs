@@ -8,6 +8,7 @@
 
 mod bots;
 mod departures;
+mod handover;
 mod hiding;
 mod joins;
 mod list;
@@ -46,7 +47,7 @@ pub(super) struct Player {
     /// It is `None` for a bot.
     pub(super) client_id: Option<ClientId>,
     /// The version of the client's schema.
-    schema_version: u32,
+    pub(super) schema_version: u32,
     /// Only a spectator has one.
     pub(super) viewpoint: Option<Box<Viewpoint>>,
     pub(super) hidden: Option<Box<HiddenEntities>>,

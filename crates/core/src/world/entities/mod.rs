@@ -1,16 +1,21 @@
 //! The server's entity store. Every change sets the entity's dirty flag, so replication examines only the entities
 //! that have changed.
 
+mod restore;
+
 use std::sync::Arc;
 
 use glam::Vec3;
-use roomcast_wire::limits::{MAX_COLLECTION_BYTES, MAX_ENTITIES, MAX_SPAWNERS_PER_SECTOR};
+use roomcast_wire::limits::{
+    MAX_COLLECTION_BYTES, MAX_ENTITIES, MAX_ROOM_SAVE_BYTES, MAX_SAVE_BYTES, MAX_SPAWNERS_PER_SECTOR,
+};
 use roomcast_wire::{
     Audience, EntityId, FieldValue, InvalidValue, MAX_FIELD_COMPONENTS, Motion, PlayerId, Repr, TickTime,
 };
 
 use super::collections::Collections;
 use super::crossings::Crossings;
+use super::unsaved::Unsaved;
 use super::{Cell, FarDetail, Field, Grid, Kind, Layout, Rules};
 use crate::pool::LinkedLists;
 
@@ -55,6 +60,14 @@ pub enum WorldError {
     /// converts it to [`Refusal::Exhausted`](crate::Refusal::Exhausted).
     #[error("the list or the map is full; it holds its `max` items, or {MAX_COLLECTION_BYTES} bytes")]
     CollectionFull,
+    /// The saved lists and maps of one player or entity would have more than [`MAX_SAVE_BYTES`], or those of the room's
+    /// entities more than [`MAX_ROOM_SAVE_BYTES`]. In a hook, `?` converts it to
+    /// [`Refusal::Exhausted`](crate::Refusal::Exhausted).
+    #[error(
+        "the save would be too large; saved lists and maps hold {MAX_SAVE_BYTES} bytes for each player or entity, \
+         and {MAX_ROOM_SAVE_BYTES} for the entities of a room"
+    )]
+    SaveTooLarge,
 }
 
 /// One entity slot. The entity's field values are stored separately, as components.
@@ -103,6 +116,11 @@ pub struct World {
     pub(crate) changes: Changes,
     pub(crate) crossings: Crossings,
     pub(crate) collections: Collections,
+    pub(crate) unsaved: Unsaved,
+    /// The generation of the first entity in a new slot.
+    first_generation: u32,
+    /// No entity has had this generation or a later one.
+    pub(crate) next_generation: u32,
     rules: Rules,
     /// Whether any kind has a motion as its position, which must be advanced in each tick.
     has_motions: bool,
@@ -125,6 +143,9 @@ impl World {
             changes: Changes::default(),
             crossings: Crossings::default(),
             collections: Collections::new(layout.max_collections),
+            unsaved: Unsaved::default(),
+            first_generation: 0,
+            next_generation: 0,
             entities: Vec::new(),
             components: Vec::new(),
             free: Vec::new(),
@@ -150,6 +171,7 @@ impl World {
             };
             if scale.is_moving(self.components(index)) {
                 self.update_position(index, scale.load(self.components(index), self.now).position);
+                self.mark_unsaved(index);
             }
         }
     }
@@ -192,8 +214,10 @@ impl World {
         };
         let layout = self.layout.kind(kind);
         let former = self.entities.get(usize::from(index));
-        let id =
-            EntityId { index, generation: former.map_or(0, |former| former.id.generation.wrapping_add(1)) };
+        let id = EntityId {
+            index,
+            generation: former.map_or(self.first_generation, |former| former.id.generation.wrapping_add(1)),
+        };
         let entity = Entity {
             id,
             kind,
@@ -218,6 +242,9 @@ impl World {
         }
         self.by_cell.insert(self.cell_list(entity.cell, kind), id.index());
         self.changes.has_structural |= kind != self.layout.effect();
+        self.next_generation = self.next_generation.max(id.generation.wrapping_add(1));
+        self.unsaved.take_change(id.index());
+        self.mark_unsaved(id.index());
         if let Err(error) = self.set_position(id, position) {
             self.despawn(id);
             return Err(error);
@@ -232,6 +259,7 @@ impl World {
         // allocate.
         self.free.reserve(self.entities.capacity() - self.free.len());
         self.dirty.reserve(self.entities.capacity() - self.dirty.len());
+        self.unsaved.grow(self.entities.len());
     }
 
     /// Despawns an entity. It does nothing if the entity does not exist.
@@ -239,6 +267,9 @@ impl World {
         if self.set_owner(id, None).is_ok() {
             let Entity { cell, kind, .. } = self.entities[id.index()];
             self.by_cell.remove(self.cell_list(cell, kind), id.index());
+            if self.layout.kind(kind).is_saved {
+                self.unsaved.room_bytes -= self.saved_bytes(id);
+            }
             self.entities[id.index()].alive = false;
             self.free.push(id.index);
         }
@@ -277,6 +308,13 @@ impl World {
         if self.rules == Rules::V1 && value.is_ignored_by_v1(&field.ty, components, self.now) {
             // The value is not stored, but its range is still checked.
             value.store(&field.ty, &mut [0; MAX_FIELD_COMPONENTS][..components.len()], self.now)?;
+        } else if field.is_saved {
+            let before = &mut [0; MAX_FIELD_COMPONENTS][..components.len()];
+            before.copy_from_slice(components);
+            value.store(&field.ty, components, self.now)?;
+            if before != components {
+                self.unsaved.mark(index);
+            }
         } else {
             value.store(&field.ty, components, self.now)?;
         }
@@ -319,6 +357,7 @@ impl World {
     pub(crate) fn edit(&mut self, id: EntityId) -> Result<&mut Entity, WorldError> {
         self.changes.has_structural |= self.entity(id)?.kind != self.layout.effect();
         self.mark_dirty(id.index());
+        self.mark_unsaved(id.index());
         Ok(&mut self.entities[id.index()])
     }
 
@@ -349,6 +388,14 @@ impl World {
         self.changes.has_any = true;
         if !std::mem::replace(&mut self.entities[index].is_dirty, true) {
             self.dirty.push(index as u16);
+        }
+    }
+
+    /// Records a change to something other than a field, if the room saves the entity.
+    #[inline]
+    fn mark_unsaved(&mut self, index: usize) {
+        if self.layout.kind(self.entities[index].kind).is_saved {
+            self.unsaved.mark(index);
         }
     }
 

@@ -3,24 +3,46 @@
 //!
 //! In a recorded room, each event is written to the journal after it has run, even if it caused a panic.
 
+mod saves;
+
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::Duration;
 
 use roomcast_wire::limits::MAX_JOB_RESULTS_PER_TICK;
 
 use super::panics::{Panicked, catch_panic};
+use super::saves::Writer;
 use super::{App, Game, Journal, JournalEntry, Room, RoomEvent, RoomPools, RoomSetup, SharedPools};
 use crate::protocol::{Reason, truncate_detail};
+use crate::saves::{Claim, StoreQueue};
 
 /// A room together with its game.
 pub struct Runner {
     /// The room.
     pub room: Room,
     pub(crate) game: Box<dyn Game>,
+    /// Whether the game has panicked.
+    has_failed: bool,
+}
+
+/// What a live room that saves anything opens with.
+pub(crate) struct StoreLink<'a> {
+    pub(crate) queue: Arc<StoreQueue>,
+    /// The claim of a saved room.
+    pub(crate) room: Option<Claim>,
+    /// The entries that were loaded for a saved room, and the claims of its members.
+    pub(crate) entries: &'a [u8],
+    pub(crate) members: Vec<Claim>,
 }
 
 impl Runner {
-    pub(crate) fn open(app: &App, setup: RoomSetup, pools: SharedPools) -> Result<Self, Panicked> {
+    pub(crate) fn open(
+        app: &App,
+        setup: RoomSetup,
+        pools: SharedPools,
+        store: Option<StoreLink<'_>>,
+    ) -> Result<Self, Panicked> {
         let journal = pools.spool.as_ref().and_then(|spool| Journal::open(spool, &setup));
         let mut pools = RoomPools::live(pools, journal);
         if !app.schema.description.is_empty() {
@@ -31,21 +53,43 @@ impl Runner {
             fingerprint: app.schema.fingerprint(),
             game: app.schema.name(),
         });
-        Self::open_with(app, setup, pools)
+        let Some(StoreLink { queue, room, entries, members }) = store else {
+            return Self::open_with(app, setup, pools, &[]);
+        };
+        for event in saves::load_events(entries).filter(|_| !entries.is_empty()) {
+            pools.record(JournalEntry::Event(event));
+        }
+        let mut runner = Self::open_with(app, setup, pools, entries)?;
+        let mut writer = Writer::new(queue, room);
+        for claim in members {
+            writer.add_player(claim);
+        }
+        runner.room.begin_saving(writer, entries);
+        Ok(runner)
     }
 
-    /// Opens a room for a replay. `denied` holds the numbers of the requests that were denied while it opened.
-    pub fn open_replay(app: &App, setup: RoomSetup, denied: VecDeque<u32>) -> Result<Self, Panicked> {
-        Self::open_with(app, setup, RoomPools::for_replay(app, denied))
+    /// Opens a room for a replay. `denied` holds the numbers of the requests that were denied while it opened, and
+    /// `entries` what was loaded for it.
+    pub fn open_replay(
+        app: &App,
+        setup: RoomSetup,
+        denied: VecDeque<u32>,
+        entries: &[u8],
+    ) -> Result<Self, Panicked> {
+        Self::open_with(app, setup, RoomPools::for_replay(app, denied), entries)
     }
 
-    fn open_with(app: &App, setup: RoomSetup, pools: RoomPools) -> Result<Self, Panicked> {
+    fn open_with(app: &App, setup: RoomSetup, pools: RoomPools, entries: &[u8]) -> Result<Self, Panicked> {
         let mut room = Room::new(setup, app, pools);
-        let opened = catch_panic(|| (app.open)(&mut room));
+        let opened = catch_panic(|| {
+            room.restore(entries).expect("the saved room fits the schema");
+            (app.open)(&mut room)
+        });
+        room.extend_grace_periods();
         room.is_opening = false;
         room.pools.record(JournalEntry::Opened);
         match opened {
-            Ok(game) => Ok(Self { room, game }),
+            Ok(game) => Ok(Self { room, game, has_failed: false }),
             Err(panicked) => {
                 room.record_panic(&panicked);
                 // The room may hold closures from the game, whose destructors can panic.
@@ -113,12 +157,13 @@ impl Runner {
 
     #[inline]
     fn apply_and_record(&mut self, event: RoomEvent<'_>) -> Result<(), Panicked> {
-        let Self { room, game } = self;
+        let Self { room, game, has_failed } = self;
         if !(room.outputs.list.is_empty() && room.outputs.bytes.is_empty()) {
             room.pools.record(JournalEntry::Unsent);
         }
         let applied = catch_panic(|| room.apply(&mut **game, event));
         room.pools.record(JournalEntry::Event(event));
+        *has_failed |= applied.is_err();
         applied.inspect_err(|panicked| room.record_panic(panicked))
     }
 
@@ -136,7 +181,7 @@ impl Runner {
     /// prevent the others, and the first panic is returned. Nothing is recorded or sent, because the room's state may
     /// be inconsistent.
     pub(crate) fn finish_closing(&mut self) -> Result<(), Panicked> {
-        let Self { room, game } = self;
+        let Self { room, game, has_failed } = self;
         if room.is_closed {
             return Ok(());
         }
@@ -146,6 +191,7 @@ impl Runner {
         let mut outcome = Ok(());
         // Each attempt continues after the hook that panicked in the previous attempt.
         while let Err(panicked) = catch_panic(|| room.finish(&mut **game)) {
+            *has_failed = true;
             outcome = outcome.and(Err(panicked));
         }
         outcome
@@ -173,6 +219,7 @@ impl Room {
         self.process_departures(game);
         if !std::mem::replace(&mut self.is_closed, true) {
             self.run_saving_hook(|room| game.close(room));
+            self.saves.is_closed = true;
         }
     }
 
@@ -192,6 +239,13 @@ impl Room {
             RoomEvent::Finished { job, outcome, bytes, is_overdue } => {
                 self.finish_job(game, job, outcome, bytes, is_overdue);
                 self.jobs.leave_chain();
+            }
+            RoomEvent::Loaded { bytes } => self.saves.loaded.get_or_insert_default().extend_from_slice(bytes),
+            RoomEvent::Saved { waiters, result } => self.call_waiters(game, waiters, result),
+            RoomEvent::HandOver => {
+                self.players.hand_over();
+                self.is_closed = true;
+                self.saves.is_closed = true;
             }
             RoomEvent::Tick => self.run_tick(game),
             RoomEvent::Drain => game.drain(self),

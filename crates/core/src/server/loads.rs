@@ -1,0 +1,104 @@
+//! Loads a saved room before it opens, and a player's save before it joins.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::task::Poll;
+use std::time::Duration;
+
+use roomcast_wire::limits::COMMIT_RETRY;
+
+use super::ServerCore;
+use super::join_error::JoinError;
+use crate::netcode::{ClientId, RoomName};
+use crate::saves::{Load, LoadedPlayer, LoadedRoom, SaveEntry, SaveKey, StoreErrorKind, StoreRequest};
+
+enum RoomLoad {
+    Waiting(Load<LoadedRoom>),
+    /// The error is kept until this time, so that every client that was waiting receives it.
+    Failed(JoinError, Duration),
+}
+
+/// The loads of rooms that have reservations.
+#[derive(Default)]
+pub(super) struct RoomLoads(BTreeMap<RoomName, RoomLoad>);
+
+fn join_error(kind: StoreErrorKind) -> JoinError {
+    match kind {
+        StoreErrorKind::Damaged | StoreErrorKind::Incompatible => JoinError::SaveUnreadable,
+        _ => JoinError::StoreUnavailable,
+    }
+}
+
+impl ServerCore {
+    /// Returns whether a room is loaded before it opens.
+    pub(super) fn saves_rooms(&self) -> bool {
+        self.store.is_some() && self.app.schema.saves_rooms
+    }
+
+    /// Starts or continues to load a room. Returns `None` if rooms are not saved, and [`JoinError::Loading`] until the
+    /// store has answered.
+    pub(super) fn load_room(&mut self, name: RoomName) -> Result<Option<LoadedRoom>, JoinError> {
+        let Some(store) = self.store.as_deref().filter(|_| self.app.schema.saves_rooms) else {
+            return Ok(None);
+        };
+        let start =
+            || RoomLoad::Waiting(Load::start(store, self.now, |reply| StoreRequest::LoadRoom(name, reply)));
+        let load = self.room_loads.0.entry(name).or_insert_with(start);
+        let polled = match load {
+            RoomLoad::Waiting(load) => load.poll(store, self.now),
+            RoomLoad::Failed(error, _) => return Err(*error),
+        };
+        match polled {
+            Poll::Pending => Err(JoinError::Loading),
+            Poll::Ready(Err(kind)) => {
+                *load = RoomLoad::Failed(join_error(kind), self.now + COMMIT_RETRY);
+                Err(join_error(kind))
+            }
+            Poll::Ready(Ok(mut loaded)) => {
+                self.room_loads.0.remove(&name);
+                self.leave_out_busy_members(&mut loaded);
+                Ok(Some(loaded))
+            }
+        }
+    }
+
+    /// Removes the members of a handover whose clients have meanwhile begun to play in another room of this loop.
+    fn leave_out_busy_members(&self, loaded: &mut LoadedRoom) {
+        let client_of = |entry: SaveEntry<'_>| match entry {
+            SaveEntry::Member(member) => member.client.map(|client| client.id),
+            _ => None,
+        };
+        let clients = SaveEntry::read_all(&loaded.entries).flatten().filter_map(client_of);
+        let busy: BTreeSet<_> = clients.filter(|&client_id| self.logins.is_busy(client_id)).collect();
+        if busy.is_empty() {
+            return;
+        }
+        loaded.players.retain(|claim| !matches!(claim.key(), SaveKey::Player(id) if busy.contains(&id)));
+        let entries = std::mem::take(&mut loaded.entries);
+        for entry in SaveEntry::read_all(&entries).flatten() {
+            if client_of(entry).is_none_or(|client_id| !busy.contains(&client_id)) {
+                entry.write(&mut loaded.entries);
+            }
+        }
+    }
+
+    /// Abandons the loads of rooms that nobody waits for, and forgets old errors.
+    pub(super) fn expire_room_loads(&mut self) {
+        self.room_loads.0.retain(|&name, load| match load {
+            RoomLoad::Waiting(_) => self.reservations.expected_in(name) > 0,
+            RoomLoad::Failed(_, until) => self.now < *until,
+        });
+    }
+
+    /// Like [`load_room`](Self::load_room), for the player of a client that holds its login.
+    pub(super) fn load_player(&mut self, client_id: ClientId) -> Result<Option<LoadedPlayer>, JoinError> {
+        let (Some(store), Some(load)) = (self.store.as_deref(), self.logins.load_of(client_id)) else {
+            return if self.store.is_none() { Ok(None) } else { Err(JoinError::Loading) };
+        };
+        let start = || Load::start(store, self.now, |reply| StoreRequest::LoadPlayer(client_id, reply));
+        let Poll::Ready(loaded) = load.get_or_insert_with(start).poll(store, self.now) else {
+            return Err(JoinError::Loading);
+        };
+        *load = None;
+        loaded.map(Some).map_err(join_error)
+    }
+}
