@@ -15,6 +15,7 @@ const GENERATED: &[(&str, &str)] = &[
     ("schemas/sandbox.xml", "tests/behaviour/sandbox.rs"),
     ("tests/behaviour/proving.xml", "tests/behaviour/proving.rs"),
     ("tests/motion/ferry.xml", "tests/motion/protocol.rs"),
+    ("tests/saves/vault.xml", "tests/saves/protocol.rs"),
 ];
 
 #[test]

@@ -70,7 +70,8 @@ pub struct EntityRecord<'a> {
     pub is_hidden: bool,
     /// The client whose quota it counts against.
     pub spawned_by: Option<ClientId>,
-    /// An entity's saved fields. An avatar has its other fields here, because its saved ones belong to its player.
+    /// An entity's saved fields. A player's avatar has its other fields here, because its saved ones belong to its client.
+    /// A bot's avatar has all its fields.
     pub fields: SavedFields<'a>,
 }
 

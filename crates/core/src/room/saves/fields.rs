@@ -8,6 +8,14 @@ use crate::room::Room;
 use crate::saves::{SavedFields, write_field};
 use crate::world::{Field, ItemTranscoder, RawItem, RawItems, World, localise};
 
+/// The fields of an entity that are encoded.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fields {
+    Saved,
+    NotSaved,
+    All,
+}
+
 /// Buffers for encoding, which are reused.
 #[derive(Default)]
 pub(super) struct FieldEncoder {
@@ -16,11 +24,14 @@ pub(super) struct FieldEncoder {
 }
 
 impl FieldEncoder {
-    /// Encodes those of an entity's fields that are saved, or those that are not.
-    pub(super) fn encode(&mut self, world: &World, id: EntityId, are_saved: bool) -> SavedFields<'_> {
+    /// Encodes some of an entity's fields.
+    pub(super) fn encode(&mut self, world: &World, id: EntityId, which: Fields) -> SavedFields<'_> {
         self.fields.clear();
         let kind = world.layout.kind(world.slots()[id.index()].kind);
-        for (index, field) in (0..).zip(&kind.fields).filter(|(_, field)| field.is_saved == are_saved) {
+        for (index, field) in (0..)
+            .zip(&kind.fields)
+            .filter(|(_, field)| which == Fields::All || field.is_saved == (which == Fields::Saved))
+        {
             let components = &world.components(id.index())[field.components.clone()];
             if let Some(collection) = kind.collection(index) {
                 let items = &world.collections.get(id.index(), collection.slot).items;

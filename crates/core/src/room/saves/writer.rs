@@ -11,7 +11,7 @@ use std::time::Duration;
 use roomcast_wire::{EntityId, PlayerId};
 
 use super::SavedState;
-use super::fields::FieldEncoder;
+use super::fields::{FieldEncoder, Fields};
 use crate::netcode::ClientId;
 use crate::room::{Game, Room};
 use crate::saves::{
@@ -103,7 +103,7 @@ impl Writer {
 
     fn write_player(&mut self, room: &Room, client_id: ClientId, avatar: EntityId) {
         if let Some(claim) = self.players.get(&client_id) {
-            let fields = self.fields.encode(&room.world, avatar, true);
+            let fields = self.fields.encode(&room.world, avatar, Fields::Saved);
             SaveEntry::Player { client_id, token: claim.token(), fields }.write(self.committer.entries());
         }
     }
@@ -118,7 +118,7 @@ impl Writer {
                 && room.world.layout.kind(entity.kind).is_saved
                 && !room.spawners.has_monster(entity.id);
             if is_saved {
-                let fields = self.fields.encode(&room.world, entity.id, true);
+                let fields = self.fields.encode(&room.world, entity.id, Fields::Saved);
                 SaveEntry::Entity(room.entity_record(entity, fields)).write(self.committer.entries());
                 self.has_content = true;
             } else if self.is_stored[index] {
@@ -168,11 +168,12 @@ impl Writer {
                 login_hash: (handover.login_hash)(id),
             });
             let avatar = room.world.entity(player.avatar).ok();
+            let which = if player.is_bot() { Fields::All } else { Fields::NotSaved };
             let member = MemberRecord {
                 player: player.id,
                 client,
                 avatar: avatar
-                    .map(|it| room.entity_record(it, self.fields.encode(&room.world, it.id, false))),
+                    .map(|it| room.entity_record(it, self.fields.encode(&room.world, it.id, which))),
                 viewpoint: room.viewpoint(player.id).unwrap_or_default(),
                 hidden: &room.hidden_bits(player),
             };

@@ -1,0 +1,10 @@
+//! Tests saved players, saved rooms and handovers, with a real server and real clients on the simulator.
+
+mod faults;
+mod handover;
+mod players;
+mod protocol;
+mod replays;
+mod rooms;
+mod schema;
+mod vault;

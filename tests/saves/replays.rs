@@ -1,0 +1,93 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use roomcast::internals::{Replay, write_block};
+use roomcast::schema::Definition;
+use roomcast::{App, ClientId, Game, Simulator, Vec3};
+use roomcast_core::room::Spool;
+use roomcast_core::saves::SaveKey;
+
+use crate::protocol::{Archive, Give, Player, SCHEMA, Stack};
+use crate::rooms::fill;
+use crate::vault::*;
+
+/// Returns a simulator whose store has a large room `a` and the player 1, and which records the rooms that open next.
+fn recording_after_a_first_session() -> (Simulator, Arc<Spool>) {
+    let mut sim = Simulator::new(app(), 1);
+    let (_, player) = enter(&mut sim, "a", 1);
+    let (vault, a) = sim.game::<Vault>("a").unwrap();
+    vault.fees = 3;
+    drop_pile(a, player, 10).unwrap();
+    a.list_mut(player, Player::BAG).unwrap().push(Stack { item: 1, count: 2 }).unwrap();
+    a.map_mut(player, Player::KEYS).unwrap().insert(1, 2).unwrap();
+    for _ in 0..2 {
+        let archive = a.spawn(Archive::KIND, Vec3::ZERO).unwrap();
+        fill(a, archive);
+    }
+    empty(&mut sim, "a");
+    let spool = Arc::new(Spool::new(512));
+    sim.core_mut().record_to(spool.clone());
+    (sim, spool)
+}
+
+/// Replays each recording, and returns its first differing tick.
+fn replay(spool: &Spool, app: &App) -> Vec<Option<u64>> {
+    let mut files = BTreeMap::<_, Vec<u8>>::new();
+    while let Some(page) = spool.filled.pop() {
+        write_block(files.entry(page.recording).or_default(), page.number, &page.bytes);
+    }
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let reports = files.values().map(|bytes| {
+        std::fs::write(file.path(), bytes).unwrap();
+        let report = Replay::open(file.path(), std::slice::from_ref(app)).unwrap().run_to(u64::MAX).clone();
+        assert!(report.ticks > 20 && !report.is_cut() && !report.is_damaged(), "{report:?}");
+        report.first_differing_tick
+    });
+    reports.collect()
+}
+
+#[test]
+fn loads_and_commits_and_a_handover_are_replayed_without_a_store() {
+    let (mut sim, spool) = recording_after_a_first_session();
+    let (giver, _) = enter(&mut sim, "a", 1);
+    let (_, to) = enter(&mut sim, "a", 2);
+    sim.set_store_latency(SECOND / 10);
+    let _gift = sim.client_mut(giver).call(&Give { to });
+    sim.run(SECOND);
+    sim.hand_over("a");
+    sim.run(2 * SECOND);
+    sim.load_elsewhere(SaveKey::Player(ClientId(2)));
+    let _gift = sim.client_mut(giver).call(&Give { to });
+    sim.run(SECOND);
+    let live = take_log();
+    assert!(live.contains(&"Fenced".into()));
+    assert_eq!(replay(&spool, &app()), [None, None]);
+    assert_eq!(take_log(), live[3..]);
+}
+
+#[test]
+fn recorded_loads_are_translated_after_the_schema_has_grown() {
+    struct Passive;
+    impl Game for Passive {}
+
+    let (mut sim, spool) = recording_after_a_first_session();
+    enter(&mut sim, "a", 1);
+    sim.run(SECOND);
+    sim.core_mut().force_close("a".parse().unwrap(), roomcast::Reason::Draining);
+    sim.run(SECOND);
+
+    let grown = include_str!("vault.xml")
+        .replace(r#"<byte name="item"/>"#, r#"<byte name="grade" default="3"/><byte name="item"/>"#)
+        .replace(r#"<uint name="fees"/>"#, r#"<byte name="tax" default="9"/><uint name="fees"/>"#)
+        .replace(
+            r#"<entity name="Player">"#,
+            r#"<entity name="Key"/><entity name="Player"><byte name="rank" saved="true"/>"#,
+        );
+    let grown = Definition::parse("vault.xml", grown.as_bytes()).unwrap().schema();
+    assert_ne!(grown.fingerprint(), SCHEMA.fingerprint());
+    let app = App::new(grown, |room| {
+        assert_eq!(room.encoded_state(), Some(&[9, 3, 0, 0, 0, 0][..]));
+        Passive
+    });
+    assert_eq!(replay(&spool, &app), [None]);
+}
