@@ -36,6 +36,7 @@
 //! | --- | --- |
 //! | `cli`, the default | the `roomcast` binary with its demo games, and all the features below |
 //! | `serve` | the module `cli`: your game's command line, with HTTP, metrics and recordings; and `schema` |
+//! | `store` | saved players and rooms, in SQLite or PostgreSQL; with `serve`, the command `saves` |
 //! | `level` | the module `level`: walls, rays and paths |
 //! | `schema` | the module `schema`: the code generators |
 //!
@@ -46,7 +47,7 @@
 //!
 //! A program that uses what these pages show, and code that the generators wrote, keeps working. A release breaks
 //! it only where users gain something, and `CHANGELOG.md` then gives the upgrade step. Stored data always opens:
-//! recordings, configs, schemas and keys. The only other crate in the API is [`glam`].
+//! saves, recordings, configs, schemas and keys. The only other crate in the API is [`glam`].
 //!
 //! Nothing is promised of what these pages hide, which serves the crate's own binary, tests and benchmarks: the
 //! module `internals`, and single items marked `#[doc(hidden)]`. Nor is the wording of errors, logs

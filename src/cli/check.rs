@@ -21,7 +21,7 @@ impl CliCommand for Check {
         let mut settings = config_file::merge(self.settings, matches, &self.file)?;
         let game = cli.choose(&settings)?;
         settings.game = settings.schema.is_none().then(|| game.name().into());
-        settings.options()?;
+        settings.options(&game)?;
         exit::print(toml::to_string(&settings.without_passwords()).map_err(Exit::failure)?.trim_end())
     }
 }

@@ -39,6 +39,13 @@ pub(super) fn merge(settings: Settings, matches: &ArgMatches, path: &Path) -> Re
         if let Value::String(text) = &mut value {
             if PATHS.contains(&&*name) {
                 *text = path.with_file_name(&*text).to_string_lossy().into();
+            } else if name == "store"
+                && let Some((scheme, file)) = text.split_once(':')
+                && scheme.eq_ignore_ascii_case("sqlite")
+                && let file = file.strip_prefix("//").unwrap_or(file)
+                && !matches!(file, "" | ":memory:")
+            {
+                *text = format!("sqlite:{}", path.with_file_name(file).display());
             } else if KEYWORDS.contains(&&*name) {
                 text.make_ascii_lowercase();
             } else if name == "public_address" {

@@ -21,27 +21,22 @@ pub(super) fn secret(path: &Path) -> Result<Secret, Exit> {
     text("secret", path)?.trim().parse().map_err(|error| unusable("secret", path, error))
 }
 
-/// Reads UTF-8, or UTF-16 with a byte-order mark. Returns the text with `\n` for each line end.
 pub(super) fn text(what: &str, path: &Path) -> Result<String, Exit> {
+    read_text(File::open(path), MAX_SETTINGS_FILE_BYTES).map_err(|cause| unusable(what, path, cause))
+}
+
+/// Reads UTF-8, or UTF-16 with a byte-order mark. Returns the text with `\n` for each line end.
+pub(super) fn read_text(file: io::Result<impl Read>, max_bytes: usize) -> Result<String, String> {
     let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_SETTINGS_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
-        .map_err(|cause| unusable(what, path, format!("{cause}; check its path and permissions")))?;
-    if bytes.len() > MAX_SETTINGS_FILE_BYTES {
-        return Err(unusable(
-            what,
-            path,
-            format!("it is over {MAX_SETTINGS_FILE_BYTES} bytes; check its path"),
-        ));
+    file.and_then(|file| file.take(max_bytes as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|cause| format!("{cause}; check its path and permissions"))?;
+    if bytes.len() > max_bytes {
+        return Err(format!("it is over {max_bytes} bytes; check its path"));
     }
     let (text, _, is_damaged) = UTF_8.decode(&bytes);
     let text = text.trim_start_matches('\u{feff}').trim_end_matches(['\0', '\u{1a}']);
     if is_damaged || text.contains('\0') {
-        return Err(unusable(
-            what,
-            path,
-            "it is neither UTF-8 nor UTF-16 with a byte-order mark; save it as UTF-8",
-        ));
+        return Err("it is neither UTF-8 nor UTF-16 with a byte-order mark; save it as UTF-8".into());
     }
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }

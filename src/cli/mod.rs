@@ -1,5 +1,5 @@
 //! The command line for your own game. It has the commands `serve` (with all of its flags and routes), `keygen`,
-//! `token`, `check`, `generate` and `replay`. `docs/commands.md` describes them.
+//! `token`, `check`, `generate` and `replay`, and with the feature `store` also `saves`. `docs/commands.md` describes them.
 //!
 //! ```no_run
 //! # use roomcast_tools::games::arena as my_game;
@@ -18,6 +18,8 @@ mod generate;
 mod keygen;
 mod logs;
 mod replay;
+#[cfg(feature = "store")]
+mod saves;
 mod serve;
 mod settings;
 mod token;
@@ -42,6 +44,8 @@ const COMMANDS: &[CommandEntry] = &[
     entry::<check::Check>("check"),
     entry::<generate::Generate>("generate"),
     entry::<replay::ReplayArgs>("replay"),
+    #[cfg(feature = "store")]
+    entry::<saves::Saves>("saves"),
 ];
 
 /// Runs the command line for one game, and returns the status to exit with.
@@ -152,9 +156,13 @@ enum RegisteredGame {
 
 impl RegisteredGame {
     fn name(&self) -> &'static str {
+        self.schema().name()
+    }
+
+    fn schema(&self) -> Schema {
         match self {
-            Self::Ready(app) => app.schema().name(),
-            Self::OnDemand(schema, _) => schema.name(),
+            Self::Ready(app) => app.schema(),
+            Self::OnDemand(schema, _) => *schema,
         }
     }
 

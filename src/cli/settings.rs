@@ -10,16 +10,17 @@ use std::time::Duration;
 
 use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgAction, Args};
+use roomcast_core::saves::StoreAddress;
 use roomcast_wire::limits::{
     DEFAULT_DRAIN_TIMEOUT, DEFAULT_RECORD_BYTES, MAX_SETTING_SECONDS, MAX_THREADS, MAX_TOKEN_ADDRESSES,
     RECORD_BYTES,
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Exit, files, logs};
+use super::{Exit, RegisteredGame, files, logs};
 use crate::ops::record::RecordOptions;
 use crate::ops::{DirectoryUrl, Options, is_loopback};
-use crate::{Config, DEFAULT_PROTOCOL_ID};
+use crate::{App, Config, DEFAULT_PROTOCOL_ID};
 
 #[derive(Debug, Args, Serialize, Deserialize)]
 pub(super) struct Settings {
@@ -61,6 +62,10 @@ pub(super) struct Settings {
     /// Share rooms with other servers through Valkey or Redis at this redis:// URL [default: none]
     #[arg(long, env = "ROOMCAST_DIRECTORY", hide_env_values = true, value_name = "URL")]
     directory: Option<String>,
+    /// Where saved data lives: sqlite:FILE, a postgres:// URL, or none [default: a SQLite file that is named after the
+    /// game, if it saves anything]
+    #[arg(long, env = "ROOMCAST_STORE", hide_env_values = true, value_name = "STORE")]
+    store: Option<String>,
     /// Report to the Agones sidecar at AGONES_SDK_HTTP_PORT, and take the public address from it
     #[arg(long, env = "ROOMCAST_AGONES", switch(false))]
     agones: bool,
@@ -135,7 +140,11 @@ pub(super) struct Settings {
 
 impl Settings {
     /// Checks everything that can be checked without a socket, and reads the key and the secret.
-    pub(super) fn options(&self) -> Result<Options, Exit> {
+    pub(super) fn options(&self, game: &RegisteredGame) -> Result<Options, Exit> {
+        // Building a game can be slow, and only one that saves anything is needed here.
+        if game.schema().saves_anything() {
+            self.store_of(&game.app())?;
+        }
         within("threads", self.threads.into(), 1..=MAX_THREADS.into())?;
         self.check_addresses()?;
         let max_bytes = within("record_max_bytes", self.record_max_bytes, RECORD_BYTES)?;
@@ -168,10 +177,28 @@ impl Settings {
         }
     }
 
-    /// Hides the directory's password, so that the settings can be printed.
+    /// Returns the store that the app uses.
+    pub(super) fn store_of(&self, app: &App) -> Result<Option<StoreAddress>, Exit> {
+        let address = self.with_store(Config::default())?.store_for(app);
+        if address.is_some() && self.store.is_none() && self.directory.is_some() {
+            return Err(Exit::usage(
+                "servers that share a directory must share their saves, and by default each would have a file of its \
+                 own; add --store postgres://…, or --store sqlite:FILE if they are all on this machine",
+            ));
+        }
+        Ok(address)
+    }
+
+    fn with_store(&self, config: Config) -> Result<Config, Exit> {
+        let Some(address) = &self.store else { return Ok(config) };
+        redacted_store(address).map(|_| config.store(address))
+    }
+
+    /// Hides the passwords of the directory and the store, so that the settings can be printed.
     pub(super) fn without_passwords(self) -> Self {
         let directory = self.directory.and_then(|url| url.parse::<DirectoryUrl>().ok());
-        Self { directory: directory.map(|url| url.to_string()), ..self }
+        let store = self.store.and_then(|address| redacted_store(&address).ok());
+        Self { directory: directory.map(|url| url.to_string()), store, ..self }
     }
 
     fn config(&self) -> Result<Config, Exit> {
@@ -194,7 +221,7 @@ impl Settings {
         config.public_addresses.clone_from(&self.public_address);
         config.key = self.key_file.as_deref().map(files::key).transpose()?;
         config.check().map_err(Exit::usage)?;
-        Ok(config)
+        self.with_store(config)
     }
 
     fn check_addresses(&self) -> Result<(), Exit> {
@@ -221,6 +248,20 @@ impl Settings {
         };
         Err(Exit::usage(problem))
     }
+}
+
+/// Checks a store's address, and returns it without its password.
+fn redacted_store(address: &str) -> Result<String, Exit> {
+    if address.eq_ignore_ascii_case("none") {
+        return Ok("none".into());
+    }
+    #[cfg(feature = "store")]
+    return address
+        .parse::<roomcast_store::Address>()
+        .map(|address| address.to_string())
+        .map_err(Exit::usage);
+    #[cfg(not(feature = "store"))]
+    Err(Exit::usage("this build has no store; add the feature `store` to its dependency on roomcast"))
 }
 
 fn within(name: &str, value: u64, range: RangeInclusive<u64>) -> Result<u64, Exit> {

@@ -1,4 +1,4 @@
-//! The threads that run jobs: one for each type of worker.
+//! The threads that work for the loops: one for each type of worker, and one for the store.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -8,21 +8,26 @@ use std::{fmt, io};
 use roomcast_core::room::WorkQueue;
 use roomcast_core::server::SharedResources;
 use roomcast_core::worker_thread::WorkerThread;
+#[cfg(feature = "store")]
+use roomcast_store::start as start_store;
 
-/// Keeps the threads that run a game's jobs alive. Each [`Server`](crate::Server) holds one of these.
+/// Keeps the threads that run a game's jobs and its store alive. Each [`Server`](crate::Server) holds one of these.
 ///
 /// All the `Workers` of one [`SharedResources`] share their threads. Dropping the last of them waits for every job that
-/// has been started, and ends the threads.
+/// has been started and for what the store has queued, and ends the threads.
 #[must_use = "the threads end when this is dropped"]
 pub struct Workers {
     threads: Vec<Arc<dyn WorkerThread>>,
 }
 
 impl Workers {
-    /// Starts a thread for each type of worker that has no running thread.
+    /// Starts a thread for each type of worker that has no running thread, and opens the store if the game saves
+    /// anything. It fails if the store cannot be used.
     pub fn start(shared: &SharedResources) -> io::Result<Self> {
         let thread_of = |queue: &Arc<WorkQueue>| queue.thread.get_or_start(|| OsThread::spawn(queue.clone()));
-        Ok(Self { threads: shared.work_queues().iter().map(thread_of).collect::<io::Result<_>>()? })
+        let workers = shared.work_queues().iter().map(thread_of);
+        let store = shared.store().map(|queue| start_store(queue).map_err(io::Error::other));
+        Ok(Self { threads: workers.chain(store).collect::<io::Result<_>>()? })
     }
 
     /// Waits for the jobs and ends the threads, even if a hung loop still holds them.
@@ -38,6 +43,18 @@ impl fmt::Debug for Workers {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Workers").field("threads", &self.threads.len()).finish()
     }
+}
+
+#[cfg(not(feature = "store"))]
+fn start_store(
+    _: &Arc<roomcast_core::saves::StoreQueue>,
+) -> Result<Arc<dyn WorkerThread>, roomcast_core::saves::StoreError> {
+    use roomcast_core::saves::{StoreError, StoreErrorKind};
+    Err(StoreError::new(
+        StoreErrorKind::Unavailable,
+        "the game saves data, but this build has no store; add the feature `store` to its dependency on roomcast, or \
+         set the store to `none`",
+    ))
 }
 
 struct OsThread {

@@ -12,7 +12,7 @@ use roomcast_wire::limits::LOOP_ANSWER_TIMEOUT;
 use tokio::sync::{Mutex, Notify, oneshot};
 
 use super::failure::Failure;
-use super::stats::{ServiceStats, TickStats};
+use super::stats::{ServiceStats, StoreTotals, TickStats};
 use crate::host::{PoolStats, ServerCore, SharedResources};
 use crate::net::admission::Permit;
 use crate::{App, Config, Server, ServerError, ServerHandle};
@@ -171,6 +171,7 @@ impl Loops {
             total.receive_drops += io.receive_drops;
         }
         total.recordings_stopped = self.spool.as_ref().map(|spool| spool.stopped());
+        total.store = self.shared.store().map(|queue| StoreTotals::new(&queue.stats));
         Ok(total)
     }
 

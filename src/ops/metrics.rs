@@ -3,6 +3,7 @@
 //! Every label value is a constant, so no player can add a time series.
 
 use std::fmt;
+use std::time::Duration;
 
 use prometheus_client::collector::Collector;
 use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric, NoLabelSet};
@@ -12,10 +13,11 @@ use prometheus_client::metrics::gauge::ConstGauge;
 use prometheus_client::registry::Registry;
 use roomcast_core::netcode::Rejection;
 use roomcast_core::room::StopReason;
+use roomcast_core::saves::LAG_BUCKETS;
 
 use super::directory::Directory;
 use super::process::ProcessUsage;
-use super::stats::{ServiceStats, TICK_BUCKETS_US};
+use super::stats::{ServiceStats, StoreTotals, TICK_BUCKETS_US};
 use crate::Reason;
 use crate::host::ServerStats;
 
@@ -52,6 +54,9 @@ impl Collector for Scrape {
         self.gauges(&mut out)?;
         self.counters(&mut out)?;
         self.tick_histogram(&mut out)?;
+        if let Some(store) = &self.stats.store {
+            self.store(store, &mut out)?;
+        }
         if let Some(DirectoryStats { is_up, rooms_lost }) = self.directory {
             out.gauge(
                 "roomcast_directory_up",
@@ -151,12 +156,32 @@ impl Scrape {
         let longest = ConstGauge::new(self.stats.longest_tick.as_secs_f64());
         out.single("roomcast_longest_tick_seconds", "The longest tick since the server started.", longest)?;
         let bounds = TICK_BUCKETS_US.iter().map(|&us| us as f64 / 1e6).chain([f64::INFINITY]);
-        let buckets: Vec<(f64, u64)> = bounds.zip(self.stats.tick_buckets).collect();
-        let count = self.stats.tick_buckets.iter().sum();
         let help = "Time that a tick takes, sending included.";
-        out.0
-            .encode_descriptor("roomcast_tick_seconds", help, None, MetricType::Histogram)?
-            .encode_histogram::<NoLabelSet>(self.stats.tick_time.as_secs_f64(), count, &buckets, None)
+        out.histogram(
+            "roomcast_tick_seconds",
+            help,
+            self.stats.tick_time,
+            bounds.zip(self.stats.tick_buckets),
+        )
+    }
+
+    fn store(&self, store: &StoreTotals, out: &mut Families<'_>) -> fmt::Result {
+        out.histogram(
+            "roomcast_store_lag_seconds",
+            "Time from a commit's oldest change until the commit is durable.",
+            store.lag_sum,
+            LAG_BUCKETS.into_iter().zip(store.lags),
+        )?;
+        out.by_reason(
+            "roomcast_store_failures",
+            "Loads and tries of commits that have failed.",
+            store.failures.iter().map(|&(kind, count)| (kind.label(), count)),
+        )?;
+        out.single(
+            "roomcast_store_oldest_unsaved_seconds",
+            "The age of the oldest change that is not durable yet.",
+            ConstGauge::new(self.stats.core.oldest_unsaved.as_secs_f64()),
+        )
     }
 }
 
@@ -174,6 +199,20 @@ impl Families<'_> {
 
     fn counter(&mut self, name: &str, help: &str, count: u64) -> fmt::Result {
         self.single(name, help, ConstCounter::new(count))
+    }
+
+    /// Each bucket is its upper bound and its own count.
+    fn histogram(
+        &mut self,
+        name: &str,
+        help: &str,
+        sum: Duration,
+        buckets: impl Iterator<Item = (f64, u64)>,
+    ) -> fmt::Result {
+        let buckets: Vec<_> = buckets.collect();
+        let count = buckets.iter().map(|(_, count)| count).sum();
+        let mut family = self.0.encode_descriptor(name, help, None, MetricType::Histogram)?;
+        family.encode_histogram::<NoLabelSet>(sum.as_secs_f64(), count, &buckets, None)
     }
 
     /// Encodes a family that has one series for each value of `label`.

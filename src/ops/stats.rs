@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use roomcast_core::room::StopReason;
+use roomcast_core::saves::{LAG_BUCKETS, StoreErrorKind, StoreStats};
 
 use crate::host::{PoolStats, ServerStats};
 
@@ -60,11 +61,28 @@ pub(crate) struct ServiceStats {
     pub(crate) sessions: PoolStats,
     /// The count for each of [`StopReason::ALL`], or `None` if rooms are not recorded. The loops share these counts.
     pub(crate) recordings_stopped: Option<[u64; StopReason::ALL.len()]>,
+    /// `None` if the server has no store. The loops share these counts.
+    pub(crate) store: Option<StoreTotals>,
     /// The time spent in ticks, including sending.
     pub(crate) tick_time: Duration,
     pub(crate) longest_tick: Duration,
     /// The number of ticks in each bucket of [`TICK_BUCKETS_US`]. The counts are not cumulative.
     pub(crate) tick_buckets: [u64; TICK_BUCKETS_US.len() + 1],
+}
+
+/// A copy of the [`StoreStats`].
+#[derive(Debug, Clone)]
+pub(crate) struct StoreTotals {
+    pub(crate) lags: [u64; LAG_BUCKETS.len()],
+    pub(crate) lag_sum: Duration,
+    pub(crate) failures: [(StoreErrorKind, u64); StoreErrorKind::ALL.len()],
+}
+
+impl StoreTotals {
+    pub(super) fn new(stats: &StoreStats) -> Self {
+        let failures = StoreErrorKind::ALL.map(|kind| (kind, stats.failures(kind)));
+        Self { lags: stats.lags(), lag_sum: stats.lag_sum(), failures }
+    }
 }
 
 impl ServiceStats {

@@ -668,6 +668,30 @@ pub const HANDOVER_JOB_TIMEOUT: Duration = Duration::from_secs(5);
 /// as a client waits to enter a room.
 pub const HANDOVER_GRACE_PERIOD: Duration = Duration::from_secs(15);
 
+/// The most requests in one transaction of the store. It allows the logins of four full rooms at once.
+pub const MAX_STORE_BATCH_REQUESTS: usize = 2048;
+
+/// A transaction of the store takes no more commits once it has this many bytes of them, so that it holds its locks briefly.
+pub const MAX_STORE_BATCH_BYTES: usize = 4 << 20;
+
+/// How long PostgreSQL keeps the locks of a server that has fallen silent inside a transaction.
+pub const STORE_IDLE_TIMEOUT: Duration = Duration::from_millis(1500);
+
+/// How long the store waits for another server's lock. It outlasts the locks of a server that is paused.
+pub const STORE_LOCK_TIMEOUT: Duration = Duration::from_millis(2500);
+
+/// How long the store waits for PostgreSQL to accept a connection or to answer a statement.
+pub const STORE_ANSWER_TIMEOUT: Duration = Duration::from_secs(4);
+
+/// The pause between two tries to connect to the store's database again.
+pub const STORE_RECONNECT_PAUSE: Duration = Duration::from_millis(250);
+
+/// How long a server that is stopping waits for the requests that its store still has.
+pub const STORE_STOP_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// The most bytes in a file for `saves import`. JSON with names and indentation is much larger than the save in it.
+pub const MAX_IMPORT_FILE_BYTES: usize = 64 * MAX_SAVE_BYTES;
+
 // Jobs, recordings and the map
 
 /// The most jobs of one room that have not returned a result. It allows sixteen for each of 501 players.

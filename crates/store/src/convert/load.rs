@@ -1,0 +1,182 @@
+//! Turns records into what the core loads. Every value that it returns is valid for the running build's schema.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use roomcast_core::netcode::ClientId;
+use roomcast_core::saves::{FencingToken, MemberRecord, SaveEntry, SaveKey, SavedFields};
+use roomcast_wire::PlayerId;
+use roomcast_wire::limits::{MAX_ROOM_SAVE_BYTES, MAX_SAVE_BYTES};
+use serde::de::DeserializeOwned;
+
+use super::{Unseen, entity_place};
+use crate::build::Build;
+use crate::database::Record;
+use crate::documents::{Content, EntityDocument, MemberDocument, RoomDocument};
+use crate::json::{self, Fitter, Misfit, Object};
+use crate::layout::find;
+use crate::transaction::row_key;
+use crate::{Result, context, damaged, incompatible};
+
+/// Returns a player's encoded fields, if it has a save.
+pub(crate) fn read_player(
+    build: &Build,
+    client: ClientId,
+    record: &Record,
+) -> Result<(Option<Vec<u8>>, Unseen)> {
+    let Some(content) = open(build, &row_key(SaveKey::Player(client)), record)? else {
+        return Ok(<_>::default());
+    };
+    let content = build.migrate(content, record.version)?;
+    let encoded =
+        json::encode_fields(&build.layout.player.fields, &content.fields, Fitter::Lenient).map_err(misfit)?;
+    Ok((Some(encoded.bytes), Unseen { fields: encoded.unknown, ..Unseen::default() }))
+}
+
+/// Builds the entries of a loaded room.
+pub(crate) struct RoomReader<'a> {
+    build: &'a Build,
+    row: String,
+    collection_bytes: usize,
+    has_reserved: bool,
+    pub(crate) entries: Vec<u8>,
+    pub(crate) unseen: Unseen,
+}
+
+impl<'a> RoomReader<'a> {
+    pub(crate) fn new(build: &'a Build, key: SaveKey) -> Self {
+        Self {
+            build,
+            row: row_key(key),
+            collection_bytes: 0,
+            has_reserved: false,
+            entries: Vec::new(),
+            unseen: Unseen::default(),
+        }
+    }
+
+    /// Adds the room's own record, which comes first. Returns its document, if the room has a save.
+    pub(crate) fn room(&mut self, record: &Record) -> Result<Option<RoomDocument>> {
+        let Some(mut room) = open::<RoomDocument>(self.build, &self.row, record)? else { return Ok(None) };
+        let state = match room.state.take() {
+            Some(state) => self.state(self.build.migrate(state, record.version)?)?,
+            None => None,
+        };
+        SaveEntry::Room(room.record(state.as_deref())).write(&mut self.entries);
+        Ok(Some(room))
+    }
+
+    fn state(&mut self, state: Content) -> Result<Option<Vec<u8>>> {
+        let Some(kind) = &self.build.layout.state else {
+            self.unseen.state = Some(state);
+            return Ok(None);
+        };
+        if state.kind != kind.name {
+            return Err(incompatible(format_args!(
+                "its state is a {:?}, and must be a `{}`",
+                state.kind, kind.name
+            )));
+        }
+        let (seen, unknown) = Fitter::Lenient.structure(&kind.fields, &state.fields).map_err(misfit)?;
+        self.unseen.fields = unknown;
+        let bytes = json::encode_struct(&kind.fields, &seen).map_err(incompatible)?;
+        if bytes.len() > MAX_SAVE_BYTES {
+            return Err(incompatible(format_args!("its state has more than {MAX_SAVE_BYTES} bytes")));
+        }
+        Ok(Some(bytes))
+    }
+
+    pub(crate) fn entity(&mut self, index: i64, record: &Record) -> Result<()> {
+        self.add_entity(index, record).map_err(context(format_args!("entity {index}")))?;
+        if self.collection_bytes > MAX_ROOM_SAVE_BYTES {
+            return Err(incompatible(format_args!(
+                "its lists and maps have more than {MAX_ROOM_SAVE_BYTES} bytes"
+            )));
+        }
+        Ok(())
+    }
+
+    fn add_entity(&mut self, index: i64, record: &Record) -> Result<()> {
+        let entity = open::<EntityDocument>(self.build, &entity_place(&self.row, index), record)?;
+        let entity = entity
+            .filter(|_| !self.entries.is_empty())
+            .ok_or_else(|| damaged("its room's row is missing"))?;
+        let Content { kind, fields } = self.build.migrate(entity.content.clone(), record.version)?;
+        let Some(members) = self.build.layout.entities.get(&kind) else {
+            self.has_reserved = true;
+            SaveEntry::Reserved(entity.id()).write(&mut self.entries);
+            return Ok(());
+        };
+        let encoded = json::encode_fields(members, &fields, Fitter::Lenient).map_err(misfit)?;
+        self.collection_bytes += encoded.collection_bytes;
+        self.unseen.entities.extend(encoded.unknown.map(|unknown| (entity.id(), unknown)));
+        SaveEntry::Entity(entity.record(&kind, &encoded.bytes)).write(&mut self.entries);
+        Ok(())
+    }
+
+    /// Adds a member. `token` is the new token of its save.
+    pub(crate) fn member(&mut self, member: &MemberDocument, token: Option<FencingToken>) {
+        let Some(player) = PlayerId::new(member.player) else { return };
+        let fields =
+            member.avatar.as_ref().map(|avatar| self.avatar_fields(&avatar.content.fields, token.is_some()));
+        let fields = fields.unwrap_or_default();
+        SaveEntry::Member(MemberRecord {
+            player,
+            client: member.client.map(|client| client.record(token)),
+            avatar: member
+                .avatar
+                .as_ref()
+                .map(|avatar| avatar.record(&self.build.layout.player.name, &fields)),
+            viewpoint: member.viewpoint.into(),
+            hidden: &BASE64_STANDARD.decode(&member.hidden).unwrap_or_default(),
+        })
+        .write(&mut self.entries);
+    }
+
+    pub(crate) fn player(&mut self, client_id: ClientId, token: FencingToken, fields: &[u8]) {
+        SaveEntry::Player { client_id, token, fields: SavedFields(fields) }.write(&mut self.entries);
+    }
+
+    /// A build that saves nothing of a room but its members deletes the room after a handover, only to tidy up. So if another
+    /// build has saved something in it, this notes the record to leave behind.
+    pub(crate) fn finish(&mut self, mut room: RoomDocument) {
+        let layout = &self.build.layout;
+        if layout.entities.is_empty()
+            && layout.state.is_none()
+            && (self.has_reserved || self.unseen.state.is_some())
+        {
+            room.members.clear();
+            room.state.clone_from(&self.unseen.state);
+            self.unseen.foreign_room = Some(room);
+        }
+    }
+
+    /// These fields are not saved data, so one that does not fit this build is left out.
+    fn avatar_fields(&self, stored: &Object, has_save: bool) -> Vec<u8> {
+        let is_in_save = |name| has_save && find(&self.build.layout.player.fields, name).is_some();
+        let mut bytes = Vec::new();
+        for member in self.build.avatar.iter().filter(|member| !is_in_save(&member.name)) {
+            let Some(value) = stored.get(&member.name) else { continue };
+            let alone = Object::from_iter([(member.name.clone(), value.clone())]);
+            if let Ok(encoded) = json::encode_fields(std::slice::from_ref(member), &alone, Fitter::Lenient) {
+                bytes.extend(encoded.bytes);
+            }
+        }
+        bytes
+    }
+}
+
+/// Returns a record's document, if this build may read it.
+fn open<T: DeserializeOwned>(build: &Build, place: &str, record: &Record) -> Result<Option<T>> {
+    let document = record.read(place)?;
+    if record.min_version > build.layout.version.into() {
+        return Err(incompatible(format_args!(
+            "a newer build has migrated it to version {}, and this schema has version {}; run the newer build",
+            record.min_version, build.layout.version
+        )));
+    }
+    Ok(document)
+}
+
+fn misfit(misfit: Misfit) -> roomcast_core::saves::StoreError {
+    incompatible(format_args!("{misfit}; widen the field, or convert it in a migration"))
+}
