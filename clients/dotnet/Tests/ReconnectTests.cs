@@ -62,7 +62,11 @@ namespace Roomcast.Tests
 
         public static void Only_a_lost_connection_is_reconnected()
         {
-            DisconnectReason[] losses = { DisconnectReason.TooSlow, DisconnectReason.TimedOut, DisconnectReason.TokenExpired, DisconnectReason.NoAnswer };
+            DisconnectReason[] losses =
+            {
+                DisconnectReason.TooSlow, DisconnectReason.TimedOut, DisconnectReason.TokenExpired, DisconnectReason.NoAnswer,
+                DisconnectReason.StoreUnavailable, DisconnectReason.Fenced,
+            };
             foreach (DisconnectReason reason in Enum.GetValues(typeof(DisconnectReason)))
             {
                 Scenario scenario = new Outage().Scenario;
@@ -138,6 +142,80 @@ namespace Roomcast.Tests
             }
             Same(Lost.Append("Refused"), scenario.Log);
             Equal((3, false), (outage.Requests.Count, scenario.Client.IsReconnecting));
+        }
+
+        public static void An_attempt_is_repeated_while_the_store_is_down_or_the_room_moves_but_not_for_an_unreadable_save()
+        {
+            foreach (DisconnectReason reason in new[]
+            {
+                DisconnectReason.StoreUnavailable, DisconnectReason.Draining, DisconnectReason.RoomMoved, DisconnectReason.SaveUnreadable,
+            })
+            {
+                var outage = new Outage();
+                outage.Provide = () => outage.StartServer(sendsRoster: outage.Requests.Count > 1);
+                outage.Begin().Run(milliseconds: 500);
+                outage.Scenario.Server.Send(PacketType.Payload, Hex($"00 91 {(int)reason:x2} 00"));
+                outage.Scenario.Run(milliseconds: 1000);
+                Same(reason == DisconnectReason.SaveUnreadable ? Lost.Append("SaveUnreadable") : Back, outage.Scenario.Log);
+            }
+        }
+
+        public static void The_token_service_is_asked_again_while_its_store_is_down_but_not_for_an_unreadable_save()
+        {
+            var outage = new Outage();
+            outage.Provide = () =>
+            {
+                string code = outage.Requests.Count < 3 ? "store_unavailable" : "save_unreadable";
+                Task<ConnectToken> request = TokenServiceTests.Join("r", "500 No", $"{{\"error\":\"{code}\"}}", out _);
+                Task.WaitAny(request);
+                return request;
+            };
+            outage.Begin().Run(milliseconds: 10_000);
+            Same(Lost.Append("SaveUnreadable"), outage.Scenario.Log);
+            Equal(3, outage.Requests.Count);
+        }
+
+        public static void A_client_follows_a_handover_and_reconnects_afterwards()
+        {
+            var barrel = new NetworkEntityId(5, 1);
+            var outage = new Outage();
+            Scenario scenario = outage.Scenario;
+            var holder = new UnityEngine.GameObject("client");
+            RoomConnection connection = holder.AddComponent<RoomConnection>();
+            PrefabSpawner spawner = holder.AddComponent<PrefabSpawner>();
+            var prefab = new UnityEngine.GameObject("barrel");
+            prefab.AddComponent<InterpolatedView>();
+            spawner.MapKind("Barrel", prefab, initial: 0);
+            connection.Attach(scenario.Client);
+            UnityEngine.GameObject ShowBarrel(uint firstTick, uint metres)
+            {
+                for (uint tick = firstTick; tick < firstTick + 15; tick++)
+                {
+                    scenario.SendBarrels(tick, (barrel, 50_000 + 100 * metres));
+                    scenario.Run(milliseconds: 35, polls: false);
+                    holder.BroadcastMessage("Update");
+                }
+                Equal((metres, true), (spawner.Find(barrel).transform.position.x, spawner.Find(barrel).activeInHierarchy));
+                return spawner.Find(barrel);
+            }
+            UnityEngine.GameObject instance = ShowBarrel(firstTick: 9000, metres: 1);
+            Task<OrderResult> call = scenario.Client.CallAsync(new Order { What = "x" });
+            outage.Redirect().SendRoster();
+            scenario.Run(milliseconds: 100);
+            Equal(CallFailure.Disconnected, Throws<CallException>(() => call.GetAwaiter().GetResult()).Failure);
+            Equal((instance, 0), (ShowBarrel(firstTick: 1, metres: 2), outage.Requests.Count));
+            outage.Begin().Run(milliseconds: 500);
+            Equal((instance, "r"), (ShowBarrel(firstTick: 500, metres: 3), outage.Requests.Single().Room));
+            string[] handover = { "appeared 5v1", "gone 5v1", "left 1", "joined 1", "appeared 5v1", "gone 5v1" };
+            Same(handover.Concat(Back).Append("appeared 5v1"), scenario.Log);
+        }
+
+        public static void A_client_reconnects_if_the_next_server_of_a_handover_does_not_answer()
+        {
+            var outage = new Outage();
+            outage.Redirect().Server.IgnoresRequests = true;
+            outage.Scenario.Run(milliseconds: 11_000);
+            Same(new[] { "left 1", "reconnecting NoAnswer", "joined 1", "reconnected" }, outage.Scenario.Log);
         }
 
         public static void The_room_of_an_unfinished_transfer_is_requested()
@@ -248,6 +326,19 @@ namespace Roomcast.Tests
                 {
                     Scenario.Run(milliseconds: 5);
                 }
+                return Scenario;
+            }
+
+            /// <summary>Sends the client to a new server. As in a handover, it is not told first that it has left.</summary>
+            public Scenario Redirect()
+            {
+                var next = new ScriptedServer();
+                Scenario.SendOrdered($"0e {HostProcess.ToHex(next.TokenBytes())}");
+                while (!Scenario.Server.ReceivedTypes.Contains(PacketType.Disconnect))
+                {
+                    Scenario.Run(milliseconds: 5);
+                }
+                Scenario.Server = next;
                 return Scenario;
             }
 

@@ -161,7 +161,10 @@ namespace Roomcast.Tests
 
         public static void Each_reason_that_the_server_gives_has_its_own_message()
         {
-            string[] reasons = { "11 Overloaded", "12 RoomMoved", "13 Unavailable", "14 LoginMoved", "15 Closed" };
+            string[] reasons =
+            {
+                "11 Overloaded", "12 RoomMoved", "13 Unavailable", "14 LoginMoved", "15 StoreUnavailable", "16 SaveUnreadable", "17 Fenced", "18 Closed",
+            };
             var messages = reasons.Select(reason => reason.Split(' ')).Select(reason =>
             {
                 Scenario scenario = new Scenario().Joined();

@@ -36,7 +36,7 @@ namespace Roomcast.Tests
             That(FailureMessage("200 OK", "{\"token\":\"AAAA\"}").Contains("2048 bytes"), "the size");
         }
 
-        private static Task<ConnectToken> Join(string? room, string status, string reply, out string request)
+        internal static Task<ConnectToken> Join(string? room, string status, string reply, out string request)
         {
             var listener = new TcpListener(IPAddress.Loopback, 0);
             listener.Start();

@@ -77,6 +77,20 @@ namespace Roomcast
         /// The same client logged in on another server while this server could not reach its directory.
         /// </summary>
         LoginMoved = 20,
+
+        /// <summary>The server cannot use its store of saved data. Try again later.</summary>
+        StoreUnavailable = 21,
+
+        /// <summary>
+        /// The server cannot read the saved data of the player or the room, and has left it as it is. The server's log
+        /// shows the cause.
+        /// </summary>
+        SaveUnreadable = 22,
+
+        /// <summary>
+        /// Another server has loaded the room's saved data, so the room's last changes are discarded. Join again.
+        /// </summary>
+        Fenced = 23,
     }
 
     /// <summary>Describes how a connection ended.</summary>
@@ -131,6 +145,11 @@ namespace Roomcast
                 "The server could not reach its directory, or the player's last room is still saving; try again.",
             DisconnectReason.LoginMoved =>
                 "The same client logged in elsewhere while this server was cut off from its directory.",
+            DisconnectReason.StoreUnavailable => "The server cannot use its store of saved data; try again later.",
+            DisconnectReason.SaveUnreadable =>
+                "The server cannot read the saved data, and has left it as it is; its log has the cause.",
+            DisconnectReason.Fenced =>
+                "Another server has loaded this room's saved data, so its last changes here are discarded; join again.",
             _ => "The server closed the connection.",
         };
 

@@ -14,6 +14,8 @@ pub struct Callbacks {
     pub create_worker: extern "C" fn(factory: isize) -> isize,
     /// It stores the job's output as the reply.
     pub run_job: extern "C" fn(job: isize, worker: isize) -> bool,
+    /// It stores the new JSON as the reply.
+    pub migrate: extern "C" fn(migration: isize, json: Bytes) -> bool,
     pub release: extern "C" fn(handle: isize),
 }
 
@@ -47,7 +49,8 @@ pub enum HookKind {
     Open,
     /// `number` is the client id, `bytes` is the user data, and `id` returns 1 for a spectator.
     JoinsAsSpectator,
-    /// `player`, `number` is the client id, `bytes` is the user data. A refusal's text is the reply.
+    /// `player`, `number` is the client id, `bytes` is the user data, `id` is 1 if it has a save. A refusal's text is
+    /// the reply.
     Join,
     /// `player`, `id` is the reason.
     Leave,
@@ -79,6 +82,8 @@ pub enum HookKind {
     CallEnded,
     /// `number` is the tag, `id` is 1 for a success, `bytes` is the output or the error.
     JobEnded,
+    /// `number` is the tag, `id` is a [`SaveOutcome`](crate::saves::SaveOutcome).
+    SaveEnded,
     #[default]
     Tick,
     /// `number` is the tag.
@@ -89,6 +94,8 @@ pub enum HookKind {
     MonsterSpawned,
     Drain,
     Close,
+    /// The reply is the encoded state. There is no scope.
+    Save,
     /// `number` returns the hash. There is no scope.
     Digest,
     /// A test uses the room.

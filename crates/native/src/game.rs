@@ -5,7 +5,7 @@ use std::panic::resume_unwind;
 use roomcast::codec::{Encoded, encode};
 use roomcast::{
     CallError, ClientId, EntityId, FieldUpdate, Game, Incoming, Joiner, PlayerId, Reason, Refusal, Request,
-    Room, Sector, SectorChange, Vec3,
+    Room, SavedState, Sector, SectorChange, Vec3,
 };
 
 use crate::callbacks::{self, CallOutcome, Hook, HookKind, Managed};
@@ -115,7 +115,8 @@ impl Game for ManagedGame {
     }
 
     fn join(&mut self, room: &mut Room, joiner: &Joiner<'_>) -> Result<(), String> {
-        self.ask(room, of_joiner(HookKind::Join, joiner)).map_err(|_| reply::take_text())
+        self.ask(room, Hook { id: joiner.has_save.into(), ..of_joiner(HookKind::Join, joiner) })
+            .map_err(|_| reply::take_text())
     }
 
     fn leave(&mut self, room: &mut Room, player: PlayerId, reason: Reason) {
@@ -238,6 +239,11 @@ impl Game for ManagedGame {
         // The game's `close` must run even if code that awaits a call throws, so it comes first.
         self.run(room, Hook { kind: HookKind::Close, ..Hook::default() });
         self.finish_calls(room);
+    }
+
+    fn save(&self, state: &mut SavedState<'_>) {
+        invoke(&self.target, std::ptr::null_mut(), &mut Hook { kind: HookKind::Save, ..Hook::default() });
+        reply::read(|bytes| state.write_unchecked(&Encoded(bytes)));
     }
 
     fn digest(&self) -> u64 {

@@ -23,6 +23,7 @@ mod level;
 mod mirrored;
 mod reply;
 mod room;
+mod saves;
 mod scope;
 mod simulator;
 mod types;

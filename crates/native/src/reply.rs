@@ -1,5 +1,5 @@
 //! One buffer for each thread, which holds the variable-sized result of the last call in either direction: the text of
-//! an error, or the output of a job.
+//! an error, the output of a job or a migration, or a game's saved state.
 
 use std::cell::RefCell;
 use std::fmt::Display;
@@ -13,12 +13,17 @@ thread_local! {
 
 #[unsafe(no_mangle)]
 pub extern "C" fn rc_set_reply(bytes: Bytes) {
-    REPLY.set(bytes.get().into());
+    REPLY.with_borrow_mut(|reply| bytes.get().clone_into(reply));
 }
 
 #[unsafe(no_mangle)]
 pub extern "C" fn rc_reply() -> Bytes {
     REPLY.with_borrow(|reply| Bytes::new(reply))
+}
+
+/// Reads the reply, and keeps its buffer, so that the next reply need not allocate.
+pub fn read(reader: impl FnOnce(&[u8])) {
+    REPLY.with_borrow(|reply| reader(reply));
 }
 
 pub fn take() -> Vec<u8> {

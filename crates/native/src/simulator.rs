@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 
 use roomcast::{
-    App as NativeApp, ClientId, Conditions, Config, RoomName, SimClient, Simulator as NativeSimulator,
+    App as NativeApp, ClientId, Conditions, Config, Room, RoomName, SimClient, Simulator as NativeSimulator,
 };
 
 use crate::callbacks::{Hook, HookKind};
@@ -88,14 +88,46 @@ pub extern "C" fn rc_simulator_drain(simulator: &mut NativeSimulator) {
     simulator.drain();
 }
 
+#[unsafe(no_mangle)]
+pub extern "C" fn rc_simulator_set_store_latency(simulator: &mut NativeSimulator, latency: TimeSpan) {
+    simulator.set_store_latency(latency.into());
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn rc_simulator_set_store_down(simulator: &mut NativeSimulator, is_down: bool) {
+    simulator.set_store_down(is_down);
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn rc_simulator_crash(simulator: &mut NativeSimulator) {
+    simulator.crash();
+}
+
+/// After an error, the reply holds the cause.
+#[unsafe(no_mangle)]
+pub extern "C" fn rc_simulator_hand_over(simulator: &mut NativeSimulator, room: Bytes) -> bool {
+    let hand_over = || {
+        let name = room.text();
+        find_game(simulator, &name)?;
+        simulator.hand_over(&name);
+        Ok::<_, String>(())
+    };
+    reply::or_panic(hand_over).is_some()
+}
+
 /// Runs the hook `Visit` in a room. After an error, the reply holds the cause.
 #[unsafe(no_mangle)]
 pub extern "C" fn rc_simulator_visit(simulator: &mut NativeSimulator, room: Bytes) -> bool {
     let visit = || {
-        let name = room.text();
-        let (game, room) =
-            simulator.game::<ManagedGame>(&name).ok_or(format!("the room {name:?} is not open"))?;
+        let (game, room) = find_game(simulator, &room.text())?;
         Ok::<_, String>(game.run(room, Hook { kind: HookKind::Visit, ..Hook::default() }))
     };
     reply::or_panic(visit).is_some()
+}
+
+fn find_game<'a>(
+    simulator: &'a mut NativeSimulator,
+    name: &str,
+) -> Result<(&'a mut ManagedGame, &'a mut Room), String> {
+    simulator.game(name).ok_or_else(|| format!("the room {name:?} is not open"))
 }

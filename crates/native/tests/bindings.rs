@@ -6,7 +6,7 @@ use std::fs;
 const BINDINGS: &str = "../../server/dotnet/Roomcast.Server/Interop/Native.g.cs";
 
 /// Every file but `mirrored.rs`, whose types C# already has.
-const SOURCES: [&str; 16] = [
+const SOURCES: [&str; 17] = [
     "app",
     "callbacks",
     "jobs",
@@ -20,6 +20,7 @@ const SOURCES: [&str; 16] = [
     "room/mod",
     "room/players",
     "room/sectors",
+    "saves",
     "scope",
     "simulator",
     "types",

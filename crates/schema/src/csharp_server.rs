@@ -76,6 +76,9 @@ pub(crate) fn generate(definition: &Definition, namespace: &str) -> String {
         literal(&format!("{}.xml", model.name)),
         lines.join(" +\n")
     ));
+    if let Some(state) = model.room_state.map(|index| &names.records[index]) {
+        code.paragraph(state_members(state));
+    }
     for handler in handlers {
         code.paragraph(handler);
     }
@@ -90,4 +93,21 @@ pub(crate) fn generate(definition: &Definition, namespace: &str) -> String {
     }
     code.add("}\n}");
     code.finish()
+}
+
+/// Returns the members with which a game saves its own state, and reads it again.
+fn state_members(state: &str) -> String {
+    format!(
+        "/// <summary>What <c>OnSave</c> last returned before the room opened, or null if the room has no saved state.</summary>
+        protected {state}? SavedState => DecodeState<{state}>();
+
+        /// <summary>
+        /// Returns the game's own state, which is committed together with the players and the entities. It is called
+        /// before each commit. It cannot use the room, and must change nothing, because a replay does not call it.
+        /// </summary>
+        protected abstract {state} OnSave();
+
+        /// <inheritdoc/>
+        protected sealed override void DispatchSave() => EncodeState(OnSave());"
+    )
 }

@@ -1,5 +1,7 @@
 using System.Reflection;
+using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
+using System.Text.Json.Nodes;
 
 namespace Roomcast.Server;
 
@@ -10,6 +12,7 @@ public sealed unsafe class App
 
     // The first worker has no resource. It runs the jobs that name no worker.
     private readonly List<(Type? Type, Func<object?> Create)> _workers = [(null, () => null)];
+    private readonly List<(uint Version, Action<JsonObject> Migrate)> _migrations = [];
 
     /// <summary>Creates an app. The server calls <paramref name="open"/> for each new room, to create its game.</summary>
     public App(ServerSchema schema, Func<Room, Game> open)
@@ -41,6 +44,26 @@ public sealed unsafe class App
     }
 
     /// <summary>
+    /// Adds a function that rewrites the saves from before <paramref name="version"/> of the schema. A server refuses to
+    /// start after a change that would lose saved data, unless the game has such a migration.
+    /// </summary>
+    /// <remarks>
+    /// <paramref name="migrate"/> edits the JSON of one saved player, entity or room state, such as
+    /// <c>{"kind":"Player","fields":{"coins":5}}</c>. It runs on the store's thread, each time that an old save is loaded.
+    /// If it throws, the load fails and the save stays as it is.
+    /// </remarks>
+    public App Migration(uint version, Action<JsonObject> migrate)
+    {
+        ArgumentNullException.ThrowIfNull(migrate);
+        if (migrate.Method.IsDefined(typeof(AsyncStateMachineAttribute), inherit: false))
+        {
+            throw new ArgumentException("A migration cannot be async, because the save would be read before it has finished.", nameof(migrate));
+        }
+        _migrations.Add((version, migrate));
+        return this;
+    }
+
+    /// <summary>
     /// Runs a command, such as <c>serve</c> or <c>replay</c>, and returns the exit status. <c>--help</c> lists the
     /// commands.
     /// </summary>
@@ -61,15 +84,19 @@ public sealed unsafe class App
     internal NativeApp* Start(Action<Exception>? onRoomFailed)
     {
         Exports.Register();
-        var running = new RunningApp(Schema.Shared, _open, [.. _workers.Select(worker => worker.Type)], onRoomFailed);
+        var running = new RunningApp(Schema.Shared, Native.rc_saves_anything(Schema.Table), _open, [.. _workers.Select(worker => worker.Type)], onRoomFailed);
         NativeApp* app = Native.rc_app_new(Schema.Table, Exports.Share(running));
         for (byte number = 0; number < _workers.Count; number++)
         {
             app = Native.rc_app_add_worker(app, number, Exports.Share(_workers[number].Create));
+        }
+        foreach ((uint version, Action<JsonObject> migrate) in _migrations)
+        {
+            app = Native.rc_app_add_migration(app, version, Exports.Share(migrate));
         }
         return app;
     }
 }
 
 /// <summary>What the rooms of one server or one simulator share.</summary>
-internal sealed record RunningApp(Roomcast.Schema Schema, Func<Room, Game> Open, Type?[] WorkerTypes, Action<Exception>? OnRoomFailed);
+internal sealed record RunningApp(Roomcast.Schema Schema, bool SavesAnything, Func<Room, Game> Open, Type?[] WorkerTypes, Action<Exception>? OnRoomFailed);

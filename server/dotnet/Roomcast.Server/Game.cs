@@ -9,7 +9,8 @@ namespace Roomcast.Server;
 /// <remarks>
 /// The server calls the virtual methods, which are named hooks, on the room's thread. So a hook must not block. An
 /// exception in a hook closes this room, and no other. A hook that returns a <see cref="Refusal"/> allows the request
-/// with <see cref="Refusal.None"/>, and the client receives any other value.
+/// with <see cref="Refusal.None"/>, and the client receives any other value. If the game implements
+/// <see cref="IDisposable"/>, it is disposed of after the room's last hook, also after a handover.
 /// </remarks>
 public abstract class Game
 {
@@ -29,12 +30,12 @@ public abstract class Game
     /// <summary>Called when a player asks to join. Return text to refuse the player. Its client receives the text.</summary>
     protected virtual string? RefuseJoin(Joiner joiner) => null;
 
-    /// <summary>Called when a player joins. Its entity is at the origin, and no client has been told about it yet.</summary>
+    /// <summary>Called when a player joins. Its entity has its saved fields, and no client has been told about it yet.</summary>
     protected virtual void OnJoin(Joiner joiner) { }
 
     /// <summary>
     /// Called when a player leaves, even after an exception has closed the room. The client's next join waits for the
-    /// jobs that this hook starts.
+    /// jobs that this hook starts. It is not called in a handover, because the player stays in the room.
     /// </summary>
     protected virtual void OnLeave(PlayerId player, DisconnectReason reason) { }
 
@@ -47,7 +48,10 @@ public abstract class Game
     /// </summary>
     protected virtual bool AllowResume(Joiner joiner) => !joiner.HasNewUserData;
 
-    /// <summary>Called when a player who was away has reconnected. The messages that it missed were dropped.</summary>
+    /// <summary>
+    /// Called when a player who was away has reconnected, or has arrived after a handover. The messages that it missed were
+    /// dropped.
+    /// </summary>
     protected virtual void OnResume(PlayerId player) { }
 
     /// <summary>Called when a player asks to move, within the bounds and the speed limit. You may change the position.</summary>
@@ -83,10 +87,10 @@ public abstract class Game
     /// <summary>Called when a spawner has put a monster in its sector. No client has received the monster yet.</summary>
     protected virtual void OnMonsterSpawned(NetworkEntityId monster, Sector sector) { }
 
-    /// <summary>Called when the server starts a graceful shutdown.</summary>
+    /// <summary>Called when the server starts a graceful shutdown, unless the room is handed over.</summary>
     protected virtual void OnDrain() { }
 
-    /// <summary>Called when the room closes, after every player has left. It runs even after an exception.</summary>
+    /// <summary>Called when the room closes, after every player has left. It runs even after an exception, but not in a handover.</summary>
     protected virtual void OnClose() { }
 
     /// <summary>
@@ -103,6 +107,18 @@ public abstract class Game
     [EditorBrowsable(EditorBrowsableState.Never)]
     protected abstract Refusal DispatchCall(Request request);
 
+    /// <summary>Calls <c>OnSave</c>. Generated code overrides this method if the schema's room has a state.</summary>
+    [EditorBrowsable(EditorBrowsableState.Never)]
+    protected virtual void DispatchSave() => throw new InvalidOperationException("The game is from another schema than the app.");
+
+    /// <summary>Passes the result of <c>OnSave</c> to the room. Only generated code uses this method.</summary>
+    [EditorBrowsable(EditorBrowsableState.Never)]
+    protected static void EncodeState<T>(T state) where T : struct, IValue => Room.EncodeState(state);
+
+    /// <summary>Returns the state that the room has opened with. Only generated code uses this method.</summary>
+    [EditorBrowsable(EditorBrowsableState.Never)]
+    protected T? DecodeState<T>() where T : struct, IValue => Room.DecodeState<T>();
+
     internal void Dispatch(ref Hook hook, ArraySegment<byte> bytes)
     {
         switch (hook.kind)
@@ -111,7 +127,7 @@ public abstract class Game
                 hook.id = JoinsAsSpectator(hook.number, bytes) ? 1u : 0u;
                 break;
             case HookKind.Join:
-                var joiner = new Joiner(hook.player, hook.number, bytes.ToArray()) { SchemaVersion = hook.schema_version };
+                var joiner = new Joiner(hook.player, hook.number, bytes.ToArray()) { SchemaVersion = hook.schema_version, HasSave = hook.id == 1 };
                 string? why = RefuseJoin(joiner);
                 if (why == null)
                 {
@@ -177,6 +193,9 @@ public abstract class Game
                 break;
             case HookKind.Close:
                 OnClose();
+                break;
+            case HookKind.Save:
+                DispatchSave();
                 break;
             case HookKind.Digest:
                 hook.number = Digest();

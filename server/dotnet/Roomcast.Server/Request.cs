@@ -14,6 +14,12 @@ public readonly record struct Joiner(PlayerId Player, ulong ClientId, byte[] Use
     /// <summary>The version of the client's schema.</summary>
     public uint SchemaVersion { get; init; }
 
+    /// <summary>
+    /// True if the player's saved fields were loaded from a save. It is false the first time that a client plays, and in
+    /// <c>AllowResume</c>.
+    /// </summary>
+    public bool HasSave { get; init; }
+
     internal bool HasNewUserData { get; init; }
 }
 

@@ -146,6 +146,42 @@ public sealed unsafe class Simulator : IDisposable
         ThrowUnless(true);
     }
 
+    /// <summary>Sets how long the store takes to answer. At first it answers within a millisecond.</summary>
+    public void SetStoreLatency(TimeSpan latency)
+    {
+        using Use native = Enter();
+        Native.rc_simulator_set_store_latency(native, latency);
+    }
+
+    /// <summary>Makes the store fail every request, or work again.</summary>
+    public void SetStoreDown(bool isDown)
+    {
+        using Use native = Enter();
+        Native.rc_simulator_set_store_down(native, isDown);
+    }
+
+    /// <summary>
+    /// Kills the server as <c>kill -9</c> does, and starts a new one with the same store. No hook runs, and what the store
+    /// has not finished is lost. The old clients time out, so join again with the same client ids.
+    /// </summary>
+    public void Crash()
+    {
+        using Use native = Enter();
+        Native.rc_simulator_crash(native);
+    }
+
+    /// <summary>
+    /// Hands a saved room over, as a drain does in a cluster. The room opens again on the same server, with a new game, and
+    /// its clients follow.
+    /// </summary>
+    /// <exception cref="InvalidOperationException">The room is not open, or the schema does not save its rooms.</exception>
+    public void HandOver(string room = "lobby")
+    {
+        using Use native = Enter();
+        using var name = new Utf8(room);
+        ThrowUnless(Native.rc_simulator_hand_over(native, name));
+    }
+
     /// <summary>Frees the server.</summary>
     public void Dispose()
     {

@@ -59,18 +59,21 @@ namespace Roomcast
             http.MaxResponseContentBufferSize = MaxReplyBytes;
             string request = ToJson(("room", room), ("guest_secret", guestSecret));
             using var body = new StringContent(request, Encoding.UTF8, "application/json");
+            string? errorCode = null;
             try
             {
                 using HttpResponseMessage response = await http.PostAsync(route, body, cancellation).ConfigureAwait(false);
                 string reply = Encoding.UTF8.GetString(await response.Content.ReadAsByteArrayAsync().ConfigureAwait(false));
                 string? token = response.IsSuccessStatusCode ? FindString(reply, "token") : null;
+                errorCode = FindString(reply, "error");
                 return ConnectToken.Parse(Convert.FromBase64String(token ?? throw new FormatException(
                     FindString(reply, "message") ?? $"status {(int)response.StatusCode}; is this a roomcast server?")));
             }
             catch (Exception error) when (!cancellation.IsCancellationRequested)
             {
                 string why = error is OperationCanceledException ? $"no answer in {TimeoutSeconds} s" : error.Message;
-                throw new HttpRequestException($"{route} gave no token: {why}", error);
+                string message = $"{route} gave no token: {why}";
+                throw errorCode == "save_unreadable" ? new SaveUnreadableException(message, error) : new HttpRequestException(message, error);
             }
         }
 
@@ -87,5 +90,11 @@ namespace Roomcast
             Match match = Regex.Match(json, $@"[{{,]\s*""{name}""\s*:\s*""((?>[^""\\]+|\\.)*)""");
             return match.Success ? Regex.Unescape(match.Groups[1].Value) : null;
         }
+    }
+
+    /// <summary>The server cannot read the room's save, so another request would fail too.</summary>
+    internal sealed class SaveUnreadableException : HttpRequestException
+    {
+        public SaveUnreadableException(string message, Exception inner) : base(message, inner) { }
     }
 }

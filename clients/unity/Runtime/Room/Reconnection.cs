@@ -29,6 +29,7 @@ namespace Roomcast.Room
         private readonly Disconnect _cause;
         private (Task<ConnectToken> Task, CancellationTokenSource Cancellation)? _request;
         private string? _lastFailure;
+        private Disconnect? _refusal;
         private long _delayLimitUs = FirstDelayUs;
         private long _lastPollUs;
         private bool _isStopped;
@@ -52,37 +53,49 @@ namespace Roomcast.Room
         /// <summary>True from the time that <see cref="Poll"/> returns a token until that attempt fails.</summary>
         public bool IsConnecting { get; private set; }
 
-        public bool HasExpired => _timeout != Timeout.InfiniteTimeSpan && _elapsedUs >= _timeout.ToMicroseconds();
+        /// <summary>True if the time is over, or if the token service has said that no attempt can succeed.</summary>
+        public bool HasFailed => _refusal != null || (_timeout != Timeout.InfiniteTimeSpan && _elapsedUs >= _timeout.ToMicroseconds());
 
-        /// <summary>The ending to report when the time is over.</summary>
-        public Disconnect Failure => new(
+        /// <summary>The ending to report when <see cref="HasFailed"/> is true.</summary>
+        public Disconnect Failure => _refusal ?? new(
             _cause.Reason,
             $"could not reconnect in {_timeout.TotalSeconds.ToString("0.#", CultureInfo.InvariantCulture)} s; "
             + (_lastFailure ?? (IsConnecting ? "no server admitted the client" : "no token arrived")));
 
         /// <summary>
         /// Returns true if a connection that ended for this reason was lost, and not closed on purpose. A room keeps a
-        /// player who was too slow, which is what happens when a paused game does not poll.
+        /// player who was too slow, which is what happens when a paused game does not poll. A room that has
+        /// lost its store opens again from its last commit.
         /// </summary>
         public static bool IsLoss(DisconnectReason reason) =>
-            reason is DisconnectReason.TimedOut or DisconnectReason.TooSlow or DisconnectReason.NoAnswer or DisconnectReason.TokenExpired;
+            reason is DisconnectReason.TimedOut or DisconnectReason.TooSlow or DisconnectReason.NoAnswer or DisconnectReason.TokenExpired
+                or DisconnectReason.StoreUnavailable or DisconnectReason.Fenced;
 
-        /// <summary>Returns true if an attempt that failed for this reason is worth repeating.</summary>
+        /// <summary>
+        /// Returns true if an attempt that failed for this reason is worth repeating. The room may have been handed over
+        /// since the attempt's token was made.
+        /// </summary>
         public static bool IsTemporary(DisconnectReason reason) =>
-            IsLoss(reason) || reason is DisconnectReason.Overloaded or DisconnectReason.Unavailable;
+            IsLoss(reason) || reason is DisconnectReason.Overloaded or DisconnectReason.Unavailable
+                or DisconnectReason.Draining or DisconnectReason.RoomMoved;
 
         /// <summary>Runs the timers. Returns a token when the next attempt should start.</summary>
         public ConnectToken? Poll(long nowUs, string room)
         {
             _elapsedUs += Math.Min(nowUs - _lastPollUs, MaxPollGapUs);
             _lastPollUs = nowUs;
-            if (IsConnecting || HasExpired)
+            if (IsConnecting || HasFailed)
             {
                 return null;
             }
             try
             {
                 return PollRequest(room);
+            }
+            catch (SaveUnreadableException)
+            {
+                _refusal = new Disconnect(DisconnectReason.SaveUnreadable, "");
+                return null;
             }
             catch (Exception error)
             {

@@ -76,7 +76,7 @@ namespace Roomcast
                 _translation = null;
                 StartNetwork();
             }
-            else if (_reconnection is { HasExpired: true })
+            else if (_reconnection is { HasFailed: true })
             {
                 _reconnectionEnding = _reconnection.Failure;
                 _session.Close(DisconnectReason.Left);

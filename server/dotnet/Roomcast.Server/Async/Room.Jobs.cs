@@ -20,9 +20,6 @@ internal interface IJob
 
 public sealed partial class Room
 {
-    /// <summary>The number of jobs that the running hook could not start.</summary>
-    private int _refusedJobs;
-
     /// <summary>
     /// Runs slow work, such as a web request, on a worker thread. The task completes on the room's thread, just before
     /// a later tick. The work must not use the room or change the game.
@@ -80,8 +77,7 @@ public sealed partial class Room
         }
         var error = new JobNotStartedException($"The job was not started: {Native.ReplyText}.");
         LogMistake("RunJob", typeof(T), error.Message);
-        // A loop that catches every exception would never yield. A task that never completes ends it.
-        return ++_refusedJobs <= ServerLimits.RefusedJobsPerHook ? Task.FromException<T>(error) : new TaskCompletionSource<T>().Task;
+        return FailAtOnce<T>(error);
     }
 
     private sealed class Job<T>(Func<object?, T> work) : TaskCompletionSource<T>, IJob, IAwaited

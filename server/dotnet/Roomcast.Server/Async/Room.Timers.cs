@@ -16,7 +16,7 @@ public readonly struct RoomTimer
     public bool Cancel() => _room?.CancelTimer(_tag) ?? false;
 }
 
-/// <summary>A call or a job whose end the game awaits.</summary>
+/// <summary>A call, a job or a save whose end the game awaits.</summary>
 internal interface IAwaited
 {
     void Complete(in Hook hook, ArraySegment<byte> bytes);
@@ -27,8 +27,11 @@ public sealed unsafe partial class Room
     private readonly Dictionary<ulong, (Action Fire, bool Repeats)> _timers = [];
     private readonly Dictionary<ulong, IAwaited> _awaited = [];
 
-    // The native room knows each timer, call and job by a number, which is its tag.
+    // The native room knows each timer, call, job and save by a number, which is its tag.
     private ulong _lastTag;
+
+    /// <summary>The number of jobs and saves that the running hook could not begin to wait for.</summary>
+    private int _refusedTasks;
 
     /// <summary>Runs an action once. The delay is rounded up to whole ticks.</summary>
     public RoomTimer After(TimeSpan delay, Action action) => SetTimer(delay, action, repeats: false);
@@ -38,7 +41,7 @@ public sealed unsafe partial class Room
 
     /// <summary>
     /// Returns a task that completes after a delay on the room's clock, rounded up to whole ticks. If the room closes
-    /// first, the task never completes.
+    /// or is handed over first, the task never completes.
     /// </summary>
     public Task Delay(TimeSpan delay)
     {
@@ -68,7 +71,11 @@ public sealed unsafe partial class Room
 
     private ulong NextTag() => ++_lastTag;
 
-    /// <summary>Registers the call or the job that has the last tag.</summary>
+    // A loop that catches every exception would never yield. A task that never completes ends it.
+    private Task<T> FailAtOnce<T>(Exception error) =>
+        ++_refusedTasks <= ServerLimits.RefusedTasksPerHook ? Task.FromException<T>(error) : new TaskCompletionSource<T>().Task;
+
+    /// <summary>Registers the call, the job or the save that has the last tag.</summary>
     private T Await<T>(T awaited) where T : IAwaited
     {
         _awaited.Add(_lastTag, awaited);

@@ -14,7 +14,10 @@ public sealed class Topic<T>
 
     internal Topic(Room room) => _room = room;
 
-    /// <summary>Raised for each event. If a subscriber throws, that is logged and the other subscribers still run.</summary>
+    /// <summary>
+    /// Raised for each event. If a subscriber throws, that is logged and the other subscribers still run. In a game that
+    /// saves anything, the room then closes, so that a half-made change is not committed.
+    /// </summary>
     public event Action<T> Published
     {
         add => _subscribers = [.. _subscribers, value];
@@ -61,6 +64,10 @@ public sealed class Topic<T>
             catch (Exception error)
             {
                 _room.LogMistake("a subscriber", typeof(T), error);
+                if (_room.App.SavesAnything)
+                {
+                    _room.FailAfterHook(error);
+                }
             }
         }
     }

@@ -1,5 +1,6 @@
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
+using System.Text.Json.Nodes;
 
 namespace Roomcast.Server.Interop;
 
@@ -11,7 +12,7 @@ internal static unsafe class Exports
 {
     public static void Register()
     {
-        var callbacks = new Callbacks { hook = &RunHook, create_worker = &CreateWorker, run_job = &RunJob, release = &Release };
+        var callbacks = new Callbacks { hook = &RunHook, create_worker = &CreateWorker, run_job = &RunJob, migrate = &Migrate, release = &Release };
         Native.rc_set_callbacks(&callbacks);
     }
 
@@ -66,6 +67,22 @@ internal static unsafe class Exports
     }
 
     [UnmanagedCallersOnly(CallConvs = [typeof(CallConvCdecl)])]
+    private static bool Migrate(nint migration, Bytes json)
+    {
+        try
+        {
+            JsonObject save = JsonNode.Parse(json.Items<byte>())!.AsObject();
+            ((Action<JsonObject>)Find(migration))(save);
+            Native.SetReply(save.ToJsonString());
+            return true;
+        }
+        catch (Exception error)
+        {
+            return Fail(error);
+        }
+    }
+
+    [UnmanagedCallersOnly(CallConvs = [typeof(CallConvCdecl)])]
     private static void Release(nint handle)
     {
         object target = Find(handle);
@@ -73,10 +90,11 @@ internal static unsafe class Exports
         try
         {
             ((target as Worker)?.Resource as IDisposable)?.Dispose();
+            (target as Room)?.DisposeOfGame();
         }
         catch (Exception error)
         {
-            Console.Error.WriteLine($"A worker could not be disposed of: {Describe(error)}");
+            Console.Error.WriteLine($"A worker or a game could not be disposed of: {Describe(error)}");
         }
     }
 

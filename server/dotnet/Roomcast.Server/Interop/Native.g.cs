@@ -417,6 +417,33 @@ namespace Roomcast.Server.Interop
         internal static extern bool rc_add_spawner(Scope* scope, Sector sector, byte kind, ushort count);
 
         /// <summary>
+        ///  If the outcome is `Ok`, the hook `SaveEnded` runs later with this tag.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "rc_when_saved", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern SaveOutcome rc_when_saved(Scope* scope, ulong tag);
+
+        [DllImport(__DllName, EntryPoint = "rc_is_restored", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool rc_is_restored(Scope* scope);
+
+        [DllImport(__DllName, EntryPoint = "rc_saved_state", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool rc_saved_state(Scope* scope, Bytes* state);
+
+        [DllImport(__DllName, EntryPoint = "rc_delete_save", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void rc_delete_save(Scope* scope);
+
+        [DllImport(__DllName, EntryPoint = "rc_saves_anything", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool rc_saves_anything(NativeSchema* schema);
+
+        /// <summary>
+        ///  Adds a migration, and takes over the handle of its delegate.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "rc_app_add_migration", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern NativeApp* rc_app_add_migration(NativeApp* app, uint version, nint migration);
+
+        /// <summary>
         ///  Returns null after an error, and the reply then holds the cause.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "rc_simulator_new", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -456,6 +483,22 @@ namespace Roomcast.Server.Interop
         [DllImport(__DllName, EntryPoint = "rc_simulator_drain", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern void rc_simulator_drain(NativeSimulator* simulator);
 
+        [DllImport(__DllName, EntryPoint = "rc_simulator_set_store_latency", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void rc_simulator_set_store_latency(NativeSimulator* simulator, TimeSpan latency);
+
+        [DllImport(__DllName, EntryPoint = "rc_simulator_set_store_down", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void rc_simulator_set_store_down(NativeSimulator* simulator, [MarshalAs(UnmanagedType.U1)] bool is_down);
+
+        [DllImport(__DllName, EntryPoint = "rc_simulator_crash", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void rc_simulator_crash(NativeSimulator* simulator);
+
+        /// <summary>
+        ///  After an error, the reply holds the cause.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "rc_simulator_hand_over", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool rc_simulator_hand_over(NativeSimulator* simulator, Bytes room);
+
         /// <summary>
         ///  Runs the hook `Visit` in a room. After an error, the reply holds the cause.
         /// </summary>
@@ -478,6 +521,10 @@ namespace Roomcast.Server.Interop
         ///  It stores the job's output as the reply.
         /// </summary>
         public delegate* unmanaged[Cdecl]<nint, nint, bool> run_job;
+        /// <summary>
+        ///  It stores the new JSON as the reply.
+        /// </summary>
+        public delegate* unmanaged[Cdecl]<nint, Bytes, bool> migrate;
         public delegate* unmanaged[Cdecl]<nint, void> release;
     }
 
@@ -659,7 +706,8 @@ namespace Roomcast.Server.Interop
         /// </summary>
         JoinsAsSpectator,
         /// <summary>
-        ///  `player`, `number` is the client id, `bytes` is the user data. A refusal's text is the reply.
+        ///  `player`, `number` is the client id, `bytes` is the user data, `id` is 1 if it has a save. A refusal's text is
+        ///  the reply.
         /// </summary>
         Join,
         /// <summary>
@@ -722,6 +770,10 @@ namespace Roomcast.Server.Interop
         ///  `number` is the tag, `id` is 1 for a success, `bytes` is the output or the error.
         /// </summary>
         JobEnded,
+        /// <summary>
+        ///  `number` is the tag, `id` is a [`SaveOutcome`](crate::saves::SaveOutcome).
+        /// </summary>
+        SaveEnded,
         Tick,
         /// <summary>
         ///  `number` is the tag.
@@ -737,6 +789,10 @@ namespace Roomcast.Server.Interop
         MonsterSpawned,
         Drain,
         Close,
+        /// <summary>
+        ///  The reply is the encoded state. There is no scope.
+        /// </summary>
+        Save,
         /// <summary>
         ///  `number` returns the hash. There is no scope.
         /// </summary>
@@ -816,6 +872,18 @@ namespace Roomcast.Server.Interop
         TopSpeed,
         Server,
         Inputs,
+    }
+
+    internal enum SaveOutcome : uint
+    {
+        /// <summary>
+        ///  The changes are durable, or the room has begun to wait for that.
+        /// </summary>
+        Ok,
+        Fenced,
+        Interrupted,
+        Closed,
+        TooManyWaiters,
     }
 
 

@@ -93,6 +93,11 @@ public sealed partial class Room
                 LogMistake("a call's handler", typeof(T), error);
             }
         }
+        catch (SaveException error)
+        {
+            reply = Refusal.Internal;
+            LogMistake("a call's handler", typeof(T), error.Message);
+        }
         catch (JobNotStartedException)
         {
             reply = Refusal.Exhausted;

@@ -1,5 +1,6 @@
 using System.Diagnostics.CodeAnalysis;
 using System.Runtime.CompilerServices;
+using System.Runtime.ExceptionServices;
 
 namespace Roomcast.Server;
 
@@ -18,6 +19,9 @@ public sealed unsafe partial class Room
     private Game? _game;
     private Scope* _scope;
 
+    /// <summary>An exception that was caught during the running hook, and that closes the room when that hook ends.</summary>
+    private Exception? _deferredFailure;
+
     internal Room(RunningApp app, string name)
     {
         App = app;
@@ -35,7 +39,10 @@ public sealed unsafe partial class Room
     /// <summary>The tick that is running. Between ticks, it is the tick that ran last.</summary>
     public Tick Tick => new(Native.rc_room_info(Scope).tick);
 
-    /// <summary>The time since the room opened. Use no other clock in a game, because a replay reproduces only this one.</summary>
+    /// <summary>
+    /// The time since the room opened. A restored room continues from the time of its save. Use no other clock in a game,
+    /// because a replay reproduces only this one.
+    /// </summary>
     public TimeSpan Time => Native.rc_room_info(Scope).time;
 
     /// <summary>The duration of one tick (the fixed time step), in seconds.</summary>
@@ -88,7 +95,8 @@ public sealed unsafe partial class Room
         SynchronizationContext? outer = SynchronizationContext.Current;
         ArraySegment<byte> bytes = thread.BeginHook(this, hook.bytes.Items<byte>());
         _scope = scope;
-        _refusedJobs = 0;
+        _refusedTasks = 0;
+        _deferredFailure = null;
         SynchronizationContext.SetSynchronizationContext(_context);
         try
         {
@@ -104,7 +112,20 @@ public sealed unsafe partial class Room
     }
 
     /// <summary>Runs what the hook has posted. Returns false if a method has stopped because its job was not started.</summary>
-    internal bool RunPosted() => _context.RunPosted() && _refusedJobs <= ServerLimits.RefusedJobsPerHook;
+    internal bool RunPosted()
+    {
+        bool hasStartedJobs = _context.RunPosted();
+        if (_deferredFailure != null)
+        {
+            ExceptionDispatchInfo.Throw(_deferredFailure);
+        }
+        return hasStartedJobs && _refusedTasks <= ServerLimits.RefusedTasksPerHook;
+    }
+
+    internal void FailAfterHook(Exception error) => _deferredFailure ??= error;
+
+    /// <summary>Called when the native room is gone, so no more hooks can run.</summary>
+    internal void DisposeOfGame() => (_game as IDisposable)?.Dispose();
 
     /// <summary>Logs an error in the game's own code. The log has a rate limit, because a client may trigger it.</summary>
     internal void LogMistake(string method, object subject, object error)
@@ -131,7 +152,7 @@ public sealed unsafe partial class Room
             case HookKind.Timer:
                 FireTimer(hook.number);
                 break;
-            case HookKind.CallEnded or HookKind.JobEnded:
+            case HookKind.CallEnded or HookKind.JobEnded or HookKind.SaveEnded:
                 _awaited.Remove(hook.number, out IAwaited? awaited);
                 awaited!.Complete(hook, bytes);
                 break;
@@ -170,7 +191,7 @@ public sealed unsafe partial class Room
 
     [DoesNotReturn]
     private void ThrowOutsideHook() => throw new InvalidOperationException(
-        $"The room \"{Name}\" was used outside its own hooks: from another thread, a job, another room or a test. "
+        $"The room \"{Name}\" was used outside its own hooks: from another thread, a job, another room, OnSave, Digest or a test. "
         + "Let a job return its result, and use the room after you await it. In a test, use Simulator.WithGame.");
 
     /// <summary>Returns a kind's index, after a check that the kind is from this room's schema.</summary>
