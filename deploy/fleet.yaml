@@ -2,6 +2,7 @@
 # can ask any server for tokens. You need Agones' CountsAndLists feature, your own image, a Valkey server at the host
 # name `valkey`, and this secret:
 #   roomcast keygen > secret && kubectl create secret generic roomcast --from-file=secret
+# If your game saves anything, add `--from-literal=store=postgres://…` to that command.
 apiVersion: agones.dev/v1
 kind: Fleet
 metadata:
@@ -45,6 +46,10 @@ spec:
                 - --directory=redis://valkey:6379
                 - --secret-file=/etc/roomcast/secret
                 - --drain-seconds=540
+              env:
+                - name: ROOMCAST_STORE
+                  valueFrom:
+                    secretKeyRef: { name: roomcast, key: store, optional: true }
               readinessProbe:
                 httpGet: { path: /healthz, port: 7780 }
                 periodSeconds: 2

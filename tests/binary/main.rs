@@ -16,6 +16,7 @@ mod ownership;
 mod proxies;
 mod recording;
 mod routes;
+mod saves;
 mod schemas;
 mod stalls;
 mod store;

@@ -138,6 +138,10 @@ fn check(layout: &Layout, version: u32, content: &Content) -> Result<(), AdminEr
             "it is from version {version} of the schema, and this is {own}"
         )));
     }
+    if content.kind != layout.player.name {
+        let cause = format!("it holds a {:?}, and must hold a {:?}", content.kind, layout.player.name);
+        return Err(AdminError::Invalid(cause));
+    }
     let encoded = json::encode_fields(&layout.player.fields, &content.fields, Fitter::Strict);
     encoded.map(drop).map_err(|misfit| AdminError::Invalid(misfit.to_string()))
 }

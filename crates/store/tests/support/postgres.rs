@@ -32,7 +32,8 @@ impl Postgres {
     pub fn create_in(parent: &Path) -> Self {
         let is_root = Command::new("id").arg("-u").output().is_ok_and(|id| id.stdout == b"0\n");
         let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-        let postgres = Self { address, process: None, folder: tempfile::tempdir_in(parent).unwrap(), is_root };
+        let postgres =
+            Self { address, process: None, folder: tempfile::tempdir_in(parent).unwrap(), is_root };
         std::fs::write(postgres.folder().join("password"), PASSWORD).unwrap();
         postgres.own_folder();
         let flags = "-D data -U roomcast --pwfile=password -A scram-sha-256 -E UTF8 --locale=C --no-sync --wal-segsize=1";
@@ -108,13 +109,21 @@ impl Postgres {
 
     fn own_folder(&self) {
         if self.is_root {
-            assert!(Command::new("chown").args(["-R", "65534:65534"]).arg(self.folder()).status().unwrap().success());
+            assert!(
+                Command::new("chown")
+                    .args(["-R", "65534:65534"])
+                    .arg(self.folder())
+                    .status()
+                    .unwrap()
+                    .success()
+            );
         }
     }
 
     fn command(&self, program: &str) -> Command {
         let versions = std::fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
-        let in_debian = versions.map(|version| version.path().join("bin").join(program)).filter(|it| it.exists());
+        let in_debian =
+            versions.map(|version| version.path().join("bin").join(program)).filter(|it| it.exists());
         let mut command = Command::new(in_debian.max().unwrap_or(PathBuf::from(program)));
         command.current_dir(self.folder()).stdin(Stdio::null());
         #[cfg(unix)]
