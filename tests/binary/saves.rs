@@ -2,13 +2,14 @@
 
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 
 use roomcast::schema::Definition;
 use roomcast::{Reason, UdpClient};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::support::{BEARER, Finished, Server, ending, eventually, next_event, roomcast, run};
+use crate::support::{BEARER, Finished, SECRET, Server, ending, eventually, next_event, roomcast, run};
 
 #[path = "../../crates/store/tests/support/postgres.rs"]
 mod postgres;
@@ -27,6 +28,7 @@ impl Game {
     fn new(store: Option<String>) -> Self {
         let game = Self { folder: tempfile::tempdir().unwrap(), store };
         game.write("purse.xml", SCHEMA);
+        game.write("secret", SECRET);
         game
     }
 
@@ -50,7 +52,7 @@ impl Game {
     }
 
     fn serve(&self) -> Server {
-        Server::start_from(&mut self.command("serve"))
+        Server::start_from(&mut self.command("serve --secret-file=secret"))
     }
 
     #[track_caller]
@@ -82,14 +84,18 @@ impl Player {
 
     fn gold(&mut self) -> u32 {
         eventually("the avatar", || {
-            self.client.update();
+            self.client.wait(Duration::ZERO);
             self.client.get(self.client.player()?, self.gold)
         })
     }
 
+    fn ask_for_gold(&mut self, gold: u32) {
+        let avatar = self.client.avatar(self.client.player().unwrap()).unwrap();
+        self.client.set(avatar, self.gold, gold).unwrap();
+    }
+
     fn set_gold(&mut self, gold: u32) {
-        let player = self.client.player().unwrap();
-        self.client.set(player, self.gold, gold).unwrap();
+        self.ask_for_gold(gold);
         eventually("the change", || (self.gold() == gold).then_some(()));
     }
 }
@@ -100,10 +106,10 @@ fn play_crash_and_edit(game: &Game) {
     assert_eq!(player.gold(), 0);
     player.set_gold(42);
     eventually("a commit", || {
-        player.client.update();
-        (server.metric("roomcast_store_lag_seconds_count") > 0.0).then_some(())
+        player.client.wait(Duration::ZERO);
+        (server.metric("roomcast_store_oldest_unsaved_seconds") == 0.0).then_some(())
     });
-    assert_eq!(server.metric("roomcast_store_oldest_unsaved_seconds"), 0.0);
+    assert!(server.metric("roomcast_store_lag_seconds_count") > 0.0);
     assert!(!server.log().contains(postgres::PASSWORD));
     drop(server);
     assert_eq!(game.stored_gold(), Some(42));
@@ -118,8 +124,8 @@ fn play_crash_and_edit(game: &Game) {
     game.assert_refuses("saves import 7 7.json", 1, "--force");
     game.assert_refuses("saves delete 7", 1, "--force");
     assert_eq!(game.run("saves import 7 7.json --force").status, Some(0));
-    player.client.set(player.client.player().unwrap(), player.gold, 999).unwrap();
-    assert_eq!(ending(&mut player.client), Reason::SaveTakenOver);
+    player.ask_for_gold(999);
+    assert_eq!(ending(&mut player.client), Reason::Fenced);
     assert_eq!(server.metric(r#"roomcast_store_failures_total{reason="fenced"}"#), 1.0);
     assert_eq!(Player::enter(&server).gold(), 43);
 
@@ -154,7 +160,7 @@ fn a_save_in_postgres_survives_a_crash_and_an_outage_is_logged_once() {
     postgres.crash();
     player.set_gold(5);
     eventually("retries", || {
-        player.client.update();
+        player.client.wait(Duration::ZERO);
         (server.metric(r#"roomcast_store_failures_total{reason="unavailable"}"#) >= 4.0).then_some(())
     });
     assert!(server.metric("roomcast_store_oldest_unsaved_seconds") > 0.5);

@@ -34,7 +34,7 @@ pub enum AdminError {
 
 /// The JSON of an export. An import needs only its `fields`.
 #[derive(Serialize, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "an object with `fields`, as `saves export` prints")]
+#[serde(deny_unknown_fields, expecting = "an object with `fields`")]
 struct Export {
     game: Option<String>,
     version: Option<u32>,
@@ -99,7 +99,10 @@ impl Admin {
     /// Returns the content of an export after this build's migrations, and the version that it has then.
     fn parse(&self, json: &str) -> Result<(u32, Content), AdminError> {
         let invalid = |cause: &dyn std::fmt::Display| AdminError::Invalid(cause.to_string());
-        let export: Export = serde_json::from_str(json).map_err(|cause| invalid(&cause))?;
+        let export: Export = serde_json::from_str(json).map_err(|cause| {
+            let what = if cause.is_data() { "a save, as `saves export` prints it" } else { "plain JSON" };
+            invalid(&format_args!("it is not {what}: {cause}"))
+        })?;
         let Build { game, layout, .. } = &self.build;
         if let Some(other) = export.game.filter(|other| other != game) {
             return Err(invalid(&format_args!("it is a save of the game {other:?}, and not of {game:?}")));
