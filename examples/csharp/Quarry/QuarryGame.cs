@@ -4,7 +4,7 @@ using Roomcast.Server;
 
 namespace Quarry;
 
-/// <summary>Players mine ore for coins, and buy drones that mine for them. Monsters chase the players.</summary>
+/// <summary>Players mine ore for coins, and buy drones that mine for them. They keep both. Monsters chase the players.</summary>
 public sealed class QuarryGame : GameBase
 {
     public const uint DronePrice = 5;
@@ -28,6 +28,15 @@ public sealed class QuarryGame : GameBase
         // The subscribers know nothing of each other, or of whether a player or a drone has hit the ore.
         Room.Topic<Hit<Metal>>().Published += hit => Room.PlayEffect("spark", hit.Point);
         Room.Topic<Hit<Metal>>().Published += Pay;
+    }
+
+    protected override void OnJoin(Joiner joiner)
+    {
+        // A player's drones are despawned when it leaves. Their number is saved.
+        for (int count = 0; count < Room.Get(joiner.Player, Player.Drones); count++)
+        {
+            SpawnDrone(joiner.Player);
+        }
     }
 
     protected override Refusal OnChat(PlayerId from, C_Chat message)
@@ -82,13 +91,26 @@ public sealed class QuarryGame : GameBase
         {
             return TooFewCoins;
         }
-        if (Room.Spawn(Drone.Kind, Room.Position(buyer)!.Value) is not NetworkEntityId drone)
+        if (SpawnDrone(buyer) is not NetworkEntityId drone)
         {
             return Refusal.Exhausted;
         }
-        Room.SetOwner(drone, buyer);
         Room.Set(buyer, Player.Coins, coins - DronePrice);
+        Room.Set(buyer, Player.Drones, (ushort)(Room.Get(buyer, Player.Drones)!.Value + 1));
+
+        // Both changes are committed together. The buyer is answered when no crash can undo them.
+        await Room.WhenSaved();
         return new BuyDroneResult { Drone = drone };
+    }
+
+    private NetworkEntityId? SpawnDrone(PlayerId owner)
+    {
+        if (Room.Spawn(Drone.Kind, Room.Position(owner)!.Value) is not NetworkEntityId drone)
+        {
+            return null;
+        }
+        Room.SetOwner(drone, owner);
+        return drone;
     }
 
     /// <summary>Moves an entity towards the nearest entity of a kind. Returns that one when it is within reach.</summary>

@@ -3,7 +3,8 @@
 
   <entity name="Player">
     <vector name="position" min="-200 0 -200" max="200 10 200" precision="0.01"/>
-    <uint name="coins" audience="owner"/>
+    <uint name="coins" audience="owner" saved="true"/>
+    <ushort name="drones" audience="owner" saved="true"/>
   </entity>
   <entity name="Ore">
     <enum name="metal" type="Metal"/>

@@ -5,11 +5,11 @@ namespace Roomcast.Server.Tests;
 
 internal static class ExampleTests
 {
-    public static void QuarryHasChatSparksMonstersAndDronesThatMine()
+    public static void QuarryHasChatSparksMonstersAndDronesThatMineAndAreSaved()
     {
         using var sim = new Simulator(new App(GameBase.Schema, _ => new QuarryGame()));
         sim.SetConditions(new Conditions(Latency: TimeSpan.FromMilliseconds(40), Loss: 0.05f));
-        RoomClient ada = sim.Join(), bo = sim.Join();
+        RoomClient ada = sim.Join(clientId: 1), bo = sim.Join();
         string? heard = null;
         int sparks = 0;
         bo.On<S_Chat>(chat => heard = $"{chat.From}: {chat.Text}");
@@ -30,12 +30,18 @@ internal static class ExampleTests
         uint left = Coins();
         sim.RunUntil(() => Coins() > left + 2);
         Check.That(heard == "1: hello" && sparks > 0 && bo.Find(drone)?.Owner == ada.Self, "Bo to see it all");
+
+        sim.Run(TimeSpan.FromSeconds(1));
+        sim.Crash();
+        ada = sim.Join(clientId: 1);
+        sim.RunUntil(() => ada.Find(ada.Id()) != null && ada.Entities.Any(entity => entity.Kind == Drone.Kind));
+        Check.That(Coins() > left + 2, "the saved coins");
     }
 
     public static void ARecordingOfQuarryVerifiesAndAnotherGameRefusesIt()
     {
-        DirectoryInfo folder = Directory.CreateTempSubdirectory();
-        using Child server = Child.Serve("Quarry", "--record", folder.FullName);
+        using var folder = new TempFolder();
+        using Child server = Child.Serve("Quarry", folder.RecordFlag, folder.StoreFlag);
         using RoomClient client = server.Join(Protocol.Schema);
         client.Send(new C_Chat { Text = "hello" });
         client.Move(Vector3.One);
@@ -47,12 +53,11 @@ internal static class ExampleTests
         client.Dispose();
         Check.Equal(0, server.Finish().Status);
 
-        string file = folder.GetFiles("*.rcrec").Single().FullName;
+        string file = folder.Recording;
         using Child replay = new("Quarry", "replay", file, "--verify", "--json"), other = new("Arena", "replay", file, "--verify");
         JsonElement report = JsonDocument.Parse(replay.Finish().Output).RootElement;
         Check.That(report.GetProperty("verified").GetBoolean() && report.GetProperty("ticks").GetInt32() >= 30, $"a verified match, not {report}");
         Check.Equal(2, other.Finish().Status);
-        folder.Delete(recursive: true);
     }
 
     public static void ArenaServesTheSwarmOnTwoThreadsAndHasMetricsAndAMap()

@@ -108,15 +108,15 @@ internal static class SaveTests
                     HalfATrade(v.Game, ada);
                 }
             };
-            Action cause = failing switch
+            Action? cause = failing switch
             {
                 "pay" => () => v.Pay(30),
                 "join" => () => v.Sim.Connect(),
                 "leave" => v.Bo.Leave,
                 "close" => () => v.Sim.WithGame<VaultGame>("lobby", game => game.Room.Close()),
-                _ => () => { },
+                _ => null,
             };
-            cause();
+            cause?.Invoke();
             v.CheckThatNothingIsCommittedAfter<TradeException>();
         }
     }

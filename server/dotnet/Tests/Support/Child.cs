@@ -1,13 +1,15 @@
 using System.Diagnostics;
 using System.Globalization;
+using System.Net.Http.Json;
 using System.Text;
+using System.Text.Json.Nodes;
 
 namespace Roomcast.Server.Tests;
 
 /// <summary>A program that a test has started. It is killed when the test ends.</summary>
 internal sealed class Child : IDisposable
 {
-    /// <summary>The name of this program, which can also serve <see cref="RpgGame"/>.</summary>
+    /// <summary>The name of this program, which can also serve the games of the tests.</summary>
     public const string Self = "Roomcast.Server.Tests";
 
     private static readonly TimeSpan Patience = TimeSpan.FromSeconds(60);
@@ -15,7 +17,7 @@ internal sealed class Child : IDisposable
     private readonly Process _process;
     private readonly Task<string> _errors;
 
-    /// <summary>Starts one of the examples, or the binary <c>roomcast</c>.</summary>
+    /// <summary>Starts one of the examples, the binary <c>roomcast</c>, or the program at an absolute path.</summary>
     public Child(string program, params string[] arguments)
     {
         string file = program == "roomcast"
@@ -32,8 +34,7 @@ internal sealed class Child : IDisposable
     public static Child Serve(string program, params string[] flags)
     {
         var child = new Child(program, ["serve", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", .. flags]);
-        string line = child._process.StandardOutput.ReadLine() ?? throw new InvalidOperationException(child.Finish().Errors);
-        child.Url = new Uri($"http://{line.Split("http=")[1]}");
+        child.Url = new Uri($"http://{child.WaitForLine("http=").Split("http=")[1]}");
         return child;
     }
 
@@ -46,11 +47,42 @@ internal sealed class Child : IDisposable
         }
     }
 
-    public RoomClient Join(Schema schema)
+    /// <summary>Returns the next line of the output that contains a text.</summary>
+    public string WaitForLine(string text)
     {
-        var client = RoomClient.Connect(schema, TokenService.JoinAsync(Url, "lobby").GetAwaiter().GetResult());
-        PollUntil(() => client.Self != null, client);
+        while (_process.StandardOutput.ReadLine() is string line)
+        {
+            if (line.Contains(text))
+            {
+                return line;
+            }
+        }
+        throw new InvalidOperationException(Finish().Errors);
+    }
+
+    /// <summary>Connects a client, and polls it until it is in the room or has been refused.</summary>
+    public RoomClient Join(Schema schema, ulong? clientId = null, ClientOptions? options = null)
+    {
+        ConnectToken token = clientId is ulong id ? Token(id) : TokenService.JoinAsync(Url, "lobby").GetAwaiter().GetResult();
+        var client = RoomClient.Connect(schema, token, options);
+        PollUntil(() => client.Self != null || client.Ending != null, client);
         return client;
+    }
+
+    /// <summary>Requests a token for a client id. The server needs <see cref="TempFolder.SecretFlag"/>.</summary>
+    public ConnectToken Token(ulong clientId)
+    {
+        using var http = new HttpClient { BaseAddress = Url, DefaultRequestHeaders = { Authorization = new("Bearer", TempFolder.Secret) } };
+        using HttpResponseMessage response = http.PostAsJsonAsync("/v1/join", new { room = "lobby", client_id = $"{clientId}" }).Result;
+        string reply = response.Content.ReadAsStringAsync().Result;
+        return ConnectToken.Parse(Convert.FromBase64String((string?)JsonNode.Parse(reply)!["token"] ?? throw new HttpRequestException(reply)));
+    }
+
+    /// <summary>Ends the program as <c>kill -9</c> does.</summary>
+    public void Kill()
+    {
+        _process.Kill();
+        _process.WaitForExit();
     }
 
     public void Terminate() => Process.Start("kill", ["-TERM", _process.Id.ToString(CultureInfo.InvariantCulture)]).WaitForExit();
@@ -64,7 +96,7 @@ internal sealed class Child : IDisposable
 
     public void Dispose()
     {
-        _process.Kill();
+        Kill();
         _process.Dispose();
     }
 }
