@@ -21,10 +21,11 @@
 
 pub use roomcast_core::entropy::os_seed;
 pub use roomcast_core::protocol::{SchemaFit, SchemaId};
+pub use roomcast_core::room::{Address, Metadata, RoomMessage};
 pub use roomcast_core::server::{
-    Access, CallerAddress, Counters, Destination, EntryAnswer, EntryQuestion, EntryRequest, EntryRequestId,
-    JoinError, Now, PoolStats, ReservationRequest, RoomInfo, SchemaMismatch, ServerCore, ServerStats,
-    SharedResources,
+    Access, BackendAnswer, CallerAddress, Counters, Destination, EntryAnswer, EntryQuestion, EntryRequest,
+    EntryRequestId, GroupRequest, GroupRequestId, JoinError, Now, PoolStats, ReservationRequest, RoomInfo,
+    SchemaMismatch, ServerCore, ServerStats, SharedResources,
 };
 pub use roomcast_wire::{DatagramSink, Route};
 

@@ -14,6 +14,7 @@ const GENERATED: &[(&str, &str)] = &[
     ("examples/feel/feel.xml", "examples/feel/protocol.rs"),
     ("schemas/sandbox.xml", "tests/behaviour/sandbox.rs"),
     ("tests/behaviour/proving.xml", "tests/behaviour/proving.rs"),
+    ("tests/lobby/town.xml", "tests/lobby/protocol.rs"),
     ("tests/motion/ferry.xml", "tests/motion/protocol.rs"),
     ("tests/saves/vault.xml", "tests/saves/protocol.rs"),
 ];

@@ -36,6 +36,7 @@ impl Failure {
     pub(super) fn reason(&self) -> Reason {
         match &*self.code {
             Self::ROOM_FULL | Self::SERVER_FULL | "too_many_rooms" => Reason::Full,
+            "locked" => Reason::Locked,
             "draining" => Reason::Draining,
             "room_failed" => Reason::RoomFailed,
             "store_unavailable" => Reason::StoreUnavailable,
@@ -74,6 +75,9 @@ impl From<JoinError> for Failure {
             JoinError::TooManyReservations | JoinError::TooManyNewRooms => {
                 Self::new(StatusCode::TOO_MANY_REQUESTS, "too_many_requests", error)
             }
+            JoinError::Locked => Self::new(StatusCode::CONFLICT, "locked", error),
+            JoinError::RoomExists => Self::new(StatusCode::CONFLICT, "room_exists", error),
+            JoinError::NoSuchRoom => Self::new(StatusCode::NOT_FOUND, "no_such_room", error),
             JoinError::Loading => Self::unavailable("busy", error),
             JoinError::StoreUnavailable => Self::unavailable("store_unavailable", error),
             JoinError::SaveUnreadable => {

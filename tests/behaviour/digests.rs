@@ -15,7 +15,7 @@ const SPECTATOR: PlayerId = PlayerId::new(2).unwrap();
 fn digest_after(change: impl FnOnce(&mut Runner)) -> u64 {
     let name = "lobby".parse().unwrap();
     let setup = RoomSetup { name, seed: 1, ticks_per_second: 30, first_tick: Tick(0), rules: Rules::CURRENT };
-    let mut runner = Runner::open_replay(&open(), setup, VecDeque::new(), &[]).unwrap();
+    let mut runner = Runner::open_replay(&open(), setup, VecDeque::new(), None, &[]).unwrap();
     runner.room.set_max_spectators(2);
     join(&mut runner, 1, &[]);
     join(&mut runner, 2, WATCH);

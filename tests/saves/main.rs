@@ -4,6 +4,8 @@ mod faults;
 mod handover;
 mod players;
 mod protocol;
+#[path = "../support/recordings.rs"]
+mod recordings;
 mod replays;
 mod rooms;
 mod schema;

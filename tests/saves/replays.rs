@@ -1,13 +1,12 @@
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use roomcast::internals::{Replay, write_block};
 use roomcast::schema::Definition;
 use roomcast::{App, ClientId, Game, Simulator, Vec3};
 use roomcast_core::room::Spool;
 use roomcast_core::saves::SaveKey;
 
 use crate::protocol::{Archive, Give, Player, SCHEMA, Stack};
+use crate::recordings::first_differing_ticks;
 use crate::rooms::fill;
 use crate::vault::*;
 
@@ -30,22 +29,6 @@ fn recording_after_a_first_session() -> (Simulator, Arc<Spool>) {
     (sim, spool)
 }
 
-/// Replays each recording, and returns its first differing tick.
-fn replay(spool: &Spool, app: &App) -> Vec<Option<u64>> {
-    let mut files = BTreeMap::<_, Vec<u8>>::new();
-    while let Some(page) = spool.filled.pop() {
-        write_block(files.entry(page.recording).or_default(), page.number, &page.bytes);
-    }
-    let file = tempfile::NamedTempFile::new().unwrap();
-    let reports = files.values().map(|bytes| {
-        std::fs::write(file.path(), bytes).unwrap();
-        let report = Replay::open(file.path(), std::slice::from_ref(app)).unwrap().run_to(u64::MAX).clone();
-        assert!(report.ticks > 20 && !report.is_cut() && !report.is_damaged(), "{report:?}");
-        report.first_differing_tick
-    });
-    reports.collect()
-}
-
 #[test]
 fn loads_and_commits_and_a_handover_are_replayed_without_a_store() {
     let (mut sim, spool) = recording_after_a_first_session();
@@ -61,7 +44,7 @@ fn loads_and_commits_and_a_handover_are_replayed_without_a_store() {
     sim.run(SECOND);
     let live = take_log();
     assert!(live.contains(&"Fenced".into()));
-    assert_eq!(replay(&spool, &app()), [None, None]);
+    assert_eq!(first_differing_ticks(&spool, &app()), [None, None]);
     assert_eq!(take_log(), live[3..]);
 }
 
@@ -89,5 +72,5 @@ fn recorded_loads_are_translated_after_the_schema_has_grown() {
         assert_eq!(room.encoded_state(), Some(&[9, 3, 0, 0, 0, 0][..]));
         Passive
     });
-    assert_eq!(replay(&spool, &app), [None]);
+    assert_eq!(first_differing_ticks(&spool, &app), [None]);
 }

@@ -22,8 +22,9 @@ pub use crate::protocol::{
 pub use crate::reliability::{LinkStats, SendError};
 pub use crate::rng::Rng;
 pub use crate::room::{
-    App, EffectCounts, EffectPool, Game, Hit, HitError, HitRules, Hitbox, Job, JobError, Joiner, ListMut,
-    MapMut, Movement, Rewind, Rewound, Room, SaveError, SavedState, Struck, Subscription, Timer, To, Weapon,
+    App, EffectCounts, EffectPool, Game, GroupDestination, GroupError, GroupRefused, Hit, HitError, HitRules,
+    Hitbox, Job, JobError, Joiner, ListMut, MapMut, Movement, OptionsError, PostError, Recipient, Rewind,
+    Rewound, Room, RoomOptions, SaveError, SavedState, Struck, Subscription, Timer, To, Weapon,
 };
 pub use crate::server::{Config, ConfigError};
 pub use crate::simulator::{Conditions, SimClient, Simulator, Traffic};

@@ -33,6 +33,9 @@ pub(crate) fn read(root: &Element, stem: &str) -> Result<(Model, Vec<Fault>), Ve
     for (name, element) in tagged("struct") {
         reader.named_struct(name, element.at);
     }
+    for (name, element) in tagged("room-type") {
+        reader.room_type(name, element);
+    }
     for (id, (name, element)) in (1..).zip(tagged("packet")) {
         reader.packet(id, name, element);
     }
@@ -127,7 +130,7 @@ impl<'a> SchemaReader<'a> {
                     self.rotations.insert(name, self.checker.real(element, "precision", finest, coarsest));
                 }
                 "effect" => self.effect(name, element),
-                "struct" => {
+                "struct" | "room-type" => {
                     self.structs.insert(name.clone(), Some(StructState::Unread(element)));
                     declared.push((name, element));
                 }

@@ -6,8 +6,8 @@ use roomcast_wire::{Audience, Channel};
 pub(crate) const AUDIENCES: [(&str, Audience); 3] =
     [("everyone", Audience::Everyone), ("team", Audience::Team), ("owner", Audience::Owner)];
 
-pub(crate) const DECLARATIONS: [&str; 9] =
-    ["packet", "call", "entity", "struct", "enum", "vector", "rotation", "effect", "room"];
+pub(crate) const DECLARATIONS: [&str; 10] =
+    ["packet", "call", "entity", "struct", "enum", "vector", "rotation", "effect", "room", "room-type"];
 
 pub(crate) const CHANNELS: [(&str, Channel); 4] = [
     ("ordered", Channel::Ordered),

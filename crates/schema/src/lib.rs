@@ -36,6 +36,7 @@ mod names;
 mod output;
 mod reader;
 mod room;
+mod room_types;
 mod runtime;
 mod rust;
 mod saves;

@@ -26,6 +26,8 @@ pub(crate) struct Model {
     pub(crate) room: Option<RoomSettings>,
     /// The record that holds the game's own state in a saved room.
     pub(crate) room_state: Option<usize>,
+    /// The records that hold the options of each type of room.
+    pub(crate) room_types: Vec<usize>,
 }
 
 /// An effect pool.

@@ -69,6 +69,7 @@ impl Definition {
             .described(&model.description)
             .relays(leak(relays))
             .effects(leak(effects))
+            .room_types(leak(model.room_type_names()))
             .grace_seconds(room.grace_seconds.unwrap_or(default_grace.as_secs()));
         let schema = if model.saves_rooms() { schema.saved_rooms(model.room_state_name()) } else { schema };
         room.max_players.map_or(schema, |max| schema.max_players(max))

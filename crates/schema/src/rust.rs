@@ -200,6 +200,7 @@ impl RustGenerator<'_> {
             room.max_players.map(|max| format!(".max_players({max})")),
             room.grace_seconds.map(|seconds| format!(".grace_seconds({seconds})")),
             self.model.saves_rooms().then(|| format!(".saved_rooms({:?})", self.model.room_state_name())),
+            list("room_types", self.model.room_type_names().map(|name| format!("{name:?},\n")).collect()),
             (*version > 1).then(|| format!(".versions({version}, {oldest_version})")),
             list("described", byte_lines(description)),
         ];

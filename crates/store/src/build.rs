@@ -46,6 +46,9 @@ impl Build {
                 player: Kind { name: player.name.into(), fields: types.fields(player, player_shape, true)? },
                 entities: kinds.filter(|(kind, _)| kind.is_saved).map(saved).collect::<Option<_>>()?,
                 state: schema.room_state.map_or(Some(None), |name| state(name).map(Some))?,
+                room_types: (schema.room_types.iter().filter(|_| schema.saves_rooms))
+                    .map(|name| state(name).map(|kind| (kind.name, kind.fields)))
+                    .collect::<Option<_>>()?,
             };
             let avatar = types.fields(player, player_shape, false)?;
             Some(Self { game: schema.name(), layout, avatar, migrations: migrations.into() })

@@ -24,6 +24,9 @@ pub(crate) struct RoomDocument {
     last_player: u32,
     next_generation: u32,
     is_public: bool,
+    #[serde(default)]
+    is_locked: bool,
+    pub(crate) options: Option<Content>,
     pub(crate) state: Option<Content>,
     /// The members of a room that is handed over.
     pub(crate) members: Vec<MemberDocument>,
@@ -70,15 +73,36 @@ pub(crate) struct ClientDocument {
 }
 
 impl RoomDocument {
-    pub(crate) fn new(room: RoomRecord<'_>, state: Option<Content>) -> Self {
-        let RoomRecord { time, last_player, next_generation, is_public, .. } = room;
+    pub(crate) fn new(room: RoomRecord<'_>, options: Option<Content>, state: Option<Content>) -> Self {
+        let RoomRecord { time, last_player, next_generation, is_public, is_locked, .. } = room;
         let time_nanos = time.as_nanos() as u64;
-        Self { time_nanos, last_player, next_generation, is_public, state, members: Vec::new() }
+        Self {
+            time_nanos,
+            last_player,
+            next_generation,
+            is_public,
+            is_locked,
+            options,
+            state,
+            members: Vec::new(),
+        }
     }
 
-    pub(crate) fn record<'a>(&self, state: Option<&'a [u8]>) -> RoomRecord<'a> {
-        let Self { time_nanos, last_player, next_generation, is_public, .. } = *self;
-        RoomRecord { time: Duration::from_nanos(time_nanos), last_player, next_generation, is_public, state }
+    pub(crate) fn record<'a>(
+        &self,
+        options: Option<(&'a str, &'a [u8])>,
+        state: Option<&'a [u8]>,
+    ) -> RoomRecord<'a> {
+        let Self { time_nanos, last_player, next_generation, is_public, is_locked, .. } = *self;
+        RoomRecord {
+            time: Duration::from_nanos(time_nanos),
+            last_player,
+            next_generation,
+            is_public,
+            is_locked,
+            options,
+            state,
+        }
     }
 
     /// Returns the clients of the members whose saves are handed over with the room.

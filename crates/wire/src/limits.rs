@@ -628,6 +628,40 @@ pub const MAX_SWARM_SECONDS: u64 = 7 * 24 * 3600;
 /// delayed datagrams in memory.
 pub const MAX_SWARM_DELAY_MS: u64 = 10_000;
 
+// Room options, groups, and messages between rooms
+
+/// The most bytes in a room's encoded options. They are in every listing of the room.
+pub const MAX_ROOM_OPTIONS_BYTES: usize = 512;
+
+/// The most bytes in the keys and the values of a room's metadata together.
+pub const MAX_METADATA_BYTES: usize = 1024;
+
+/// The most players that transfer as one group. It is enough for a whole lobby of a battle royale.
+pub const MAX_GROUP_SIZE: usize = 256;
+
+/// How long a group waits for its places in another room, and how long those places are then held. It covers the load of a
+/// saved room.
+pub const GROUP_TRANSFER_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The most groups of one loop that wait for the host to look for their places.
+pub const MAX_QUEUED_GROUPS: usize = 4096;
+
+/// The most bytes in a message between rooms. It holds a chat line of 1,000 characters in any script.
+pub const MAX_ROOM_MESSAGE_BYTES: usize = 4096;
+
+/// The messages that one room may send to other rooms. The burst lets a room of 1,000 players send one for each.
+pub const ROOM_MESSAGE_RATE: Rate = Rate { per_second: 500, burst: 1000 };
+
+/// The most topics that one room joins. It allows one for the guild of each of 1,000 players.
+pub const MAX_TOPICS_PER_ROOM: usize = 1024;
+
+/// The most messages between rooms that wait in each of a loop's three queues: to players, to topics, and to other loops.
+pub const MAX_QUEUED_ROOM_MESSAGES: usize = 4096;
+
+/// After this many deliveries of a topic's message to a room, the other messages wait for the next tick. That is about a
+/// millisecond.
+pub const TOPIC_DELIVERIES_PER_TICK: usize = 4096;
+
 // Saves
 
 /// The most bytes in the saved lists and maps of one player or entity together, and in a game's own saved state. It is

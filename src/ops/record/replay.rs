@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::path::Path;
 
 use roomcast_core::protocol::Translation;
-use roomcast_core::room::{App, JournalEntry, Panicked, Room, RoomEvent, RoomSetup, Runner};
+use roomcast_core::room::{App, JournalEntry, Panicked, Room, RoomEvent, RoomOptions, RoomSetup, Runner};
 use roomcast_wire::description::{Description, breaking_changes};
 use roomcast_wire::limits::{MAX_OUTPUT_BYTES, MAX_OUTPUTS, MAX_TICK_RATE};
 use serde::Serialize;
@@ -89,6 +89,7 @@ impl Replay {
             setup,
             runner: None,
             denied,
+            options: None,
             loaded: Vec::new(),
             is_unsent: false,
             next_tick: 0,
@@ -152,6 +153,7 @@ struct ReplayState {
     runner: Option<Runner>,
     /// The requests to shared pools that were denied during the next event, and must be denied again.
     denied: VecDeque<u32>,
+    options: Option<RoomOptions>,
     /// What the store had loaded for the room, until it opens.
     loaded: Vec<u8>,
     /// Whether the room's output was still unsent at the next event, so that it must not be cleared.
@@ -168,12 +170,16 @@ impl ReplayState {
             // The recorded game continued past the point where the replayed game panicked.
             _ if self.report.replayed_panic.is_some() => self.record_difference(),
             JournalEntry::Denied { request } => self.denied.push_back(request),
+            JournalEntry::Options { room_type, bytes } => {
+                self.options = self.app.recorded_options(room_type, bytes)
+            }
             JournalEntry::Unsent => self.is_unsent = true,
             JournalEntry::Opened if self.next_tick == 0 => {
                 let opened = Runner::open_replay(
                     &self.app,
                     self.setup,
                     std::mem::take(&mut self.denied),
+                    self.options.take(),
                     &std::mem::take(&mut self.loaded),
                 );
                 self.runner = self.record_panic(opened);

@@ -18,9 +18,13 @@ use crate::reliability::SendError;
 /// peer and generation.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Peer {
-    /// `None` means the server.
+    /// `None` means the server on a client, and a backend in a room.
     pub(crate) player: Option<PlayerId>,
     pub(crate) generation: u32,
+}
+
+impl Peer {
+    pub(crate) const BACKEND: Self = Self { player: None, generation: 0 };
 }
 
 /// A received call (RPC) whose arguments have not been decoded.

@@ -6,6 +6,7 @@ macro_rules! reasons {
     ($($variant:ident = $code:literal, $label:literal, $text:literal;)+) => {
         /// The reason why a connection ended, or why a player left a room.
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+        #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
         #[non_exhaustive]
         pub enum Reason {
             $(#[doc = concat!("\"", $text, "\"")] $variant = $code,)+
@@ -58,6 +59,7 @@ reasons! {
     StoreUnavailable = 21, "store_unavailable", "the server cannot use its store of saved data; try again later";
     SaveUnreadable = 22, "save_unreadable", "the server cannot read the saved data, and has left it as it is; its log has the cause";
     Fenced = 23, "fenced", "another server has loaded this room's saved data, so its last changes here are discarded; join again";
+    Locked = 24, "locked", "the room is locked; join another";
 }
 
 impl Reason {

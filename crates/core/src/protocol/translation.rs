@@ -173,6 +173,12 @@ impl Translation {
         self.outbound().transcode_to_vec((&Shape::Record(own), &Shape::Record(theirs)), bytes).ok()
     }
 
+    /// Translates a message or a call that was recorded, and returns it with the server's id.
+    pub(crate) fn recorded_to_server(&self, body: Body, id: u16, bytes: &[u8]) -> (u16, Vec<u8>) {
+        let mut translated = Vec::new();
+        (self.body_to_server(body, id, bytes, &mut translated), translated)
+    }
+
     /// Returns the client's kind and field for the server's.
     pub(crate) fn client_field(&self, kind: u8, field: u8) -> Option<CollectionField> {
         let kind = self.kinds.client(kind.into())?;

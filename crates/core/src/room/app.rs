@@ -3,13 +3,16 @@
 use std::any::{Any, TypeId};
 use std::sync::Arc;
 
+use super::panics::catch_panic;
 use super::worker::{WorkQueue, WorkerFactory};
-use super::{Game, Room};
+use super::{Game, Room, RoomOptions};
+use crate::netcode::ClientId;
 use crate::protocol::Translation;
 use crate::saves::Migration;
 use crate::worker_thread::WorkError;
 use crate::world::{Layout, Schema};
 
+type AllowCreate = dyn Fn(ClientId, &RoomOptions) -> Result<(), String> + Send + Sync;
 type OpenRoom = dyn Fn(&mut Room) -> Box<dyn Game> + Send + Sync;
 
 /// Everything that a server needs to run a game: the schema, a function that creates each room's [`Game`], and the
@@ -22,6 +25,7 @@ pub struct App {
     /// In a replay, the translation from the schema of the recording, if that is an earlier one.
     pub(super) recorded_schema: Option<Arc<Translation>>,
     pub(super) open: Arc<OpenRoom>,
+    allow_create: Option<Arc<AllowCreate>>,
     workers: Vec<WorkerFactory>,
     /// In the order of their versions.
     #[doc(hidden)]
@@ -44,6 +48,7 @@ impl App {
             recorded_schema: None,
             schema,
             open: Arc::new(open),
+            allow_create: None,
             workers: Vec::new(),
             migrations: Vec::new(),
             is_store_optional: false,
@@ -64,6 +69,33 @@ impl App {
         self.workers.retain(|factory| factory.worker_type != worker_type);
         self.workers.push(WorkerFactory { worker_type, make: Arc::new(move || Ok(Box::new(make()?))) });
         self
+    }
+
+    /// Sets the check of the options with which a client asks for a new room. Return an error to refuse them, and the client
+    /// receives its text. Without a check, all options that fit the schema are allowed.
+    ///
+    /// `check` runs outside any room, on the thread that serves HTTP. It must not block.
+    #[must_use]
+    pub fn allow_create(
+        self,
+        check: impl Fn(ClientId, &RoomOptions) -> Result<(), String> + Send + Sync + 'static,
+    ) -> Self {
+        Self { allow_create: Some(Arc::new(check)), ..self }
+    }
+
+    /// Runs the game's [check](Self::allow_create). A host calls this before it creates a room for a client.
+    pub fn check_options(&self, client_id: ClientId, options: &RoomOptions) -> Result<(), String> {
+        let Some(check) = &self.allow_create else { return Ok(()) };
+        catch_panic(|| check(client_id, options)).unwrap_or_else(|panicked| {
+            tracing::error!(error = ?panicked.to_string(), "the check of a room's options failed");
+            Err("the game failed to check the options; the server's log has the cause".into())
+        })
+    }
+
+    /// Returns the options in a recording, in the present schema.
+    #[doc(hidden)]
+    pub fn recorded_options(&self, room_type: &str, bytes: &[u8]) -> Option<RoomOptions> {
+        RoomOptions::recorded(&self.schema, self.recorded_schema.as_deref(), room_type, bytes)
     }
 
     /// Adds a function that rewrites the saves from before `version` of the schema. A server refuses to start after a

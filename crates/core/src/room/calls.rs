@@ -3,7 +3,7 @@
 use roomcast_wire::table::CallType;
 use roomcast_wire::{Channel, Encode, PlayerId, encode};
 
-use super::Room;
+use super::{Output, Room};
 use crate::protocol::{Call, CallError, MessageError, Peer, Pending, Refusal, Responder, Rest, ToClient};
 
 impl Room {
@@ -27,13 +27,13 @@ impl Room {
         })
     }
 
-    /// Answers a player's call (RPC) with a result. It does nothing if the connection that made the call has ended.
+    /// Answers a player's or a backend's call (RPC) with a result. It does nothing if the connection that made the call has ended.
     ///
     /// # Errors
     /// If the result cannot be sent. The caller then receives a refusal.
     pub fn answer<T: Encode>(&mut self, responder: Responder<T>, output: &T) -> Result<(), MessageError> {
         let Responder { peer, number, .. } = responder;
-        if !self.is_connected(peer) {
+        if peer != Peer::BACKEND && !self.is_connected(peer) {
             return Ok(());
         }
         let head = ToClient::Answer { number, refusal: None, body: Rest::default() };
@@ -45,7 +45,18 @@ impl Room {
                 return Err(error);
             }
         };
-        self.outputs.send_ordered(peer.player, message);
+        if peer == Peer::BACKEND {
+            // The result is what follows the head, which only a client needs.
+            let Ok(Some(ToClient::Answer { body, .. })) =
+                ToClient::read(&self.outputs.bytes[message.clone()])
+            else {
+                unreachable!("it was written above")
+            };
+            let result = Ok(message.end - body.0.len()..message.end);
+            self.outputs.list.push(Output::AnswerBackend { number, result });
+        } else {
+            self.outputs.send_ordered(peer.player, message);
+        }
         Ok(())
     }
 
@@ -66,7 +77,9 @@ impl Room {
     }
 
     pub(super) fn refuse_call(&mut self, peer: Peer, number: u32, refusal: Refusal) {
-        if self.is_connected(peer) {
+        if peer == Peer::BACKEND {
+            self.outputs.list.push(Output::AnswerBackend { number, result: Err(refusal) });
+        } else if self.is_connected(peer) {
             self.outputs.send_control(
                 peer.player,
                 ToClient::Answer { number, refusal: Some(refusal), body: Rest::default() },

@@ -1,6 +1,7 @@
 //! The events that a room processes.
 
 use roomcast_wire::PlayerId;
+use roomcast_wire::table::MessageType;
 
 use super::SaveError;
 use crate::netcode::ClientId;
@@ -84,6 +85,47 @@ pub enum RoomEvent<'a> {
     },
     /// The room ends here, and continues on another server. Only the results of jobs and commits can follow this event.
     HandOver,
+    /// Another room asks whether a group may enter.
+    GroupAsks {
+        /// The members' client ids, as eight little-endian bytes each.
+        clients: &'a [u8],
+        /// The bytes from the other room's game.
+        user_data: &'a [u8],
+    },
+    /// The places for a group have been reserved or refused.
+    GroupAnswered {
+        /// The group's number in this room.
+        number: u32,
+        /// Why they were refused.
+        refusal: Option<(Reason, &'a str)>,
+    },
+    /// A message has arrived for a topic that the room has joined.
+    TopicMessage {
+        /// The topic's name.
+        topic: &'a str,
+        /// The id of the message's type.
+        id: u16,
+        /// The encoded message.
+        bytes: &'a [u8],
+    },
+    /// A room's message has arrived for a player.
+    DirectMessage {
+        /// The recipient.
+        player: PlayerId,
+        /// The message's type.
+        ty: MessageType,
+        /// The encoded message.
+        bytes: &'a [u8],
+    },
+    /// A backend calls the room.
+    BackendCall {
+        /// The number that the answer must have.
+        number: u32,
+        /// The id of the call's type.
+        id: u16,
+        /// The encoded arguments.
+        bytes: &'a [u8],
+    },
     /// The room runs one tick.
     Tick,
     /// The server has started a graceful shutdown.

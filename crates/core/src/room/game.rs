@@ -26,6 +26,13 @@ pub trait Game: Any {
         false
     }
 
+    /// Called when another room wants to [transfer a group](Room::transfer_group) here, and this room has places for it. Return
+    /// an error to keep the whole group where it is. [`join`](Self::join) still runs for each member, but a member that it
+    /// refuses is disconnected.
+    fn allow_group(&mut self, room: &mut Room, clients: &[ClientId], user_data: &[u8]) -> Result<(), String> {
+        Ok(())
+    }
+
     /// Called when a player or a spectator asks to join (connection approval).
     ///
     /// A player's entity already exists, with its saved fields, and no client has been told about it yet. Return an error
@@ -147,6 +154,22 @@ pub trait Game: Any {
     /// end the call with that error.
     fn call(&mut self, room: &mut Room, from: PlayerId, request: Request<'_>) -> Result<(), Refusal> {
         Err(Refusal::Unknown)
+    }
+
+    /// Called with a call (RPC) from your backend, which has the server's secret. [Answer](Room::answer) it as you answer a
+    /// player's call. No client can reach this hook.
+    fn backend_call(&mut self, room: &mut Room, request: Request<'_>) -> Result<(), Refusal> {
+        Err(Refusal::Unknown)
+    }
+
+    /// Called with a message that a room has [posted](Room::post) to a topic that this room has joined. No client receives it
+    /// unless you send it on.
+    fn topic_message(&mut self, room: &mut Room, topic: &str, message: Incoming<'_>) {}
+
+    /// Called with a message that a room has [posted](Room::post) to one of this room's players. Return `false` to keep it
+    /// from the player's client, for example if the player has blocked the sender.
+    fn allow_direct_message(&mut self, room: &mut Room, to: PlayerId, message: Incoming<'_>) -> bool {
+        true
     }
 
     /// Called once per tick to advance the game. The players receive a snapshot of the world as it is after the tick.

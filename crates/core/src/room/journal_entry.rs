@@ -1,7 +1,8 @@
 //! Encodes and decodes the entries of a recording, in the format of `docs/recording.md`. The meaning of a tag must
 //! never change.
 
-use roomcast_wire::{Cursor, Malformed, PlayerId, SliceWriter, Tick};
+use roomcast_wire::table::MessageType;
+use roomcast_wire::{Channel, Cursor, Malformed, PlayerId, SliceWriter, Tick};
 
 use super::{JobOutcome, RoomEvent, RoomSetup, SaveError};
 use crate::netcode::{ClientId, RoomName};
@@ -9,7 +10,10 @@ use crate::protocol::Reason;
 use crate::world::Rules;
 
 /// The maximum size of an entry without its variable-length tail.
-pub(super) const MAX_HEAD_BYTES: usize = 128;
+pub(super) const MAX_HEAD_BYTES: usize = 512;
+
+/// The channels, by their codes.
+const CHANNELS: [Channel; 4] = [Channel::Unreliable, Channel::Newest, Channel::Unordered, Channel::Ordered];
 
 /// The results of a commit, by their codes.
 const SAVE_RESULTS: [Result<(), SaveError>; 3] =
@@ -31,6 +35,13 @@ pub enum JournalEntry<'a> {
         fingerprint: u64,
         /// The schema's name.
         game: &'a str,
+    },
+    /// The type and the options that the room is created with. It comes before `Opened`.
+    Options {
+        /// The type's name.
+        room_type: &'a str,
+        /// The encoded options.
+        bytes: &'a [u8],
     },
     /// A request to a shared pool or a job queue failed because nothing was free. The room made the request during
     /// the next event, or while it opened.
@@ -71,13 +82,17 @@ impl<'a> JournalEntry<'a> {
                 out.u16(setup.ticks_per_second);
                 out.u32(setup.first_tick.get());
                 out.u64(fingerprint);
-                out.varint(setup.name.as_str().len() as u32);
-                out.put(setup.name.as_str().as_bytes());
+                write_short(setup.name.as_str().as_bytes(), out);
                 tail = Some(game.as_bytes());
             }
             Self::Denied { request } => {
                 out.u8(1);
                 out.varint(request);
+            }
+            Self::Options { room_type, bytes } => {
+                out.u8(8);
+                write_short(room_type.as_bytes(), out);
+                tail = Some(bytes);
             }
             Self::Opened => out.u8(2),
             Self::Unsent => out.u8(3),
@@ -121,6 +136,7 @@ impl<'a> JournalEntry<'a> {
             5 => Self::Panicked { message: text(from)? },
             6 => Self::End,
             7 => Self::Schema { description: from.prefixed()? },
+            8 => Self::Options { room_type: text(from)?, bytes: from.prefixed()? },
             tag => Self::Event(read_event(tag, from)?),
         })
     }
@@ -158,6 +174,34 @@ fn write_event<'a>(event: RoomEvent<'a>, out: &mut SliceWriter<'_>) -> Option<&'
             out.u8(SAVE_RESULTS.iter().position(|&listed| listed == result).unwrap_or_default() as u8);
         }
         RoomEvent::HandOver => out.u8(31),
+        RoomEvent::GroupAsks { clients, user_data } => {
+            out.u8(32);
+            write_short(user_data, out);
+            return Some(clients);
+        }
+        RoomEvent::GroupAnswered { number, refusal: None } => start(33, number),
+        RoomEvent::GroupAnswered { number, refusal: Some((reason, detail)) } => {
+            start(34, number);
+            out.u8(reason as u8);
+            return Some(detail.as_bytes());
+        }
+        RoomEvent::TopicMessage { topic, id, bytes } => {
+            out.u8(35);
+            write_short(topic.as_bytes(), out);
+            out.u16(id);
+            return Some(bytes);
+        }
+        RoomEvent::DirectMessage { player, ty, bytes } => {
+            start(36, player.get());
+            out.u16(ty.id);
+            out.u8(CHANNELS.iter().position(|&listed| listed == ty.channel).unwrap_or_default() as u8);
+            return Some(bytes);
+        }
+        RoomEvent::BackendCall { number, id, bytes } => {
+            start(37, number);
+            out.u16(id);
+            return Some(bytes);
+        }
         RoomEvent::Tick => out.u8(20),
         RoomEvent::Drain => out.u8(21),
         RoomEvent::Close { reason } => out.put(&[22, reason as u8]),
@@ -214,8 +258,30 @@ fn read_event<'a>(tag: u8, from: &mut Cursor<'a>) -> Result<RoomEvent<'a>, Malfo
             result: *SAVE_RESULTS.get(usize::from(from.u8()?)).ok_or(Malformed)?,
         },
         31 => RoomEvent::HandOver,
+        32 => RoomEvent::GroupAsks { user_data: from.prefixed()?, clients: from.prefixed()? },
+        33 => RoomEvent::GroupAnswered { number: from.varint()?, refusal: None },
+        34 => RoomEvent::GroupAnswered {
+            number: from.varint()?,
+            refusal: Some((Reason::from_code(from.u8()?), text(from)?)),
+        },
+        35 => RoomEvent::TopicMessage { topic: text(from)?, id: from.u16()?, bytes: from.prefixed()? },
+        36 => RoomEvent::DirectMessage {
+            player: player(from)?,
+            ty: MessageType {
+                id: from.u16()?,
+                channel: *CHANNELS.get(usize::from(from.u8()?)).ok_or(Malformed)?,
+            },
+            bytes: from.prefixed()?,
+        },
+        37 => RoomEvent::BackendCall { number: from.varint()?, id: from.u16()?, bytes: from.prefixed()? },
         _ => return Err(Malformed),
     })
+}
+
+/// Writes a field of variable length that is short enough for the head.
+fn write_short(bytes: &[u8], out: &mut SliceWriter<'_>) {
+    out.varint(bytes.len() as u32);
+    out.put(bytes);
 }
 
 fn text<'a>(from: &mut Cursor<'a>) -> Result<&'a str, Malformed> {

@@ -18,7 +18,9 @@ mod inputs;
 mod jobs;
 mod journal;
 mod journal_entry;
+mod messaging;
 mod movement;
+mod options;
 mod output;
 mod panics;
 mod parenting;
@@ -55,15 +57,18 @@ pub use self::jobs::{Job, JobError};
 use self::journal::Journal;
 pub use self::journal::{JournalPage, Spool, StopReason};
 pub use self::journal_entry::JournalEntry;
+pub use self::messaging::{Address, PostError, Recipient, RoomMessage};
 pub use self::movement::Movement;
+pub use self::options::{Metadata, OptionsError, RoomOptions};
 pub use self::output::To;
 pub(crate) use self::output::{Output, Outputs};
 pub use self::panics::Panicked;
+pub use self::players::{GroupDestination, GroupError, GroupRefused};
 use self::pools::RoomPools;
 pub(crate) use self::pools::SharedPools;
 pub use self::runner::Runner;
 pub(crate) use self::runner::StoreLink;
-pub(crate) use self::saves::{Ending, Handover};
+pub(crate) use self::saves::Ending;
 pub use self::saves::{SaveError, SavedState};
 pub use self::worker::WorkQueue;
 use crate::netcode::RoomName;
@@ -110,6 +115,9 @@ pub struct Room {
     jobs: jobs::Jobs,
     saves: saves::Saves,
     players: players::Players,
+    groups: players::Groups,
+    pub(crate) listing: options::Listing,
+    messaging: messaging::Messaging,
     movement: Movement,
     hierarchy: parenting::Hierarchy,
     history: Option<rewind::History>,
@@ -147,6 +155,9 @@ impl Room {
             jobs: jobs::Jobs::default(),
             saves: saves::Saves::default(),
             players: players::Players::default(),
+            groups: players::Groups::default(),
+            listing: options::Listing::default(),
+            messaging: messaging::Messaging::default(),
             movement: Movement::Teleport,
             hierarchy: parenting::Hierarchy::default(),
             history: None,

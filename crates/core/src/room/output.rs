@@ -8,8 +8,8 @@ use roomcast_wire::limits::{MAX_OUTPUT_BYTES, MAX_OUTPUTS};
 use roomcast_wire::table::MessageType;
 use roomcast_wire::{Channel, Encode, PlayerId, encode};
 
-use super::Room;
-use crate::protocol::{Message, MessageError, Reason, Rest, ToClient, limit_bytes, message_key};
+use super::{GroupDestination, Room, RoomMessage};
+use crate::protocol::{Message, MessageError, Reason, Refusal, Rest, ToClient, limit_bytes, message_key};
 use crate::reliability::SendError;
 use crate::world::{Kind, Team};
 
@@ -52,6 +52,12 @@ pub enum Output {
     Disconnect { player: PlayerId, reason: Reason, detail: Bytes },
     /// Sends a player who has left the room to another room.
     Transfer { player: PlayerId, room: Bytes, user_data: Bytes },
+    /// Asks for places for these players in another room.
+    ReserveGroup { number: u32, group: Box<(Vec<PlayerId>, GroupDestination)> },
+    /// Sends a message to other rooms.
+    Post(Box<RoomMessage>),
+    /// Answers a backend's call with an encoded result.
+    AnswerBackend { number: u32, result: Result<Bytes, Refusal> },
     /// Sends a message to one player, or to all players if `to` is `None`.
     Send { to: Option<PlayerId>, channel: Channel, key: u32, message: Bytes },
 }

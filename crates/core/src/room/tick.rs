@@ -9,6 +9,7 @@ impl Room {
         self.carry_by_dead_reckoning();
         self.end_grace_periods();
         self.calls.expire(self.time());
+        self.expire_groups(game);
         self.expire_effects();
         self.run_timers(game);
         if self.movement == Movement::Inputs {

@@ -47,8 +47,12 @@ pub struct RoomRecord<'a> {
     pub last_player: u32,
     /// No entity of the room has had this generation or a later one.
     pub next_generation: u32,
-    /// Whether quick match opened the room. It applies only after a handover.
+    /// Whether the room is public.
     pub is_public: bool,
+    /// Whether the room was locked when it was handed over. After a crash it is open, so that its players can return.
+    pub is_locked: bool,
+    /// The name of the room's type, and its encoded options.
+    pub options: Option<(&'a str, &'a [u8])>,
     /// The game's own state, encoded as the schema's struct.
     pub state: Option<&'a [u8]>,
 }
@@ -112,12 +116,24 @@ impl<'a> SaveEntry<'a> {
     /// Appends the entry to `out`.
     pub fn write(self, out: &mut Vec<u8>) {
         match self {
-            Self::Room(RoomRecord { time, last_player, next_generation, is_public, state }) => {
+            Self::Room(RoomRecord {
+                time,
+                last_player,
+                next_generation,
+                is_public,
+                is_locked,
+                options,
+                state,
+            }) => {
                 out.push(0);
                 out.extend((time.as_nanos() as u64).to_le_bytes());
                 write_varint(last_player, out);
                 write_varint(next_generation, out);
-                out.push(is_public.into());
+                out.extend([is_public, is_locked].map(u8::from));
+                write_optional(options, out, |(room_type, bytes), out| {
+                    write_prefixed(room_type.as_bytes(), out);
+                    write_prefixed(bytes, out);
+                });
                 write_optional(state, out, write_prefixed);
             }
             Self::Entity(entity) => {
@@ -158,6 +174,8 @@ impl<'a> SaveEntry<'a> {
                 last_player: from.varint()?,
                 next_generation: from.varint()?,
                 is_public: from.u8()? != 0,
+                is_locked: from.u8()? != 0,
+                options: read_optional(from, |from| Ok((read_text(from)?, from.prefixed()?)))?,
                 state: read_optional(from, Cursor::prefixed)?,
             }),
             1 => Self::Entity(EntityRecord::read(from)?),

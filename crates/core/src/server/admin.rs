@@ -7,7 +7,7 @@ use roomcast_wire::PlayerId;
 use super::ServerCore;
 use crate::netcode::RoomName;
 use crate::reliability::LinkStats;
-use crate::room::{Room, RoomEvent};
+use crate::room::{Metadata, Room, RoomEvent, RoomOptions};
 
 /// One entry in the list of a server's rooms.
 #[derive(Debug, Clone)]
@@ -23,6 +23,15 @@ pub struct RoomInfo {
     /// Whether matchmaking (quick match) may send players to it.
     #[cfg_attr(feature = "serde", serde(rename = "public"))]
     pub is_public: bool,
+    /// Whether its game has locked it.
+    #[cfg_attr(feature = "serde", serde(rename = "locked"))]
+    pub is_locked: bool,
+    /// Its type and options.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub options: Option<RoomOptions>,
+    /// What its game has [attached](Room::set_metadata) to it.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub metadata: Metadata,
 }
 
 impl ServerCore {
@@ -32,13 +41,19 @@ impl ServerCore {
             name: hosted.name.to_string(),
             players: hosted.runner.room.human_players(),
             max_players: hosted.runner.room.max_players(),
-            is_public: hosted.is_public(),
+            is_public: hosted.runner.room.is_public(),
+            is_locked: hosted.runner.room.is_locked(),
+            options: hosted.runner.room.options().cloned(),
+            metadata: hosted.runner.room.listing.metadata.clone(),
         });
         let pending = self.reservations.pending_rooms().map(|(name, creation)| RoomInfo {
             name: name.to_string(),
             players: 0,
             max_players: None,
             is_public: creation.is_public,
+            is_locked: false,
+            options: self.reservations.options_of(name),
+            metadata: Metadata::default(),
         });
         open.chain(pending).collect()
     }

@@ -9,10 +9,12 @@ impl ServerCore {
     ///
     /// The loop then asks its host where each room is and whether each client may log in. After every tick, the
     /// host must call [`take_entry_requests`](Self::take_entry_requests),
-    /// [`take_ended_logins`](Self::take_ended_logins) and [`take_restored_logins`](Self::take_restored_logins).
+    /// [`take_ended_logins`](Self::take_ended_logins), [`take_restored_logins`](Self::take_restored_logins),
+    /// [`take_group_requests`](Self::take_group_requests) and [`take_room_messages`](Self::take_room_messages).
     pub fn join_cluster(&mut self) {
         self.entry_requests.get_or_insert_default();
         self.logins.ended.get_or_insert_default();
+        self.mailboxes.outgoing.get_or_insert_default();
         self.logins.restored.get_or_insert_default();
     }
 

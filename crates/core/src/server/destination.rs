@@ -41,12 +41,24 @@ pub enum Access {
     Matched,
     /// Matchmaking (quick match) generated a new name. If this opens the room, the room is public.
     NewMatch,
+    /// A game asks for places for a group. Places for spectators do not count.
+    Group,
+    /// The caller creates a public room, which must not exist or have a save.
+    CreatePublic,
+    /// The caller creates a private room, which must not exist or have a save.
+    CreatePrivate,
+    /// The caller named a room, which must exist or have a save.
+    Existing,
 }
 
 impl Access {
     #[doc(hidden)]
     pub fn is_quick_match(self) -> bool {
         matches!(self, Self::Matched | Self::NewMatch)
+    }
+
+    pub(super) fn is_creation(self) -> bool {
+        matches!(self, Self::CreatePublic | Self::CreatePrivate)
     }
 }
 

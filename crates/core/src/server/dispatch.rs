@@ -6,7 +6,7 @@ use roomcast_wire::limits::TRANSFER_TIMEOUT;
 use roomcast_wire::{Channel, PlayerId};
 
 use super::destination::Destination;
-use super::{HostedRoom, RoomIndex, ServerCore, Session, Stage};
+use super::{BackendAnswer, HostedRoom, RoomIndex, ServerCore, Session, Stage};
 use crate::netcode::{ClientId, RoomName};
 use crate::protocol::{Reason, ToClient};
 use crate::reliability::{BlockPool, SendError};
@@ -97,6 +97,12 @@ impl ServerCore {
                     (None, Channel::Ordered) => self.broadcast(room, message),
                     (None, _) => self.send_to_each(room, *channel, *key, message),
                 }
+            }
+            Output::ReserveGroup { number, group } => self.request_places(room, *number, &group.0, &group.1),
+            Output::Post(message) => self.post(message),
+            Output::AnswerBackend { number, result } => {
+                let result = result.clone().map(|range| outputs.bytes[range].into());
+                self.mailboxes.backend_answers.push(BackendAnswer { number: *number, result });
             }
             Output::Admit { player } => self.admit(room, *player, joining?),
             Output::Reject { reason, detail } => self.close_session(joining?, *reason, text(detail)),

@@ -13,7 +13,7 @@ use super::destination::Destination;
 use super::{RoomIndex, ServerCore};
 use crate::netcode::ClientId;
 use crate::protocol::Reason;
-use crate::room::{Ending, Handover, RoomEvent};
+use crate::room::{Ending, RoomEvent};
 use crate::saves::SaveEntry;
 
 /// A room whose changes have waited this long is not handed over yet, because its clients would only wait for the store.
@@ -43,7 +43,8 @@ impl ServerCore {
     pub(super) fn hand_over_if_ready(&mut self, index: RoomIndex) {
         if let Some(deadline) = self.hand_over_by
             && let Some(hosted) = self.rooms.get(index)
-            && (self.now >= deadline || !hosted.runner.room.has_jobs())
+            && (self.now >= deadline
+                || !(hosted.runner.room.has_jobs() || hosted.runner.room.has_pending_groups()))
             && hosted.runner.oldest_unsaved(self.now) < MAX_LAG
         {
             self.hand_over_room(index);
@@ -53,8 +54,7 @@ impl ServerCore {
     pub(crate) fn hand_over_room(&mut self, index: RoomIndex) {
         let Some(hosted) = self.rooms.get_mut(index) else { return };
         let login_hash = |client_id| self.logins.user_data_hash(client_id);
-        let ending =
-            Ending::HandedOver(Handover { is_public: hosted.creation.is_public, login_hash: &login_hash });
+        let ending = Ending::HandedOver(&login_hash);
         let runner = &mut hosted.runner;
         if let Err(panicked) =
             runner.finish_saving(self.now, ending).and_then(|()| runner.apply(RoomEvent::HandOver))
@@ -72,20 +72,21 @@ impl ServerCore {
         self.discard_room(index, Reason::RoomMoved);
     }
 
-    /// Gives the members of a room that has just opened from `entries` their logins and their session slots.
+    /// Gives the members of a room that has just opened from `entries` their logins and their session slots. A room that was
+    /// public stays so.
     pub(super) fn adopt_members(&mut self, index: RoomIndex, entries: &[u8]) {
         let Some(hosted) = self.rooms.get_mut(index) else { return };
-        let mut was_public = false;
         for entry in SaveEntry::read_all(entries).flatten() {
             match entry {
-                SaveEntry::Room(record) => was_public = record.is_public,
+                SaveEntry::Room(record) => hosted.runner.room.listing.opened_public = record.is_public,
                 SaveEntry::Member(member) => {
                     let Some(client) = member.client else { continue };
                     let needs_slot = self.sessions.of_client(client.id).is_none();
-                    let slot = needs_slot.then(|| self.sessions.slots.acquire()).flatten();
+                    let reserved = self.reservations.take_slot(client.id);
+                    let slot =
+                        reserved.or_else(|| needs_slot.then(|| self.sessions.slots.acquire()).flatten());
                     self.logins.restore(client.id, (index, member.player), client.login_hash, slot);
                     hosted.clients.insert(member.player, client.id);
-                    hosted.creation.is_public = was_public;
                     self.members_expected_until = self.now + LOAD_TIMEOUT;
                 }
                 _ => {}

@@ -37,6 +37,15 @@ pub enum JoinError {
     /// The game panicked while the room opened.
     #[error("the room's game failed as it opened; the server's log has the cause")]
     RoomFailed,
+    /// The room's game has locked it.
+    #[error("the room is locked; join another")]
+    Locked,
+    /// The room that the caller wants to create exists.
+    #[error("a room of this name exists; join it, or choose another name")]
+    RoomExists,
+    /// The room that the caller wants to join does not exist.
+    #[error("there is no such room; check its code, or create one")]
+    NoSuchRoom,
     /// The store is loading the room. Try again in a few milliseconds.
     #[error("the room is being loaded; try again")]
     Loading,
@@ -58,6 +67,8 @@ impl JoinError {
             | Self::TooManyReservations
             | Self::TooManyNewRooms
             | Self::NotPublic => Reason::Full,
+            Self::Locked => Reason::Locked,
+            Self::RoomExists | Self::NoSuchRoom => Reason::RoomClosed,
             Self::Overloaded => Reason::Overloaded,
             Self::Draining => Reason::Draining,
             Self::RoomFailed => Reason::RoomFailed,

@@ -4,8 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::task::Poll;
 use std::time::Duration;
 
-use roomcast_wire::limits::COMMIT_RETRY;
-
 use super::ServerCore;
 use super::join_error::JoinError;
 use crate::netcode::{ClientId, RoomName};
@@ -13,13 +11,17 @@ use crate::saves::{Load, LoadedPlayer, LoadedRoom, SaveEntry, SaveKey, StoreErro
 
 enum RoomLoad {
     Waiting(Load<LoadedRoom>),
-    /// The error is kept until this time, so that every client that was waiting receives it.
-    Failed(JoinError, Duration),
+    Loaded(LoadedRoom),
+    /// The error is kept for a moment, so that every client that was waiting receives it.
+    Failed(JoinError),
 }
 
-/// The loads of rooms that have reservations.
+/// How long a load is kept after somebody has asked for it, even if its room has no reservation.
+const RETENTION: Duration = Duration::from_millis(250);
+
+/// The loads of the rooms that are about to open, each with the time until which it is kept.
 #[derive(Default)]
-pub(super) struct RoomLoads(BTreeMap<RoomName, RoomLoad>);
+pub(super) struct RoomLoads(BTreeMap<RoomName, (RoomLoad, Duration)>);
 
 fn join_error(kind: StoreErrorKind) -> JoinError {
     match kind {
@@ -34,31 +36,36 @@ impl ServerCore {
         self.store.is_some() && self.app.schema.saves_rooms
     }
 
-    /// Starts or continues to load a room. Returns `None` if rooms are not saved, and [`JoinError::Loading`] until the
+    /// Starts or continues to load a room, and returns whether it has a save. The error is [`JoinError::Loading`] until the
     /// store has answered.
-    pub(super) fn load_room(&mut self, name: RoomName) -> Result<Option<LoadedRoom>, JoinError> {
+    pub(super) fn has_save(&mut self, name: RoomName) -> Result<bool, JoinError> {
         let Some(store) = self.store.as_deref().filter(|_| self.app.schema.saves_rooms) else {
-            return Ok(None);
+            return Ok(false);
         };
         let start =
             || RoomLoad::Waiting(Load::start(store, self.now, |reply| StoreRequest::LoadRoom(name, reply)));
-        let load = self.room_loads.0.entry(name).or_insert_with(start);
-        let polled = match load {
-            RoomLoad::Waiting(load) => load.poll(store, self.now),
-            RoomLoad::Failed(error, _) => return Err(*error),
-        };
-        match polled {
-            Poll::Pending => Err(JoinError::Loading),
-            Poll::Ready(Err(kind)) => {
-                *load = RoomLoad::Failed(join_error(kind), self.now + COMMIT_RETRY);
-                Err(join_error(kind))
-            }
-            Poll::Ready(Ok(mut loaded)) => {
-                self.room_loads.0.remove(&name);
-                self.leave_out_busy_members(&mut loaded);
-                Ok(Some(loaded))
+        let (load, kept_until) = self.room_loads.0.entry(name).or_insert_with(|| (start(), self.now));
+        if let RoomLoad::Waiting(waiting) = load {
+            *kept_until = self.now + RETENTION;
+            if let Poll::Ready(result) = waiting.poll(store, self.now) {
+                *load = result.map_or_else(|kind| RoomLoad::Failed(join_error(kind)), RoomLoad::Loaded);
             }
         }
+        match load {
+            RoomLoad::Waiting(_) => Err(JoinError::Loading),
+            RoomLoad::Loaded(loaded) => Ok(!loaded.entries.is_empty()),
+            RoomLoad::Failed(error) => Err(*error),
+        }
+    }
+
+    /// Like [`has_save`](Self::has_save), but takes what was loaded. That is `None` if rooms are not saved.
+    pub(super) fn load_room(&mut self, name: RoomName) -> Result<Option<LoadedRoom>, JoinError> {
+        self.has_save(name)?;
+        let Some((RoomLoad::Loaded(mut loaded), _)) = self.room_loads.0.remove(&name) else {
+            return Ok(None);
+        };
+        self.leave_out_busy_members(&mut loaded);
+        Ok(Some(loaded))
     }
 
     /// Removes the members of a handover whose clients have meanwhile begun to play in another room of this loop.
@@ -83,9 +90,9 @@ impl ServerCore {
 
     /// Abandons the loads of rooms that nobody waits for, and forgets old errors.
     pub(super) fn expire_room_loads(&mut self) {
-        self.room_loads.0.retain(|&name, load| match load {
-            RoomLoad::Waiting(_) => self.reservations.expected_in(name) > 0,
-            RoomLoad::Failed(_, until) => self.now < *until,
+        self.room_loads.0.retain(|&name, (load, kept_until)| {
+            self.now < *kept_until
+                || (!matches!(load, RoomLoad::Failed(_)) && self.reservations.expected_in(name) > 0)
         });
     }
 

@@ -12,6 +12,7 @@ mod dispatch;
 mod early;
 mod entry;
 mod entry_request;
+mod groups;
 mod handover;
 mod handshake;
 mod hello;
@@ -19,6 +20,7 @@ mod join_error;
 mod keep_alive;
 mod loads;
 mod logins;
+mod messaging;
 mod payload;
 mod prefetch;
 mod receive;
@@ -44,9 +46,12 @@ pub use self::destination::{Access, CallerAddress, Destination};
 use self::dispatch::LostConnection;
 use self::early::EarlySends;
 pub use self::entry_request::{EntryAnswer, EntryQuestion, EntryRequest, EntryRequestId, SchemaMismatch};
+pub use self::groups::{GroupRequest, GroupRequestId};
 pub use self::join_error::JoinError;
 use self::loads::RoomLoads;
 use self::logins::Logins;
+pub use self::messaging::BackendAnswer;
+use self::messaging::Mailboxes;
 pub use self::reservations::ReservationRequest;
 use self::reservations::Reservations;
 use self::rooms::{HostedRoom, RoomIndex, Rooms};
@@ -88,6 +93,11 @@ pub struct ServerCore {
     initial_counters: InitialCounters,
     store: Option<Arc<StoreQueue>>,
     room_loads: RoomLoads,
+    /// The number of rooms that have opened.
+    rooms_opened: u64,
+    /// The groups that wait for their places, each with when its room stops waiting.
+    group_requests: VecDeque<(GroupRequest, Duration)>,
+    mailboxes: Mailboxes,
     is_draining: bool,
     /// Set while saved rooms are handed over. After this time, a room no longer waits for its jobs.
     hand_over_by: Option<Duration>,
@@ -156,6 +166,9 @@ impl ServerCore {
             initial_counters: InitialCounters::default(),
             store: shared.store.clone(),
             room_loads: RoomLoads::default(),
+            rooms_opened: 0,
+            group_requests: VecDeque::new(),
+            mailboxes: Mailboxes::default(),
             is_draining: false,
             hand_over_by: None,
             members_expected_until: Duration::ZERO,
@@ -229,6 +242,8 @@ impl ServerCore {
         self.expire_room_loads();
         self.poll_closing_rooms();
         self.logins.poll();
+        self.answer_own_groups();
+        self.deliver_room_messages();
         for index in 0..self.sessions.index_end() {
             self.poll_timers(index, out);
         }

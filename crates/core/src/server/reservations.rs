@@ -15,6 +15,7 @@ use super::join_error::JoinError;
 use super::{ServerCore, SessionSlot};
 use crate::netcode::{ClientId, KeyedHasher, RoomName};
 use crate::pool::Lease;
+use crate::room::RoomOptions;
 
 /// The arguments of [`ServerCore::reserve`].
 #[derive(Debug, Clone, Copy)]
@@ -50,6 +51,8 @@ struct ReservedRoom {
     clients: usize,
     /// `None` once the room has opened.
     pending: Option<RoomCreation>,
+    /// The options that the room will open with.
+    options: Option<RoomOptions>,
 }
 
 pub(crate) struct Reservations {
@@ -98,6 +101,10 @@ impl Reservations {
         self.by_client.get(&client_id).is_some_and(|reservation| reservation.slot.is_some())
     }
 
+    pub(super) fn take_slot(&mut self, client_id: ClientId) -> Option<Lease<SessionSlot>> {
+        self.by_client.get_mut(&client_id)?.slot.take()
+    }
+
     /// Attaches a client's reservation to its session, so that it does not expire. Returns the slot that it held.
     pub(super) fn attach(&mut self, client_id: ClientId) -> Option<Lease<SessionSlot>> {
         let reservation = self.by_client.get_mut(&client_id)?;
@@ -127,6 +134,10 @@ impl Reservations {
         while let Some(client_id) = self.expired.pop() {
             self.remove(client_id);
         }
+    }
+
+    pub(super) fn options_of(&self, room: RoomName) -> Option<RoomOptions> {
+        self.by_room.get(&room)?.options.clone()
     }
 
     /// Records that a room has opened, and returns its properties from the request that created it.
@@ -162,8 +173,9 @@ impl Reservations {
     }
 
     /// Counts one more client for a room. `pending` is `Some` if the room is not open.
-    fn count_client(&mut self, room: RoomName, pending: Option<RoomCreation>) {
-        self.by_room.entry(room).or_insert(ReservedRoom { clients: 0, pending }).clients += 1;
+    fn count_client(&mut self, room: RoomName, pending: Option<RoomCreation>, options: Option<&RoomOptions>) {
+        let new = || ReservedRoom { clients: 0, pending, options: pending.and(options).cloned() };
+        self.by_room.entry(room).or_insert_with(new).clients += 1;
     }
 
     /// Adds or replaces a client's reservation. The caller must already have [counted](Self::count_client) the client
@@ -210,21 +222,29 @@ impl ServerCore {
     ///
     /// Returns `Ok(false)` if this replaced an earlier reservation of the same client, and otherwise `Ok(true)`.
     pub fn reserve(&mut self, request: ReservationRequest) -> Result<bool, JoinError> {
+        self.reserve_with_options(request, None)
+    }
+
+    /// Like [`reserve`](Self::reserve). If the room is new, it will open with these options. A quick match enters an existing
+    /// room only if that has the same options.
+    pub fn reserve_with_options(
+        &mut self,
+        request: ReservationRequest,
+        options: Option<&RoomOptions>,
+    ) -> Result<bool, JoinError> {
         let is_new = !self.reservations.by_client.contains_key(&request.client_id);
         let ReservationRequest { client_id, room, access, .. } = request;
-        if !access.is_quick_match() && self.player_in(room, client_id).is_some() {
+        if !(access.is_quick_match() || access.is_creation()) && self.player_in(room, client_id).is_some() {
             // The player resumes in its existing place, even if the server is full, overloaded or draining.
             self.reservations.insert(request, None, self.sessions.slots.acquire());
             return Ok(is_new);
         }
         self.check_admission(request)?;
-        // A client that is connected or away needs no second slot, because its new connection takes over the first.
-        let slot = self.sessions.slots.acquire();
-        if slot.is_none() && !self.has_slot_for(client_id) {
-            return Err(JoinError::ServerFull(self.sessions.slots.capacity()));
-        }
-        let pending = self.check_place(request)?;
-        self.reservations.count_client(room, pending);
+        // No slot is held while the room opens, because the members of a handover may need them all.
+        drop(self.acquire_slot_for(client_id)?);
+        let pending = self.check_place(request, options)?;
+        let slot = self.acquire_slot_for(client_id)?;
+        self.reservations.count_client(room, pending, options);
         self.reservations.insert(request, Some(room), slot);
         Ok(is_new)
     }
@@ -232,6 +252,16 @@ impl ServerCore {
     /// Returns whether a room is open on this loop, has a reservation here, or is still closing here.
     pub fn holds_room(&self, name: RoomName) -> bool {
         self.rooms.find(name).is_some() || self.reservations.expected_in(name) > 0 || self.closing.holds(name)
+    }
+
+    /// A client that is connected or away needs no second slot, because its new connection takes over the first.
+    fn acquire_slot_for(&self, client_id: ClientId) -> Result<Option<Lease<SessionSlot>>, JoinError> {
+        match self.sessions.slots.acquire() {
+            None if !self.has_slot_for(client_id) => {
+                Err(JoinError::ServerFull(self.sessions.slots.capacity()))
+            }
+            slot => Ok(slot),
+        }
     }
 
     fn has_slot_for(&self, client_id: ClientId) -> bool {
@@ -244,7 +274,8 @@ impl ServerCore {
         let held = request.address.and_then(|address| self.reservations.by_address.get(&address));
         // A transferred player does not count as new. It has left its previous room, so a refusal would disconnect
         // it.
-        let is_new = request.access != Access::Transfer && !self.logins.contains(request.client_id);
+        let is_new = !matches!(request.access, Access::Transfer | Access::Group)
+            && !self.logins.contains(request.client_id);
         if self.is_draining {
             Err(JoinError::Draining)
         } else if held.is_some_and(|&held| held >= MAX_RESERVATIONS_PER_ADDRESS) {
@@ -258,15 +289,24 @@ impl ServerCore {
 
     /// Checks that the room has capacity for the client, which may open the room. Returns `Some` if the room is still
     /// not open.
-    fn check_place(&mut self, request: ReservationRequest) -> Result<Option<RoomCreation>, JoinError> {
+    fn check_place(
+        &mut self,
+        request: ReservationRequest,
+        options: Option<&RoomOptions>,
+    ) -> Result<Option<RoomCreation>, JoinError> {
         let ReservationRequest { client_id, room: name, access, .. } = request;
         if self.rooms.find(name).is_none() && self.reservations.expected_in(name) == 0 {
-            return self.check_new_room(request).map(Some);
+            let creation = self.check_new_room(request)?;
+            return self.check_existence(name, access).and(Ok(Some(creation)));
+        } else if access.is_creation() {
+            return Err(JoinError::RoomExists);
         }
         let is_counted = self.reservations.room_of(client_id) == Some(name);
         let others = self.reservations.expected_in(name) - usize::from(is_counted);
         if let Some(creation) = self.reservations.by_room.get(&name).and_then(|expected| expected.pending) {
-            if access.is_quick_match() && !creation.is_public {
+            if access.is_quick_match()
+                && !(creation.is_public && self.reservations.options_of(name).as_ref() == options)
+            {
                 return Err(JoinError::NotPublic);
             } else if others == 0 || self.closing.contains(name) {
                 return Ok(Some(creation));
@@ -274,15 +314,31 @@ impl ServerCore {
         }
         let index = self.open_room(name)?;
         let hosted = self.rooms.get(index).ok_or(JoinError::RoomFailed)?;
+        let room = &hosted.runner.room;
+        let is_match = room.is_public() && room.options() == options && !room.is_locked();
         // Only the game knows who is a spectator, and it is asked when the client enters.
-        match hosted.runner.room.max_players() {
-            _ if access.is_quick_match() && !hosted.is_public() => Err(JoinError::NotPublic),
-            Some(max)
-                if !hosted.runner.room.has_capacity_for(client_id, others, !access.is_quick_match()) =>
-            {
+        let may_spectate = !access.is_quick_match() && access != Access::Group;
+        match room.max_players() {
+            _ if access.is_quick_match() && !is_match => Err(JoinError::NotPublic),
+            _ if room.is_locked() && !is_counted => Err(JoinError::Locked),
+            Some(max) if !room.has_capacity_for(client_id, others, may_spectate) => {
                 Err(JoinError::RoomFull(max))
             }
             _ => Ok(None),
+        }
+    }
+
+    /// Checks whether a room that is not open has a save, if the access depends on that.
+    fn check_existence(&mut self, name: RoomName, access: Access) -> Result<(), JoinError> {
+        if !(access.is_creation() || access == Access::Existing) {
+            return Ok(());
+        } else if self.closing.contains(name) && self.saves_rooms() {
+            return Err(JoinError::Loading);
+        }
+        match (self.has_save(name)?, access.is_creation()) {
+            (true, true) => Err(JoinError::RoomExists),
+            (false, false) => Err(JoinError::NoSuchRoom),
+            _ => Ok(()),
         }
     }
 
@@ -303,7 +359,7 @@ impl ServerCore {
         } else if address.is_some() && by_caller() >= MAX_ROOMS_PER_ADDRESS {
             Err(JoinError::TooManyNewRooms)
         } else {
-            Ok(RoomCreation { is_public: access == Access::NewMatch, address })
+            Ok(RoomCreation { is_public: matches!(access, Access::NewMatch | Access::CreatePublic), address })
         }
     }
 }

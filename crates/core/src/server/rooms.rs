@@ -21,6 +21,8 @@ pub(crate) type RoomIndex = usize;
 /// An open room, with the server's state for sending to its clients.
 pub(crate) struct HostedRoom {
     pub(crate) name: RoomName,
+    /// Tells this room from earlier and later rooms of the same name.
+    pub(super) serial: u64,
     pub(crate) runner: Runner,
     pub(super) replicator: Replicator,
     pub(super) log: Log,
@@ -38,11 +40,6 @@ pub(crate) struct HostedRoom {
 }
 
 impl HostedRoom {
-    /// Returns whether matchmaking (quick match) may send players to the room.
-    pub(crate) fn is_public(&self) -> bool {
-        self.runner.room.public_override().unwrap_or(self.creation.is_public)
-    }
-
     #[inline]
     pub(crate) fn session_of(&self, player: PlayerId) -> Option<usize> {
         self.search(player).ok().map(|position| self.connected[position].1)
@@ -138,7 +135,13 @@ impl ServerCore {
             first_tick: self.initial_counters.tick,
             rules: Rules::CURRENT,
         };
-        let runner = match Runner::open(&self.app, setup, self.pools.clone(), store) {
+        let mut runner = match Runner::open(
+            &self.app,
+            setup,
+            self.pools.clone(),
+            self.reservations.options_of(name),
+            store,
+        ) {
             Ok(runner) => runner,
             Err(panicked) => {
                 log.close(&mut self.blocks);
@@ -147,14 +150,18 @@ impl ServerCore {
             }
         };
         tracing::debug!(room = ?name.as_str(), "room opened");
+        let creation = self.reservations.take_creation(name);
+        runner.room.listing.opened_public = creation.is_public;
+        self.rooms_opened += 1;
         let index = self.rooms.insert(HostedRoom {
             name,
+            serial: self.rooms_opened,
             replicator: Replicator::new(&runner.room.world),
             runner,
             log,
             connected: Vec::new(),
             clients: BTreeMap::new(),
-            creation: self.reservations.take_creation(name),
+            creation,
             marked_tick: None,
             has_broadcast: false,
             needed_until: self.now,

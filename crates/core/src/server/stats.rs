@@ -26,6 +26,8 @@ pub struct Counters {
     pub bytes_sent: u64,
     /// Unreliable and newest-only messages that were dropped because a client's queue was full.
     pub messages_dropped: u64,
+    /// Messages between rooms that were dropped because a queue was full.
+    pub room_messages_dropped: u64,
     /// Retransmissions on connections that have ended. An open connection keeps its own count.
     pub(crate) past_resends: u64,
     /// Indexed by [`Rejection::index`].
@@ -61,6 +63,7 @@ impl AddAssign for Counters {
         self.datagrams_sent += other.datagrams_sent;
         self.bytes_sent += other.bytes_sent;
         self.messages_dropped += other.messages_dropped;
+        self.room_messages_dropped += other.room_messages_dropped;
         self.past_resends += other.past_resends;
         let rejected = self.rejected.iter_mut().zip(other.rejected);
         let disconnects = self.disconnects.iter_mut().zip(other.disconnects);

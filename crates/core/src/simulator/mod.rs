@@ -1,6 +1,7 @@
 //! Deterministic simulation: a server and its clients run on a virtual clock, over links with simulated faults. They
 //! run the same code as in production, including encryption. The same seed gives the same run.
 
+mod backend;
 mod delay_queue;
 mod external;
 mod link;

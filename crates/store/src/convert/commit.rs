@@ -88,7 +88,9 @@ struct RoomWriter<'a> {
 impl RoomWriter<'_> {
     fn add(&mut self, entry: SaveEntry<'_>, out: &mut PreparedCommit) -> Result<(), Malformed> {
         match entry {
-            SaveEntry::Room(room) => self.document = Some(RoomDocument::new(room, self.state(room, out)?)),
+            SaveEntry::Room(room) => {
+                self.document = Some(RoomDocument::new(room, self.options(room)?, self.state(room, out)?))
+            }
             SaveEntry::Entity(entity) => self.entity(entity, out)?,
             SaveEntry::Despawned(index) => out.writes.push(Write::Entity((self.row.clone(), index), None)),
             SaveEntry::DeleteRoom
@@ -111,6 +113,13 @@ impl RoomWriter<'_> {
             SaveEntry::Player { .. } | SaveEntry::Reserved(_) => return Err(Malformed),
         }
         Ok(())
+    }
+
+    fn options(&self, room: RoomRecord<'_>) -> Result<Option<Content>, Malformed> {
+        let loaded = self.unseen.and_then(|unseen| unseen.options.clone());
+        let Some((kind, bytes)) = room.options.filter(|_| loaded.is_none()) else { return Ok(loaded) };
+        let members = self.build.layout.room_types.get(kind).ok_or(Malformed)?;
+        Ok(Some(Content { kind: kind.into(), fields: json::decode_struct(members, bytes)? }))
     }
 
     fn state(&self, room: RoomRecord<'_>, out: &mut PreparedCommit) -> Result<Option<Content>, Malformed> {

@@ -61,8 +61,22 @@ impl<'a> RoomReader<'a> {
             Some(state) => self.state(self.build.migrate(state, record.version)?)?,
             None => None,
         };
-        SaveEntry::Room(room.record(state.as_deref())).write(&mut self.entries);
+        self.unseen.options =
+            room.options.clone().map(|it| self.build.migrate(it, record.version)).transpose()?;
+        let options = self.options()?;
+        let options = options.as_ref().map(|(room_type, bytes)| (&**room_type, &**bytes));
+        SaveEntry::Room(room.record(options, state.as_deref())).write(&mut self.entries);
         Ok(Some(room))
+    }
+
+    /// Returns the room's type and its encoded options. A build that lacks the type cannot run the room.
+    fn options(&self) -> Result<Option<(String, Vec<u8>)>> {
+        let Some(Content { kind, fields }) = &self.unseen.options else { return Ok(None) };
+        let members = self.build.layout.room_types.get(kind);
+        let members =
+            members.ok_or_else(|| incompatible(format_args!("this schema has no room type {kind:?}")))?;
+        let (seen, _) = Fitter::Lenient.structure(members, fields).map_err(misfit)?;
+        Ok(Some((kind.clone(), json::encode_struct(members, &seen).map_err(incompatible)?)))
     }
 
     fn state(&mut self, state: Content) -> Result<Option<Vec<u8>>> {

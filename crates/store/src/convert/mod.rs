@@ -22,6 +22,8 @@ pub(crate) struct Unseen {
     fields: Option<Unknown>,
     /// The state of a room, if this build has none.
     state: Option<Content>,
+    /// A room's options never change, so they are written back as they were loaded.
+    options: Option<Content>,
     entities: HashMap<EntityId, Unknown>,
     /// The record of a room that holds only what this build does not save, without its members.
     foreign_room: Option<RoomDocument>,
@@ -31,6 +33,7 @@ impl Unseen {
     fn is_empty(&self) -> bool {
         self.fields.is_none()
             && self.state.is_none()
+            && self.options.is_none()
             && self.entities.is_empty()
             && self.foreign_room.is_none()
     }

@@ -7,10 +7,14 @@ impl Layout {
     pub(crate) fn losses(&self, older: &Self) -> Vec<String> {
         let mut losses = Losses(Vec::new());
         losses.members(&older.player.name, &older.player.fields, &self.player.fields);
-        for (name, old) in &older.entities {
-            match self.entities.get(name) {
-                Some(new) => losses.members(name, old, new),
-                None => losses.gone("entity", name),
+        for (what, older, newer) in
+            [("entity", &older.entities, &self.entities), ("room type", &older.room_types, &self.room_types)]
+        {
+            for (name, old) in older {
+                match newer.get(name) {
+                    Some(new) => losses.members(name, old, new),
+                    None => losses.gone(what, name),
+                }
             }
         }
         if let Some(old) = &older.state {

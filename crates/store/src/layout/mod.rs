@@ -22,6 +22,9 @@ pub(crate) struct Layout {
     pub(crate) entities: BTreeMap<String, Vec<Member>>,
     /// The struct of a room's own state.
     pub(crate) state: Option<Kind>,
+    /// The options of each type of room, if rooms are saved.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) room_types: BTreeMap<String, Vec<Member>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -36,6 +39,9 @@ impl Layout {
         types::learn_fallbacks(&mut self.player.fields, &other.player.fields);
         for (name, fields) in &mut self.entities {
             types::learn_fallbacks(fields, other.entities.get(name).map_or(&[], Vec::as_slice));
+        }
+        for (name, fields) in &mut self.room_types {
+            types::learn_fallbacks(fields, other.room_types.get(name).map_or(&[], Vec::as_slice));
         }
         if let (Some(own), Some(other)) = (&mut self.state, &other.state) {
             types::learn_fallbacks(&mut own.fields, &other.fields);

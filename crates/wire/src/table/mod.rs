@@ -257,6 +257,8 @@ pub struct Schema {
     /// The name of the struct that holds the game's own state in a saved room.
     #[doc(hidden)]
     pub room_state: Option<&'static str>,
+    #[doc(hidden)]
+    pub room_types: &'static [&'static str],
 }
 
 impl Schema {
@@ -291,6 +293,7 @@ impl Schema {
             grace_period: Duration::ZERO,
             saves_rooms: false,
             room_state: None,
+            room_types: &[],
         }
     }
 
@@ -355,6 +358,13 @@ impl Schema {
     pub const fn saved_rooms(mut self, state: Option<&'static str>) -> Self {
         self.saves_rooms = true;
         self.room_state = state;
+        self
+    }
+
+    /// Names the structs that hold the options of a type of room.
+    #[doc(hidden)]
+    pub const fn room_types(mut self, names: &'static [&'static str]) -> Self {
+        self.room_types = names;
         self
     }
 

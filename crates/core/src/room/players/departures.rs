@@ -25,7 +25,8 @@ impl Room {
 
     /// Moves a player to another room after the running hook returns. That room receives `user_data` in its
     /// [`Joiner`](crate::Joiner). If that room refuses the player, the connection ends with the reason for the
-    /// refusal. A bot only leaves this room.
+    /// refusal. A bot only leaves this room. To keep players here if they cannot enter, use
+    /// [`transfer_group`](Self::transfer_group).
     ///
     /// # Errors
     /// If the player is not in this room, or `user_data` is longer than [`MAX_TOKEN_GAME_BYTES`].

@@ -8,6 +8,7 @@
 
 mod bots;
 mod departures;
+mod groups;
 mod handover;
 mod hiding;
 mod joins;
@@ -21,6 +22,8 @@ use roomcast_wire::limits::MAX_GRACE_PERIOD;
 use roomcast_wire::{EntityId, PlayerId};
 
 use self::departures::Departure;
+pub(super) use self::groups::Groups;
+pub use self::groups::{GroupDestination, GroupError, GroupRefused};
 use self::hiding::HiddenEntities;
 use self::list::PlayerList;
 use self::spectators::Viewpoint;
@@ -228,8 +231,8 @@ impl Room {
         self.players.max = Some(max);
     }
 
-    /// Sets whether matchmaking (quick match, a join that names no room) may send players to this room. By default, a
-    /// room is public only if quick match opened it.
+    /// Sets whether players find this room in listings, and whether matchmaking (quick match, a join that names no room) may
+    /// send them to it. By default, a room is public only if quick match opened it, or it was created as public.
     pub fn set_public(&mut self, is_public: bool) {
         self.players.is_public = Some(is_public);
     }
@@ -255,9 +258,8 @@ impl Room {
         self.players.max
     }
 
-    /// Returns the value that the game gave to [`set_public`](Self::set_public), if it has called that.
-    pub(crate) fn public_override(&self) -> Option<bool> {
-        self.players.is_public
+    pub(crate) fn is_public(&self) -> bool {
+        self.players.is_public.unwrap_or(self.listing.opened_public)
     }
 
     pub(crate) fn has_grace(&self) -> bool {

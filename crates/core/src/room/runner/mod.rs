@@ -10,11 +10,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use roomcast_wire::limits::MAX_JOB_RESULTS_PER_TICK;
+use roomcast_wire::table::MessageType;
 
 use super::panics::{Panicked, catch_panic};
 use super::saves::Writer;
-use super::{App, Game, Journal, JournalEntry, Room, RoomEvent, RoomPools, RoomSetup, SharedPools};
-use crate::protocol::{Reason, truncate_detail};
+use super::{
+    App, Game, GroupRefused, Journal, JournalEntry, Room, RoomEvent, RoomOptions, RoomPools, RoomSetup,
+    SharedPools,
+};
+use crate::protocol::{Body, Incoming, Reason, truncate_detail};
 use crate::saves::{Claim, StoreQueue};
 
 /// A room together with its game.
@@ -41,6 +45,7 @@ impl Runner {
         app: &App,
         setup: RoomSetup,
         pools: SharedPools,
+        options: Option<RoomOptions>,
         store: Option<StoreLink<'_>>,
     ) -> Result<Self, Panicked> {
         let journal = pools.spool.as_ref().and_then(|spool| Journal::open(spool, &setup));
@@ -53,13 +58,16 @@ impl Runner {
             fingerprint: app.schema.fingerprint(),
             game: app.schema.name(),
         });
+        if let Some(options) = &options {
+            pools.record(JournalEntry::Options { room_type: options.room_type(), bytes: options.bytes() });
+        }
         let Some(StoreLink { queue, room, entries, members }) = store else {
-            return Self::open_with(app, setup, pools, &[]);
+            return Self::open_with(app, setup, pools, options, &[]);
         };
         for event in saves::load_events(entries).filter(|_| !entries.is_empty()) {
             pools.record(JournalEntry::Event(event));
         }
-        let mut runner = Self::open_with(app, setup, pools, entries)?;
+        let mut runner = Self::open_with(app, setup, pools, options, entries)?;
         let mut writer = Writer::new(queue, room);
         for claim in members {
             writer.add_player(claim);
@@ -74,13 +82,21 @@ impl Runner {
         app: &App,
         setup: RoomSetup,
         denied: VecDeque<u32>,
+        options: Option<RoomOptions>,
         entries: &[u8],
     ) -> Result<Self, Panicked> {
-        Self::open_with(app, setup, RoomPools::for_replay(app, denied), entries)
+        Self::open_with(app, setup, RoomPools::for_replay(app, denied), options, entries)
     }
 
-    fn open_with(app: &App, setup: RoomSetup, pools: RoomPools, entries: &[u8]) -> Result<Self, Panicked> {
+    fn open_with(
+        app: &App,
+        setup: RoomSetup,
+        pools: RoomPools,
+        options: Option<RoomOptions>,
+        entries: &[u8],
+    ) -> Result<Self, Panicked> {
         let mut room = Room::new(setup, app, pools);
+        room.listing.options = options;
         let opened = catch_panic(|| {
             room.restore(entries).expect("the saved room fits the schema");
             (app.open)(&mut room)
@@ -114,12 +130,27 @@ impl Runner {
         denied: &mut VecDeque<u32>,
     ) -> Result<(), Panicked> {
         self.room.pools.replay_denials = Some(std::mem::take(denied));
-        if let (RoomEvent::Message { player, bytes }, Some(translation)) = (event, &self.room.recorded_schema)
-        {
-            let call_id = |number| self.room.calls.id_of(self.room.players.get(player)?.peer()?, number);
-            let mut translated = Vec::new();
-            translation.to_server(bytes, &call_id, &mut translated);
-            return self.apply_and_record(RoomEvent::Message { player, bytes: &translated });
+        let Some(translation) = self.room.recorded_schema.clone() else {
+            return self.apply_and_record(event);
+        };
+        let mut event = event;
+        let mut translated = Vec::new();
+        match &mut event {
+            RoomEvent::Message { player, bytes } => {
+                let call_id = |number| self.room.calls.id_of(self.room.players.get(*player)?.peer()?, number);
+                translation.to_server(bytes, &call_id, &mut translated);
+                *bytes = &translated;
+            }
+            RoomEvent::TopicMessage { id, bytes, .. }
+            | RoomEvent::DirectMessage { ty: MessageType { id, .. }, bytes, .. } => {
+                (*id, translated) = translation.recorded_to_server(Body::Message, *id, bytes);
+                *bytes = &translated;
+            }
+            RoomEvent::BackendCall { id, bytes, .. } => {
+                (*id, translated) = translation.recorded_to_server(Body::Arguments, *id, bytes);
+                *bytes = &translated;
+            }
+            _ => {}
         }
         self.apply_and_record(event)
     }
@@ -221,6 +252,7 @@ impl Room {
             self.run_saving_hook(|room| game.close(room));
             self.saves.is_closed = true;
         }
+        self.cancel_groups(game);
     }
 
     #[inline]
@@ -246,6 +278,20 @@ impl Room {
                 self.players.hand_over();
                 self.is_closed = true;
                 self.saves.is_closed = true;
+                self.cancel_groups(game);
+            }
+            RoomEvent::GroupAsks { clients, user_data } => self.judge_group(game, clients, user_data),
+            RoomEvent::GroupAnswered { number, refusal } => {
+                let reserved =
+                    refusal.map_or(Ok(()), |(reason, detail)| Err(GroupRefused::new(reason, detail)));
+                self.finish_group(game, number, reserved);
+            }
+            RoomEvent::TopicMessage { topic, id, bytes } => {
+                game.topic_message(self, topic, Incoming { id, body: bytes })
+            }
+            RoomEvent::DirectMessage { player, ty, bytes } => self.receive_direct(game, player, ty, bytes),
+            RoomEvent::BackendCall { number, id, bytes } => {
+                self.receive_backend_call(game, number, id, bytes)
             }
             RoomEvent::Tick => self.run_tick(game),
             RoomEvent::Drain => game.drain(self),

@@ -13,7 +13,7 @@ use std::collections::VecDeque;
 use roomcast_wire::limits::{MAX_SAVE_BYTES, MAX_SAVE_WAITERS};
 use roomcast_wire::{Decode, Encode, decode, encode};
 
-pub(crate) use self::writer::{Ending, Handover, Writer};
+pub(crate) use self::writer::{Ending, Writer};
 use super::{Game, Room};
 use crate::protocol::Refusal;
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use roomcast_wire::{EntityId, Malformed, PlayerId};
 
-use crate::room::Room;
+use crate::room::{Room, RoomOptions};
 use crate::saves::{EntityRecord, RoomRecord, SaveEntry, SavedFields};
 use crate::world::{Field, Kind};
 
@@ -80,6 +80,12 @@ impl Room {
     fn restore_record(&mut self, record: RoomRecord<'_>) -> Result<(), Malformed> {
         self.saves.is_restored = true;
         self.opened_at = record.time;
+        self.set_locked(record.is_locked);
+        if let Some((room_type, bytes)) = record.options {
+            let options =
+                RoomOptions::recorded(&self.schema, self.recorded_schema.as_deref(), room_type, bytes);
+            self.listing.options = Some(options.ok_or(Malformed)?);
+        }
         self.saves.restored_state =
             match (record.state, self.recorded_schema.as_ref().zip(self.schema.room_state)) {
                 (Some(state), Some((translation, name))) => {

@@ -20,18 +20,14 @@ use crate::saves::{
 };
 use crate::world::{Entity, Kind};
 
-/// What only the server knows about a room that it hands over.
-#[derive(Clone, Copy)]
-pub(crate) struct Handover<'a> {
-    pub(crate) is_public: bool,
-    pub(crate) login_hash: &'a dyn Fn(ClientId) -> NonZeroU64,
-}
+/// Returns the hash of the user data that a client logged in with, which only the server knows.
+type LoginHash<'a> = &'a dyn Fn(ClientId) -> NonZeroU64;
 
 /// Why a commit is a room's last.
 #[derive(Clone, Copy)]
 pub(crate) enum Ending<'a> {
     Closed,
-    HandedOver(Handover<'a>),
+    HandedOver(LoginHash<'a>),
 }
 
 /// A live room's link to the store.
@@ -148,24 +144,26 @@ impl Writer {
         has_changed
     }
 
-    fn write_record(&mut self, room: &Room, is_public: bool) {
+    fn write_record(&mut self, room: &Room, is_locked: bool) {
         let record = RoomRecord {
             time: room.time(),
             last_player: room.players.last_id(),
             next_generation: room.world.next_generation,
-            is_public,
+            is_public: room.is_public(),
+            is_locked,
+            options: room.options().map(|options| (options.room_type(), options.bytes())),
             state: self.state.as_deref(),
         };
         SaveEntry::Room(record).write(self.committer.entries());
     }
 
-    fn write_members(&mut self, room: &Room, handover: Handover<'_>) {
+    fn write_members(&mut self, room: &Room, login_hash: LoginHash<'_>) {
         for player in room.players.in_order() {
             let client = player.client_id.map(|id| ClientRecord {
                 id,
                 token: self.players.get(&id).map(Claim::token),
                 schema_version: player.schema_version,
-                login_hash: (handover.login_hash)(id),
+                login_hash: login_hash(id),
             });
             let avatar = room.world.entity(player.avatar).ok();
             let which = if player.is_bot() { Fields::All } else { Fields::NotSaved };
@@ -187,9 +185,9 @@ impl Writer {
         let listed_members = std::mem::take(&mut self.lists_members);
         let has_changes = has_new_state || listed_members || !self.committer.entries().is_empty();
         match ending {
-            Some(Ending::HandedOver(handover)) => {
-                self.write_record(room, handover.is_public);
-                self.write_members(room, handover);
+            Some(Ending::HandedOver(login_hash)) => {
+                self.write_record(room, room.is_locked());
+                self.write_members(room, login_hash);
             }
             Some(Ending::Closed) if room.saves.is_deleted && self.has_content => {
                 SaveEntry::DeleteRoom.write(self.committer.entries());

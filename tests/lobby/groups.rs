@@ -1,0 +1,103 @@
+use roomcast::{GroupDestination, GroupError, PlayerId, SimClient, Simulator};
+
+use crate::protocol::Map;
+use crate::town::*;
+
+fn to(name: &str) -> GroupDestination {
+    GroupDestination::new(name.parse().unwrap())
+}
+
+fn send(sim: &mut Simulator, members: &[PlayerId], to: GroupDestination) -> Result<(), GroupError> {
+    room(sim, "town").transfer_group(members, to, |_: &mut Town, _, result| {
+        log(result
+            .map_or_else(|refused| format!("{}: {refused}", refused.reason.label()), |()| "leaves".into()));
+    })
+}
+
+fn town_of(players: u64) -> (Simulator, Vec<SimClient>, Vec<PlayerId>) {
+    let mut sim = Simulator::new(app(), 1);
+    let clients = Vec::from_iter((1..=players).map(|id| enter(&mut sim, "town", id)));
+    let players = clients.iter().map(|&client| sim.player(client)).collect();
+    (sim, clients, players)
+}
+
+fn rooms_of(sim: &mut Simulator, clients: &[SimClient]) -> Vec<String> {
+    sim.run(SECOND);
+    assert!(clients.iter().all(|&client| sim.client(client).ending().is_none()), "nobody is disconnected");
+    clients.iter().map(|&client| sim.client(client).room().unwrap().to_string()).collect()
+}
+
+#[test]
+fn a_group_opens_a_room_with_its_options_and_enters_it() {
+    let (mut sim, clients, players) = town_of(3);
+    send(&mut sim, &players[..2], to("d").options(dungeon(Map::Forest, 2)).user_data(b"key")).unwrap();
+    assert_eq!(rooms_of(&mut sim, &clients), ["d", "d", "town"]);
+    assert_eq!(take_log(), ["leaves", r#"1 joins d with "key""#, r#"2 joins d with "key""#]);
+    assert_eq!(room(&mut sim, "d").options(), Some(&dungeon(Map::Forest, 2)));
+}
+
+#[test]
+fn of_two_groups_that_race_for_the_last_places_one_stays_whole_and_holds_no_place() {
+    let (mut sim, clients, players) = town_of(5);
+    create(&mut sim, "d", 9, &dungeon(Map::Desert, 4));
+    send(&mut sim, &players[..2], to("d")).unwrap();
+    send(&mut sim, &players[2..4], to("d")).unwrap();
+    send(&mut sim, &players[4..], to("d")).unwrap();
+    assert_eq!(rooms_of(&mut sim, &clients), ["d", "d", "town", "town", "d"]);
+    assert_eq!(
+        take_log(),
+        ["leaves", "full: the room is full with 4 players; join another, or try again later", "leaves"]
+    );
+}
+
+#[test]
+fn a_group_stays_with_the_reason() {
+    type Obstacle = fn(&mut Simulator, &[PlayerId]);
+    let obstacles: [(Obstacle, &[u8], &str); 5] = [
+        (|_, _| {}, b"rowdy", "refused: not the 2 of you"),
+        (|sim, _| room(sim, "d").set_locked(true), b"", "locked: the room is locked; join another"),
+        (|sim, _| sim.drain(), b"", "draining: the server is shutting down; join another"),
+        (|sim, players| room(sim, "town").kick(players[1], ""), b"", "left: a member has left"),
+        (
+            |sim, _| {
+                sim.core_mut().force_close("d".parse().unwrap(), roomcast::Reason::RoomClosed);
+                sim.set_store_down(true);
+            },
+            b"",
+            "unavailable: the other room did not answer",
+        ),
+    ];
+    for (obstacle, user_data, expected) in obstacles {
+        let (mut sim, clients, players) = town_of(2);
+        create(&mut sim, "d", 9, &dungeon(Map::Desert, 4));
+        send(&mut sim, &players, to("d").user_data(user_data)).unwrap();
+        obstacle(&mut sim, &players);
+        sim.run(11 * SECOND);
+        assert_eq!(take_log(), [expected]);
+        assert_eq!(rooms_of(&mut sim, &clients[..1]), ["town"]);
+        assert_eq!(sim.core().stats(sim.now()).reservations, 0);
+    }
+}
+
+#[test]
+fn a_room_that_closes_ends_its_groups() {
+    let (mut sim, _, players) = town_of(1);
+    sim.set_store_latency(SECOND);
+    send(&mut sim, &players, to("d")).unwrap();
+    room(&mut sim, "town").close();
+    sim.run(SECOND);
+    assert_eq!(take_log(), ["room_closed: the room has closed or moved"]);
+}
+
+#[test]
+fn a_group_that_cannot_start_changes_nothing() {
+    let (mut sim, clients, players) = town_of(2);
+    let bot = room(&mut sim, "town").add_bot().unwrap();
+    assert_eq!(send(&mut sim, &[], to("d")), Err(GroupError::WrongSize));
+    assert_eq!(send(&mut sim, &[players[0]; 2], to("d")), Err(GroupError::WrongSize));
+    assert_eq!(send(&mut sim, &[players[0], bot], to("d")), Err(GroupError::NotConnected(bot)));
+    assert_eq!(send(&mut sim, &players, to("d").user_data(&[0; 200])), Err(GroupError::UserDataTooLong));
+    send(&mut sim, &players[1..], to("d")).unwrap();
+    assert_eq!(send(&mut sim, &players, to("e")), Err(GroupError::AlreadyTransferring(players[1])));
+    assert_eq!(rooms_of(&mut sim, &clients), ["town", "d"]);
+}
