@@ -192,7 +192,8 @@ fn servers_that_start_together_and_fight_over_saves_lose_no_gold(database: &Data
             if trades == 5 {
                 break;
             }
-            std::thread::sleep(std::time::Duration::from_millis((seed * 7 + round) % 20));
+            // The pauses grow, or on a slow disk the servers could fence each other for ever.
+            std::thread::sleep(std::time::Duration::from_millis((seed * 7 + round) % 20 * (1 + round / 10)));
         }
     };
     std::thread::scope(|scope| (0..4).for_each(|seed| drop(scope.spawn(move || fight(seed)))));
