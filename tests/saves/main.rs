@@ -9,4 +9,5 @@ mod recordings;
 mod replays;
 mod rooms;
 mod schema;
+mod subscribers;
 mod vault;

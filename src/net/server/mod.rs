@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use mio::{Events, Poll, Token, Waker};
 use roomcast_core::entropy::{os_seed, unix_seconds};
 use roomcast_core::room::App;
+use roomcast_core::saves::StoreError;
 use roomcast_core::server::{Config, ConfigError, ServerCore, SharedResources};
 use roomcast_wire::limits::SOCKET_BUFFER_BYTES;
 
@@ -43,6 +44,9 @@ pub enum ServerError {
     /// can reach.
     #[error("the server listens on the wildcard {0}, which no token can name; set its public address too")]
     NoPublicAddress(SocketAddr),
+    /// The store cannot be used, or the schema would lose data that it holds.
+    #[error("{0}")]
+    Store(String),
     /// Another system call failed.
     #[error("the event loop failed: {0}")]
     Io(#[from] io::Error),
@@ -123,7 +127,11 @@ impl Server {
             is_timer_coarse: is_timer_coarse()?,
             core_time: Duration::ZERO,
             late_ticks: 0,
-            _workers: Workers::start(shared)?,
+            _workers: Workers::start(shared).map_err(|error| {
+                error
+                    .downcast()
+                    .map_or_else(ServerError::Io, |error: StoreError| ServerError::Store(error.message))
+            })?,
             handle,
             receive_batch: ReceiveBatch::default(),
             poll,

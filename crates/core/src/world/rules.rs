@@ -10,6 +10,7 @@ pub enum Rules {
     /// - For an entity whose position is a motion, the room uses the position that was last set.
     /// - The game's `allow_effect` hook runs before the effect's slot is reserved.
     /// - No jobs are reserved for saves.
+    /// - A subscriber's panic never closes the room.
     V1 = 1,
     /// The current version.
     V2 = 2,

@@ -7,11 +7,12 @@
 use std::any::{Any, TypeId};
 use std::collections::VecDeque;
 use std::error::Error;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use roomcast_wire::limits::MAX_CHAINED_EVENTS;
 
 use crate::room::Room;
+use crate::world::Rules;
 
 type Subscriber<E> = Box<dyn FnMut(&mut Room, &E) -> Result<(), Box<dyn Error>>>;
 
@@ -68,7 +69,8 @@ impl Bus {
 
 impl Room {
     /// Calls `subscriber` for every event of the type `E` that is published after this call. If it returns an error
-    /// or panics, the failure is logged and the other subscribers still run.
+    /// or panics, the failure is logged and the other subscribers still run. If the schema saves anything, a panic then
+    /// closes the room, so that a change that was half made is not committed.
     pub fn subscribe<E: 'static>(
         &mut self,
         subscriber: impl FnMut(&mut Self, &E) -> Result<(), Box<dyn Error>> + 'static,
@@ -96,18 +98,23 @@ impl Room {
             return topic.waiting.push_back(event);
         }
         let mut next = Some(event);
+        let mut panic = None;
         for _ in 0..=MAX_CHAINED_EVENTS {
             let Some(event) = next.take() else { break };
-            self.deliver(&event);
+            self.deliver(&event, &mut panic);
             next = self.bus.topic().waiting.pop_front();
         }
         let topic = self.bus.topic::<E>();
         topic.is_busy = false;
         topic.waiting.clear();
         assert!(next.is_none(), "the subscribers of {} publish it without end", std::any::type_name::<E>());
+        if let Some(panic) = panic.filter(|_| self.schema.saves_anything() && self.setup.rules != Rules::V1) {
+            resume_unwind(panic);
+        }
     }
 
-    fn deliver<E: 'static>(&mut self, event: &E) {
+    /// Calls each subscriber, and keeps the first panic.
+    fn deliver<E: 'static>(&mut self, event: &E, panic: &mut Option<Box<dyn Any + Send>>) {
         let mut from = 0;
         let end = self.bus.next_number;
         loop {
@@ -120,7 +127,11 @@ impl Room {
             let number = *number;
             let Some(mut subscriber) = slot.take() else { return };
             let result = catch_unwind(AssertUnwindSafe(|| subscriber(self, event)));
-            if let Err(error) = result.unwrap_or_else(|_| Err("it panicked".into())) {
+            let result = result.unwrap_or_else(|caught| {
+                panic.get_or_insert(caught);
+                Err("it panicked".into())
+            });
+            if let Err(error) = result {
                 tracing::warn!(room = ?self.name(), event = std::any::type_name::<E>(), %error, "a subscriber failed");
             }
             let topic = self.bus.topic::<E>();
