@@ -12,9 +12,10 @@ use tokio::time::{Instant, sleep};
 
 use super::failure::Failure;
 use super::joining_client::JoiningClient;
-use super::lobby::{Lobby, RoomLocation};
+use super::lobby::{Lobby, RoomChoice, RoomLocation};
+use super::room_options::JsonOptions;
 use crate::host::{
-    Destination, EntryAnswer, EntryQuestion, EntryRequest, EntryRequestId, SchemaId, SchemaMismatch,
+    Access, Destination, EntryAnswer, EntryQuestion, EntryRequest, EntryRequestId, SchemaId, SchemaMismatch,
     ServerCore,
 };
 use crate::{ClientId, Reason};
@@ -117,7 +118,7 @@ impl PendingEntry<'_> {
             let answer = match &location {
                 Ok(RoomLocation::Loop(index, _)) if *index == self.origin => Ok(EntryAnswer::RoomIsHere),
                 Ok(location) => {
-                    let token = lobby.admit(location, to.room, to.access(), &client).await;
+                    let token = lobby.admit(location, to.room, to.access(), None, &client).await;
                     token.map(|token| EntryAnswer::Redirect(Box::new(token)))
                 }
                 Err(failure) => Err(failure.clone()),
@@ -144,7 +145,12 @@ impl PendingEntry<'_> {
     /// Redirects a client whose schema does not work with this server's to a server that can take it.
     async fn relocate(mut self, to: &Destination, mismatch: SchemaMismatch) {
         let client = JoiningClient { address: mismatch.address, ..self.joining_client(to) };
-        let room = (!mismatch.access.is_quick_match()).then_some(to.room);
+        let choice = match mismatch.access {
+            Access::Matched | Access::NewMatch => RoomChoice::QuickMatch,
+            Access::CreatePublic => RoomChoice::Named(to.room, Access::CreatePublic),
+            _ => RoomChoice::Named(to.room, Access::ByName),
+        };
+        let options = mismatch.options.as_ref().and_then(|it| JsonOptions::decode(&self.lobby.records, it));
         let deadline = Instant::now() + RELOCATION_TIMEOUT;
         // `wrong_schema` is retried, because the room stays on this server while any join to it is in progress here.
         let may_retry = |failure: &Failure| {
@@ -155,7 +161,7 @@ impl PendingEntry<'_> {
         loop {
             // The other clients that have tokens for the room may also have that schema. Their reservations must not keep
             // the room here. Without a directory there is no other server, so they keep their places.
-            if let Some(room) = room
+            if let RoomChoice::Named(room, _) = choice
                 && self.lobby.directory.is_some()
             {
                 let release = self.lobby.loops[self.origin]
@@ -163,7 +169,7 @@ impl PendingEntry<'_> {
                 // If the loop is busy, the next try asks again.
                 let _ = release.await;
             }
-            let answer = match self.lobby.find_room_and_join(room, &client).await {
+            let answer = match self.lobby.find_room_and_join(&choice, options.as_ref(), &client).await {
                 Ok(grant) => Some(EntryAnswer::Redirect(Box::new(grant.token))),
                 Err(failure) if may_retry(&failure) => None,
                 Err(_) => Some(EntryAnswer::Refused(Reason::WrongSchema, mismatch.detail.clone())),

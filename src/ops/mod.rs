@@ -4,6 +4,7 @@
 //! The HTTP thread reaches a loop only through the loop's command queue, and a loop never waits for the HTTP thread.
 
 mod agones;
+mod code;
 mod directory;
 mod entries;
 mod error;
@@ -18,6 +19,7 @@ mod metrics;
 mod placement;
 mod process;
 pub(crate) mod record;
+mod room_options;
 mod service;
 pub(crate) mod signals;
 mod stats;

@@ -142,7 +142,7 @@ impl Service {
 
         let lobby = Arc::new(Lobby::new(
             service.loops.clone(),
-            app.schema(),
+            app.clone(),
             app.schema().saves_rooms && template.shared.store().is_some(),
             options.directory.as_ref(),
             options.config.max_token_lifetime,

@@ -1,10 +1,13 @@
 //! The rooms that matchmaking can choose from. Servers publish theirs in the directory, as JSON.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
-use roomcast_wire::limits::MAX_ROOMS_TRIED;
+use roomcast_json::Records;
+use roomcast_wire::limits::{MAX_PUBLISHED_VACANCIES, MAX_ROOMS_TRIED};
 use serde::{Deserialize, Serialize};
 
+use super::room_options::{JsonOptions, OptionsDigest};
 use crate::host::RoomInfo;
 
 /// A public room that recently had capacity for another player.
@@ -12,20 +15,40 @@ use crate::host::RoomInfo;
 pub(super) struct Vacancy {
     pub(super) name: String,
     players: usize,
+    #[serde(default)]
+    options: OptionsDigest,
 }
 
 impl Vacancy {
-    /// Returns the fullest public rooms that are not full, up to [`MAX_ROOMS_TRIED`].
-    pub(super) fn among(rooms: &[RoomInfo]) -> Vec<Self> {
-        let vacant = rooms
-            .iter()
-            .filter(|room| room.is_public && room.max_players.is_none_or(|max| room.players < max));
-        Self::fullest(vacant.map(|room| Self { name: room.name.clone(), players: room.players }).collect())
+    /// Returns the public rooms that are neither full nor locked.
+    pub(super) fn among(rooms: &[RoomInfo], records: &Records) -> Vec<Self> {
+        let vacant = rooms.iter().filter(|room| {
+            room.is_public && !room.is_locked && room.max_players.is_none_or(|max| room.players < max)
+        });
+        let vacancy = |room: &RoomInfo| {
+            let options = room.options.as_ref().and_then(|options| JsonOptions::decode(records, options));
+            let options = options.map_or(0, |options| options.digest(records));
+            Self { name: room.name.clone(), players: room.players, options }
+        };
+        vacant.map(vacancy).collect()
     }
 
-    pub(super) fn fullest(mut vacancies: Vec<Self>) -> Vec<Self> {
+    /// Returns the fullest rooms with these options, up to [`MAX_ROOMS_TRIED`].
+    pub(super) fn fullest(mut vacancies: Vec<Self>, options: OptionsDigest) -> Vec<Self> {
+        vacancies.retain(|vacancy| vacancy.options == options);
+        Self::fullest_of_each(vacancies)
+    }
+
+    /// Returns the fullest rooms for each set of options, up to [`MAX_PUBLISHED_VACANCIES`] in all.
+    pub(super) fn fullest_of_each(mut vacancies: Vec<Self>) -> Vec<Self> {
         vacancies.sort_by_key(|vacancy| Reverse(vacancy.players));
-        vacancies.truncate(MAX_ROOMS_TRIED);
+        let mut counts = HashMap::<_, usize>::new();
+        vacancies.retain(|vacancy| {
+            let count = counts.entry(vacancy.options).or_default();
+            *count += 1;
+            *count <= MAX_ROOMS_TRIED
+        });
+        vacancies.truncate(MAX_PUBLISHED_VACANCIES);
         vacancies
     }
 }

@@ -3,12 +3,12 @@
 use roomcast_core::netcode::ClientId;
 use roomcast_core::saves::{Migration, SaveKey, StoreError};
 use roomcast_core::world::Schema;
+use roomcast_json::{self as json, Fitter, Object};
 use serde::{Deserialize, Serialize};
 
 use crate::build::Build;
 use crate::database::{self, Database, IfMissing, Record};
 use crate::documents::Content;
-use crate::json::{self, Fitter, Object};
 use crate::layout::Layout;
 use crate::transaction::{Transaction, Write, describe, row_key};
 use crate::{Address, catalogue, context};

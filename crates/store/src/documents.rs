@@ -6,10 +6,9 @@ use std::time::Duration;
 use roomcast_core::netcode::ClientId;
 use roomcast_core::saves::{ClientRecord, EntityRecord, FencingToken, RoomRecord, SavedFields};
 use roomcast_core::world::Team;
+use roomcast_json::Object;
 use roomcast_wire::{Audience, EntityId, PlayerId};
 use serde::{Deserialize, Serialize};
-
-use crate::json::Object;
 
 /// The game's own data in a player, an entity or a room. It is what a migration takes and returns.
 #[derive(Debug, Clone, Serialize, Deserialize)]

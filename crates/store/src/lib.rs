@@ -8,7 +8,6 @@ mod address;
 mod layout;
 
 mod database;
-mod json;
 
 mod documents;
 mod transaction;

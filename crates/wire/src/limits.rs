@@ -636,6 +636,12 @@ pub const MAX_ROOM_OPTIONS_BYTES: usize = 512;
 /// The most bytes in the keys and the values of a room's metadata together.
 pub const MAX_METADATA_BYTES: usize = 1024;
 
+/// The characters in a join code. Each is one of 31, so there are about 850 billion codes.
+pub const JOIN_CODE_LENGTH: usize = 8;
+
+/// The most rooms with free places that one server offers to the other servers' quick matches.
+pub const MAX_PUBLISHED_VACANCIES: usize = 512;
+
 /// The most players that transfer as one group. It is enough for a whole lobby of a battle royale.
 pub const MAX_GROUP_SIZE: usize = 256;
 

@@ -1,15 +1,20 @@
 //! What the directory needs from the server that it runs in.
 
+use roomcast_json::Records;
+
 use super::LoginTimestamp;
 use crate::host::Access;
 use crate::ops::failure::Failure;
 use crate::ops::joining_client::JoiningClient;
 use crate::ops::loops::Loops;
+use crate::ops::room_options::JsonOptions;
 use crate::{ClientId, ConnectToken, RoomName};
 
 /// The server whose leases the directory renews, and to which it passes the requests of other servers.
 pub(in crate::ops) trait LocalServer: Send + Sync + 'static {
     fn loops(&self) -> &Loops;
+
+    fn records(&self) -> &Records;
 
     /// Returns `false` once the server is draining or stopping.
     fn is_open(&self) -> bool;
@@ -37,6 +42,7 @@ pub(in crate::ops) trait LocalServer: Send + Sync + 'static {
         &self,
         room: RoomName,
         access: Access,
+        options: Option<&JsonOptions>,
         client: &JoiningClient,
     ) -> impl Future<Output = Result<ConnectToken, Failure>> + Send;
 }

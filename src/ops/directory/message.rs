@@ -6,6 +6,7 @@ use super::{LoginTimestamp, ServerId};
 use crate::host::Access;
 use crate::ops::failure::Failure;
 use crate::ops::joining_client::JoiningClient;
+use crate::ops::room_options::JsonOptions;
 
 /// A message from one server to another. It is sent as JSON, and a message that cannot be parsed is ignored.
 #[derive(Serialize, Deserialize)]
@@ -18,6 +19,7 @@ pub(super) enum ServerMessage {
         request_id: u64,
         room: String,
         access: Access,
+        options: Option<JsonOptions>,
         #[serde(rename = "who")]
         client: JoiningClient,
     },

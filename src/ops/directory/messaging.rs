@@ -14,6 +14,7 @@ use super::{Directory, LocalServer, ServerId};
 use crate::host::Access;
 use crate::ops::failure::Failure;
 use crate::ops::joining_client::JoiningClient;
+use crate::ops::room_options::JsonOptions;
 use crate::ops::{lock, random_id};
 use crate::{ClientId, ConnectToken, RoomName};
 
@@ -27,6 +28,7 @@ impl Directory {
         owner: ServerId,
         room: RoomName,
         access: Access,
+        options: Option<&JsonOptions>,
         client: &JoiningClient,
     ) -> Result<ConnectToken, Failure> {
         let request_id = random_id();
@@ -37,6 +39,7 @@ impl Directory {
             request_id,
             room: room.to_string(),
             access,
+            options: options.cloned(),
             client: client.clone(),
         };
         let is_subscribed = self.check(self.store()?.publish(owner, &message).await)?;
@@ -62,10 +65,10 @@ impl Directory {
         while let Some(message) = subscription.next().await {
             let local = local.clone();
             match message {
-                ServerMessage::Join { from, request_id, room, access, client } => {
+                ServerMessage::Join { from, request_id, room, access, options, client } => {
                     let store = store.clone();
                     tokio::spawn(async move {
-                        let token = handle_join(&*local, &room, access, &client).await;
+                        let token = handle_join(&*local, &room, access, options.as_ref(), &client).await;
                         store.publish(from, &ServerMessage::Answer { request_id, token }).await
                     });
                 }
@@ -95,9 +98,10 @@ async fn handle_join(
     local: &impl LocalServer,
     room: &str,
     access: Access,
+    options: Option<&JsonOptions>,
     client: &JoiningClient,
 ) -> Result<String, Failure> {
     let room = room.parse().map_err(Failure::bad_request)?;
-    let token = local.admit_forwarded(room, access, client).await?;
+    let token = local.admit_forwarded(room, access, options, client).await?;
     Ok(BASE64_STANDARD.encode(token.to_bytes()))
 }

@@ -26,6 +26,7 @@ pub(super) use self::store::RoomUse;
 use self::store::{RoomClaim, Store, StoreError};
 pub use self::url::DirectoryUrl;
 use super::failure::Failure;
+use super::room_options::OptionsDigest;
 use super::vacancy::Vacancy;
 use super::{lock, random_id};
 use crate::host::{SchemaFit, SchemaId};
@@ -169,16 +170,17 @@ impl Directory {
         self.check(self.store()?.vacancies(schemas).await)
     }
 
-    /// Returns the room that quick match created last. If there is none, or it is the `full` one, `fresh` replaces
+    /// Returns the room that quick match created last with these options. If there is none, or it is the `full` one, `fresh` replaces
     /// it.
     pub(super) async fn newest_room(
         &self,
         schema: SchemaId,
+        options: OptionsDigest,
         full: Option<RoomName>,
         fresh: RoomName,
     ) -> Result<RoomName, Failure> {
         let full = full.as_ref().map_or("", RoomName::as_str);
-        let name = self.check(self.store()?.newest_room(schema, full, fresh.as_str()).await)?;
+        let name = self.check(self.store()?.newest_room(schema, options, full, fresh.as_str()).await)?;
         Ok(name.parse().unwrap_or(fresh))
     }
 

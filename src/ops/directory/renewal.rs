@@ -134,7 +134,11 @@ impl Directory {
         let penalty = if is_busy { BUSY_PENALTY } else { 0 };
         let request = RenewalRequest {
             load: is_open.then(|| sessions.active + rooms.len() + penalty),
-            vacancies: if is_open && !is_busy { Vacancy::among(&rooms) } else { Vec::new() },
+            vacancies: if is_open && !is_busy {
+                Vacancy::fullest_of_each(Vacancy::among(&rooms, local.records()))
+            } else {
+                Vec::new()
+            },
             rooms: leased,
             logins: with_logins.then(|| local.granted_logins()),
         };

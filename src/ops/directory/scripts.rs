@@ -8,7 +8,7 @@
 //! | `login:<client id>` | a hash: the `owner`, the `stamp` of its claim, whether it is `free` again, and the `latest` server to ask. It is valid while its owner has a lease |
 //! | `builds` | the set of builds that may have servers. A build is a protocol version and a schema's id |
 //! | `load:<build>` | the servers of one build that take new rooms, scored by their load |
-//! | `newest:<build>` | the room that quick match created last |
+//! | `newest:<build>:<options>` | the room that quick match created last, for each digest of options |
 //! | `heartbeat` | a marker that every script renews. If it is missing, the store has paused or lost its data |
 //! | `settling` | a marker that is set when the heartbeat is missing. Until it expires (the settling period), owners can reclaim their rooms and logins, and nothing gets a new owner |
 
@@ -195,7 +195,7 @@ pub(super) const VACANCIES: &str = "
     end
     return reports";
 
-/// Takes the client's build, a room that is known to be full, and an unused name. Returns the newest quick-match room. If
+/// Takes the client's build with the options, a room that is known to be full, and an unused name. Returns the newest quick-match room. If
 /// there is none, or it is the full one, the unused name replaces it.
 pub(super) const NEWEST_ROOM: &str = "
     local key = prefix .. 'newest:' .. ARGV[4]

@@ -18,6 +18,7 @@ use super::{DirectoryUrl, LoginClaim, LoginTimestamp, ServerId, scripts};
 use crate::ClientId;
 use crate::host::SchemaId;
 use crate::ops::lock;
+use crate::ops::room_options::OptionsDigest;
 use crate::ops::vacancy::Vacancy;
 
 #[derive(Debug, thiserror::Error)]
@@ -239,10 +240,11 @@ impl Store {
     pub(super) async fn newest_room(
         &self,
         schema: SchemaId,
+        options: OptionsDigest,
         full: &str,
         fresh: &str,
     ) -> Result<String, StoreError> {
-        self.run(scripts::NEWEST_ROOM, (build_id(schema), full, fresh)).await
+        self.run(scripts::NEWEST_ROOM, (format!("{}:{options}", build_id(schema)), full, fresh)).await
     }
 
     /// Sends a message to another server. Returns whether that server is subscribed.

@@ -7,24 +7,35 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use roomcast_json::Object;
 use roomcast_wire::limits::{MAX_TOKEN_GAME_BYTES, MIN_GUEST_SECRET_BYTES};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::auth::Caller;
 use super::callers::Peer;
-use crate::IssueError;
-use crate::host::SchemaId;
+use crate::host::{Access, SchemaId};
+use crate::ops::code::Code;
 use crate::ops::failure::Failure;
 use crate::ops::joining_client::JoiningClient;
-use crate::ops::lobby::{JoinGrant, Lobby};
+use crate::ops::lobby::{JoinGrant, Lobby, RoomChoice, new_name};
 use crate::ops::random_id;
+use crate::ops::room_options::{JsonOptions, bad_options};
+use crate::{ClientId, IssueError, RoomName};
 
 /// The request's body. Unknown fields are refused, so that a misspelt `room` does not start a quick match.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Request {
     room: Option<String>,
+    code: Option<String>,
+    create: Option<Visibility>,
+    /// Whether `room` must exist.
+    #[serde(default)]
+    existing: bool,
+    #[serde(rename = "type")]
+    room_type: Option<String>,
+    options: Option<Object>,
     /// A number or a decimal string. The string is allowed because JavaScript's integers have only 53 bits.
     client_id: Option<Value>,
     /// Random text that a client chooses. The same text gives the same client id, so the client can resume.
@@ -36,7 +47,59 @@ struct Request {
     oldest_schema_version: Option<u32>,
 }
 
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Visibility {
+    Public,
+    Private,
+}
+
 impl Request {
+    /// A name that holds a code is as secret as the code. So a player can only join such a room, and never create it.
+    fn room_choice(&self, caller: Caller) -> Result<RoomChoice, Failure> {
+        let room: Option<RoomName> =
+            self.room.as_deref().map(str::parse).transpose().map_err(Failure::bad_request)?;
+        let is_guarded = caller != Caller::Trusted && room.and_then(Code::of_room).is_some();
+        let refuse = |message| Err(Failure::bad_request(message));
+        let (room, access) = match (room, &self.code, self.create) {
+            (None, Some(code), None) => {
+                let code = code.parse::<Code>();
+                (
+                    code.map_err(|error| Failure::new(StatusCode::NOT_FOUND, "no_such_room", error))?.room(),
+                    Access::Existing,
+                )
+            }
+            (_, Some(_), _) => return refuse("code already names a room; leave out room and create"),
+            (None, None, _) | (_, _, Some(_)) if self.existing => {
+                return refuse("existing joins a room by its name; send room, and leave out create");
+            }
+            (None, None, None) => return Ok(RoomChoice::QuickMatch),
+            (None, None, Some(Visibility::Public)) => (new_name(), Access::CreatePublic),
+            (None, None, Some(Visibility::Private)) => (Code::random().room(), Access::CreatePrivate),
+            (Some(_), None, Some(Visibility::Private)) => {
+                return refuse("a private room is named after its code; leave out room");
+            }
+            (Some(_), None, Some(Visibility::Public)) if is_guarded => {
+                return refuse("names of this form belong to rooms with codes; choose another");
+            }
+            (Some(room), None, Some(Visibility::Public)) => (room, Access::CreatePublic),
+            (Some(room), None, None) if self.existing || is_guarded => (room, Access::Existing),
+            (Some(room), None, None) => (room, Access::ByName),
+        };
+        Ok(RoomChoice::Named(room, access))
+    }
+
+    fn options(&self, client_id: ClientId, lobby: &Lobby) -> Result<Option<JsonOptions>, Failure> {
+        let Some(room_type) = &self.room_type else {
+            return match self.options {
+                Some(_) => Err(bad_options("options belong to a type of room; send type too")),
+                None => Ok(None),
+            };
+        };
+        let options = lobby.read_options(room_type, self.options.as_ref().unwrap_or(&Object::new()))?;
+        lobby.check_options(client_id, &options).and(Ok(Some(options)))
+    }
+
     fn joining_client(&self, caller: Caller, peer: Peer, lobby: &Lobby) -> Result<JoiningClient, Failure> {
         if caller != Caller::Trusted && (self.client_id.is_some() || self.user_data.is_some()) {
             let message = "only a caller with the secret may choose client_id or user_data; leave them out, \
@@ -100,13 +163,22 @@ pub(super) async fn join(
     body: Bytes,
 ) -> Result<Json<Value>, Failure> {
     let request: Request = super::parse_body(&body, r#"{"room": "lobby"}"#)?;
-    let room = request.room.as_deref().map(str::parse).transpose().map_err(Failure::bad_request)?;
+    let choice = request.room_choice(caller)?;
     let client = request.joining_client(caller, peer, &lobby)?;
-    let JoinGrant { room, token } = lobby.join(room, &client).await?;
-    Ok(Json(json!({
-        "token": BASE64_STANDARD.encode(token.to_bytes()),
-        "room": room.as_str(),
+    let options = request.options(ClientId(client.client_id), &lobby)?;
+    let grant = lobby.join(&choice, options.as_ref(), &client).await?;
+    Ok(answer(&lobby, &grant, &client))
+}
+
+pub(in crate::ops) fn answer(lobby: &Lobby, grant: &JoinGrant, client: &JoiningClient) -> Json<Value> {
+    let mut answer = json!({
+        "token": BASE64_STANDARD.encode(grant.token.to_bytes()),
+        "room": grant.room.as_str(),
         "client_id": client.client_id.to_string(),
         "game": lobby.schema.name(),
-    })))
+    });
+    if let Some(code) = Code::of_room(grant.room) {
+        answer["code"] = code.to_string().into();
+    }
+    Json(answer)
 }

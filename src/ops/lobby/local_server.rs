@@ -2,17 +2,24 @@
 
 use std::sync::atomic::Ordering;
 
+use roomcast_json::Records;
+
 use super::{Lobby, RoomLocation};
 use crate::host::Access;
 use crate::ops::directory::{LocalServer, LoginTimestamp};
 use crate::ops::failure::Failure;
 use crate::ops::joining_client::JoiningClient;
 use crate::ops::loops::Loops;
+use crate::ops::room_options::JsonOptions;
 use crate::{ClientId, ConnectToken, RoomName};
 
 impl LocalServer for Lobby {
     fn loops(&self) -> &Loops {
         &self.loops
+    }
+
+    fn records(&self) -> &Records {
+        &self.records
     }
 
     fn is_open(&self) -> bool {
@@ -43,6 +50,7 @@ impl LocalServer for Lobby {
         &self,
         room: RoomName,
         access: Access,
+        options: Option<&JsonOptions>,
         client: &JoiningClient,
     ) -> Result<ConnectToken, Failure> {
         // The request may have been delayed, so the room's lease is checked again.
@@ -52,6 +60,6 @@ impl LocalServer for Lobby {
                 "the room has just moved; try again",
             ));
         };
-        self.admit(&location, room, access, client).await
+        self.admit(&location, room, access, options, client).await
     }
 }

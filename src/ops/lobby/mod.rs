@@ -6,23 +6,27 @@
 mod handover;
 mod local_server;
 mod matchmaking;
+mod options;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use axum::http::StatusCode;
+use roomcast_json::Records;
 use roomcast_wire::limits::JOIN_TIMEOUT;
 
 use self::matchmaking::QuickMatchState;
+pub(super) use self::matchmaking::new_name;
 use super::directory::{Directory, DirectoryUrl, Owner, RoomUse, ServerId};
 use super::failure::Failure;
 use super::joining_client::JoiningClient;
 use super::logins::Logins;
 use super::loops::Loops;
 use super::placement::{Placement, Placements};
+use super::room_options::JsonOptions;
 use crate::host::{Access, JoinError, ReservationRequest, RoomInfo, SchemaFit, SchemaId};
-use crate::{ClientId, ConnectToken, RoomName, Schema, Server, TokenRequest};
+use crate::{App, ClientId, ConnectToken, RoomName, Schema, Server, TokenRequest};
 
 /// How often a join asks whether its room has been loaded.
 const LOAD_POLL: Duration = Duration::from_millis(10);
@@ -31,6 +35,13 @@ const LOAD_POLL: Duration = Duration::from_millis(10);
 pub(super) struct JoinGrant {
     pub(super) room: RoomName,
     pub(super) token: ConnectToken,
+}
+
+/// The room that a join asks for.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum RoomChoice {
+    QuickMatch,
+    Named(RoomName, Access),
 }
 
 pub(super) enum RoomLocation<'a> {
@@ -42,7 +53,9 @@ pub(super) enum RoomLocation<'a> {
 
 pub(super) struct Lobby {
     pub(super) loops: Loops,
+    app: App,
     pub(super) schema: Schema,
+    pub(super) records: Records,
     saves_rooms: bool,
     pub(super) directory: Option<Arc<Directory>>,
     pub(super) logins: Logins,
@@ -61,17 +74,20 @@ pub(super) struct Lobby {
 impl Lobby {
     pub(super) fn new(
         loops: Loops,
-        schema: Schema,
+        app: App,
         saves_rooms: bool,
         directory_url: Option<&DirectoryUrl>,
         token_lifetime: Duration,
         connection_timeout: Duration,
     ) -> Self {
+        let schema = app.schema();
         let directory = directory_url.map(|url| Arc::new(Directory::new(url, schema)));
         Self {
             logins: Logins::new(loops.clone(), directory.clone()),
             loops,
+            app,
             schema,
+            records: Records::new(&schema),
             saves_rooms,
             directory,
             token_lifetime,
@@ -103,30 +119,32 @@ impl Lobby {
     /// Handles `POST /v1/join`. A draining server accepts only a player who is resuming in one of its rooms.
     pub(super) async fn join(
         &self,
-        room: Option<RoomName>,
+        choice: &RoomChoice,
+        options: Option<&JsonOptions>,
         client: &JoiningClient,
     ) -> Result<JoinGrant, Failure> {
         if let Err(draining) = self.check_open() {
-            let room = room.ok_or_else(|| draining.clone())?;
+            let RoomChoice::Named(room, _) = *choice else { return Err(draining) };
             let client_id = ClientId(client.client_id);
             let asked = self.loops.ask_all(move |server| server.core().has_player(room, client_id));
             if !asked.await?.contains(&true) {
                 return Err(draining);
             }
         }
-        self.find_room_and_join(room, client).await
+        self.find_room_and_join(choice, options, client).await
     }
 
-    /// Joins the named room, or runs a quick match if `room` is `None`.
+    /// Joins a room, wherever it is. A new room gets the `options`.
     pub(super) async fn find_room_and_join(
         &self,
-        room: Option<RoomName>,
+        choice: &RoomChoice,
+        options: Option<&JsonOptions>,
         client: &JoiningClient,
     ) -> Result<JoinGrant, Failure> {
         let grant = tokio::time::timeout(JOIN_TIMEOUT, async {
-            match room {
-                Some(room) => self.join_room(room, Access::ByName, client).await,
-                None => self.join_quick_match(client).await,
+            match *choice {
+                RoomChoice::Named(room, access) => self.join_room(room, access, options, client).await,
+                RoomChoice::QuickMatch => self.join_quick_match(options, client).await,
             }
         });
         grant.await.map_err(|_| Failure::unavailable("busy", "too many joins are waiting; try again"))?
@@ -136,10 +154,11 @@ impl Lobby {
         &self,
         room: RoomName,
         access: Access,
+        options: Option<&JsonOptions>,
         client: &JoiningClient,
     ) -> Result<JoinGrant, Failure> {
         let location = self.locate(room, client).await?;
-        Ok(JoinGrant { room, token: self.admit(&location, room, access, client).await? })
+        Ok(JoinGrant { room, token: self.admit(&location, room, access, options, client).await? })
     }
 
     /// Returns where the room is, or where it will open.
@@ -196,12 +215,13 @@ impl Lobby {
         location: &RoomLocation<'_>,
         room: RoomName,
         access: Access,
+        options: Option<&JsonOptions>,
         client: &JoiningClient,
     ) -> Result<ConnectToken, Failure> {
         match *location {
-            RoomLocation::Loop(index, _) => self.reserve(index, room, access, client).await,
+            RoomLocation::Loop(index, _) => self.reserve(index, room, access, options, client).await,
             RoomLocation::Server(directory, owner) => {
-                directory.forward_join(owner, room, access, client).await
+                directory.forward_join(owner, room, access, options, client).await
             }
         }
     }
@@ -218,6 +238,7 @@ impl Lobby {
         index: usize,
         room: RoomName,
         access: Access,
+        options: Option<&JsonOptions>,
         client: &JoiningClient,
     ) -> Result<ConnectToken, Failure> {
         let ours = SchemaId::of(&self.schema);
@@ -228,6 +249,7 @@ impl Lobby {
                 ours.mismatch(client.schema),
             ));
         }
+        let options = options.map(|options| self.encode_options(options)).transpose()?;
         let handle = &self.loops[index].handle;
         let client_id = ClientId(client.client_id);
         // Only new players wait for admission.
@@ -258,20 +280,14 @@ impl Lobby {
         let JoiningClient { is_schema_known, address, .. } = *client;
         let reserve = move |server: &mut Server| {
             let deadline = server.elapsed() + lifetime;
-            server.core_mut().reserve(ReservationRequest {
-                client_id,
-                room,
-                access,
-                is_schema_known,
-                address,
-                deadline,
-            })
+            let request = ReservationRequest { client_id, room, access, is_schema_known, address, deadline };
+            server.core_mut().reserve_with_options(request, options.as_ref())
         };
-        let mut reserved = self.loops[index].ask(reserve).await?;
+        let mut reserved = self.loops[index].ask(reserve.clone()).await?;
         // The loop gives up on a load after a few seconds.
         while reserved == Err(JoinError::Loading) {
             tokio::time::sleep(LOAD_POLL).await;
-            reserved = self.loops[index].ask(reserve).await?;
+            reserved = self.loops[index].ask(reserve.clone()).await?;
         }
         // A repeated request adds no load, so it does not use the permit.
         let is_new = reserved?;

@@ -53,10 +53,17 @@ impl ServerCore {
         }
         let to = to.clone();
         let (access, address) = self.reservations.source_of(session.client_id);
+        let options = match self.rooms.find(to.room).and_then(|room| self.rooms.get(room)) {
+            Some(hosted) => hosted.runner.room.options().cloned(),
+            None => self.reservations.options_of(to.room),
+        };
         self.reservations.remove_attached(session.client_id);
         let deadline = self.now + ENTRY_TIMEOUT;
         session.stage = Stage::Entering { to: to.clone(), deadline, awaited: None };
-        self.ask_host(index, EntryQuestion::Relocate(to, SchemaMismatch { detail, access, address }));
+        self.ask_host(
+            index,
+            EntryQuestion::Relocate(to, SchemaMismatch { detail, access, address, options }),
+        );
     }
 
     /// Advances an entering session through as many steps as it can complete without waiting.

@@ -3,6 +3,7 @@
 use super::destination::{Access, CallerAddress, Destination};
 use crate::netcode::{ClientId, ConnectToken};
 use crate::protocol::{Reason, SchemaId};
+use crate::room::RoomOptions;
 
 /// The id of one [`EntryRequest`]. It stays unique when a session slot passes from a client's old connection to its
 /// new one.
@@ -47,6 +48,8 @@ pub struct SchemaMismatch {
     pub access: Access,
     /// The address from which it asked for its token, or `None` if the caller was trusted.
     pub address: Option<CallerAddress>,
+    /// The options of the room that the token is for.
+    pub options: Option<RoomOptions>,
 }
 
 /// The host's answer to an [`EntryRequest`].

@@ -6,13 +6,13 @@ use roomcast_core::netcode::ClientId;
 use roomcast_core::saves::{
     Commit, EntityRecord, FencingToken, MemberRecord, RoomRecord, SaveEntry, SaveKey, SavedFields,
 };
+use roomcast_json::{self as json, Object};
 use roomcast_wire::Malformed;
 
 use super::{Unseen, UnseenChange, UnseenData, entity_place};
 use crate::build::Build;
 use crate::database::Record;
 use crate::documents::{ClientDocument, Content, EntityDocument, MemberDocument, RoomDocument};
-use crate::json::{self, Object};
 use crate::layout::Member;
 use crate::transaction::{Write, row_key};
 use crate::{Result, incompatible};

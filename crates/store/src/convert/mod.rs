@@ -8,12 +8,12 @@ mod tests;
 use std::collections::HashMap;
 
 use roomcast_core::saves::{FencingToken, SaveKey};
+use roomcast_json::Unknown;
 use roomcast_wire::EntityId;
 
 pub(crate) use self::commit::PreparedCommit;
 pub(crate) use self::load::{RoomReader, read_player};
 use crate::documents::{Content, RoomDocument};
-use crate::json::Unknown;
 
 /// What a save holds that this build's game does not see. It is remembered from the load until the release.
 #[derive(Default)]

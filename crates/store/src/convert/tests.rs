@@ -6,13 +6,13 @@ use proptest::sample::select;
 use proptest::test_runner::RngSeed;
 use roomcast_core::netcode::ClientId;
 use roomcast_core::saves::{Commit, SaveEntry, SavedFields};
+use roomcast_json::{self as json, Fitter};
 use roomcast_schema::Definition;
 use serde_json::{Value, json};
 
 use super::*;
 use crate::build::Build;
 use crate::database::Record;
-use crate::json::{self, Fitter};
 use crate::transaction::{Write, row_key};
 
 /// The parts between bars are only in the newer schema.

@@ -1,15 +1,12 @@
 //! A build's *layout*: the names and the types of everything that it saves.
 
 mod changes;
-mod label;
-mod types;
 
 use std::collections::BTreeMap;
 
+use roomcast_json::learn_fallbacks;
+pub(crate) use roomcast_json::{Member, Steps, Type, find};
 use serde::{Deserialize, Serialize};
-
-pub(crate) use self::label::parse as parse_label;
-pub(crate) use self::types::{Enum, Member, Steps, Type, find};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Layout {
@@ -36,15 +33,15 @@ pub(crate) struct Kind {
 impl Layout {
     /// Learns what stands for the enum values that only another build has.
     pub(crate) fn learn_fallbacks(&mut self, other: &Self) {
-        types::learn_fallbacks(&mut self.player.fields, &other.player.fields);
+        learn_fallbacks(&mut self.player.fields, &other.player.fields);
         for (name, fields) in &mut self.entities {
-            types::learn_fallbacks(fields, other.entities.get(name).map_or(&[], Vec::as_slice));
+            learn_fallbacks(fields, other.entities.get(name).map_or(&[], Vec::as_slice));
         }
         for (name, fields) in &mut self.room_types {
-            types::learn_fallbacks(fields, other.room_types.get(name).map_or(&[], Vec::as_slice));
+            learn_fallbacks(fields, other.room_types.get(name).map_or(&[], Vec::as_slice));
         }
         if let (Some(own), Some(other)) = (&mut self.state, &other.state) {
-            types::learn_fallbacks(&mut own.fields, &other.fields);
+            learn_fallbacks(&mut own.fields, &other.fields);
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::{Steps, Type};
+use crate::types::{Steps, Type};
 
 const INTEGERS: [&str; 8] = ["byte", "sbyte", "ushort", "short", "uint", "int", "ulong", "long"];
 
@@ -29,7 +29,7 @@ impl Label<'_> {
     }
 }
 
-pub(crate) fn parse(text: &str) -> Option<Type> {
+pub fn parse(text: &str) -> Option<Type> {
     let label = Label(text);
     Some(match text.split(' ').next()? {
         "bool" => Type::Bool,

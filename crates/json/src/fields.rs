@@ -10,9 +10,9 @@ use super::fit::{key_from_text, key_to_text};
 use super::packed::{self, valid};
 use super::plain::Plain;
 use super::{Fitter, Misfit, Object, Unknown};
-use crate::layout::{Member, Type, find};
+use crate::types::{Member, Type, find};
 
-pub(crate) fn decode_fields(members: &[Member], fields: SavedFields<'_>) -> Result<Object, Malformed> {
+pub fn decode_fields(members: &[Member], fields: SavedFields<'_>) -> Result<Object, Malformed> {
     let decode = |(name, bytes): (&str, &[u8])| {
         Ok((name.to_owned(), decode_field(&find(members, name).ok_or(Malformed)?.ty, bytes)?))
     };
@@ -35,20 +35,16 @@ fn decode_field(ty: &Type, bytes: &[u8]) -> Result<Value, Malformed> {
 }
 
 /// The result of [`encode_fields`].
-pub(crate) struct EncodedFields {
+pub struct EncodedFields {
     /// The [`SavedFields`].
-    pub(crate) bytes: Vec<u8>,
+    pub bytes: Vec<u8>,
     /// The size of the lists and the maps among them.
-    pub(crate) collection_bytes: usize,
-    pub(crate) unknown: Option<Unknown>,
+    pub collection_bytes: usize,
+    pub unknown: Option<Unknown>,
 }
 
 /// Fits stored fields to `members`, and encodes them. A field that is missing is left out, so it gets its default.
-pub(crate) fn encode_fields(
-    members: &[Member],
-    stored: &Object,
-    fitter: Fitter,
-) -> Result<EncodedFields, Misfit> {
+pub fn encode_fields(members: &[Member], stored: &Object, fitter: Fitter) -> Result<EncodedFields, Misfit> {
     let mut bytes = Vec::new();
     let mut collection_bytes = 0;
     let mut known = Vec::new();
@@ -128,7 +124,7 @@ fn encode_items(ty: &Type, json: &Value) -> Result<Vec<KeyAndValue>, InvalidValu
     }
 }
 
-pub(crate) fn from_any(ty: &Type, value: AnyValue) -> Option<Value> {
+pub fn from_any(ty: &Type, value: AnyValue) -> Option<Value> {
     Some(match (ty, value) {
         (Type::Bool, AnyValue::Int(number)) => (number != 0).into(),
         (Type::Enum(values), AnyValue::Int(number)) => values.value_to_json(number),
@@ -146,7 +142,7 @@ pub(crate) fn from_any(ty: &Type, value: AnyValue) -> Option<Value> {
     })
 }
 
-pub(super) fn to_any(ty: &Type, json: &Value) -> Option<AnyValue> {
+pub(crate) fn to_any(ty: &Type, json: &Value) -> Option<AnyValue> {
     Some(match ty {
         Type::Bool => AnyValue::Int(json.as_bool()?.into()),
         Type::Enum(values) => AnyValue::Int(values.value_from_json(json)?),

@@ -6,22 +6,22 @@ use serde_json::Value;
 
 use super::Object;
 use super::plain::Plain;
-use crate::layout::{Member, Steps, Type};
+use crate::types::{Member, Steps, Type};
 
-pub(crate) fn decode(ty: &Type, bytes: &[u8]) -> Result<Value, Malformed> {
+pub fn decode(ty: &Type, bytes: &[u8]) -> Result<Value, Malformed> {
     decode_with(bytes, |reader| read(ty, reader))
 }
 
-pub(crate) fn decode_struct(members: &[Member], bytes: &[u8]) -> Result<Object, Malformed> {
+pub fn decode_struct(members: &[Member], bytes: &[u8]) -> Result<Object, Malformed> {
     decode_with(bytes, |reader| read_struct(members, reader))
 }
 
 /// Encodes a value that has been fitted to its type.
-pub(super) fn encode(ty: &Type, json: &Value) -> Result<Vec<u8>, InvalidValue> {
+pub(crate) fn encode(ty: &Type, json: &Value) -> Result<Vec<u8>, InvalidValue> {
     encode_with(|writer| write(ty, json, writer))
 }
 
-pub(crate) fn encode_struct(members: &[Member], fields: &Object) -> Result<Vec<u8>, InvalidValue> {
+pub fn encode_struct(members: &[Member], fields: &Object) -> Result<Vec<u8>, InvalidValue> {
     encode_with(|writer| write_struct(members, fields, writer))
 }
 
@@ -114,6 +114,6 @@ fn plain<T: Plain>(json: &Value) -> Result<T, InvalidValue> {
     valid(T::from_json(json))
 }
 
-pub(super) fn valid<T>(value: Option<T>) -> Result<T, InvalidValue> {
+pub(crate) fn valid<T>(value: Option<T>) -> Result<T, InvalidValue> {
     value.ok_or(InvalidValue::OutOfRange)
 }

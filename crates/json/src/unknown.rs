@@ -8,7 +8,7 @@ use super::Object;
 
 /// The difference between a stored value and the value that the game sees.
 #[derive(Debug)]
-pub(crate) enum Unknown {
+pub enum Unknown {
     /// The game sees `seen`. As long as it does not change that, `stored` is written.
     Value { stored: Value, seen: Value },
     /// A struct or a map, with entries that the game does not see, or sees only in part.
@@ -18,13 +18,13 @@ pub(crate) enum Unknown {
 }
 
 impl Unknown {
-    pub(super) fn object(hidden: Object, known: Vec<(String, Self)>) -> Option<Self> {
+    pub(crate) fn object(hidden: Object, known: Vec<(String, Self)>) -> Option<Self> {
         (!hidden.is_empty() || !known.is_empty()).then_some(Self::Object { hidden, known })
     }
 
     /// Turns the game's value into the value to store. Returns the difference between those two, for the next merge. So
     /// what the game has once replaced or removed does not come back.
-    pub(crate) fn merge(&self, value: &mut Value) -> Option<Self> {
+    pub fn merge(&self, value: &mut Value) -> Option<Self> {
         match (self, value) {
             (Self::Value { stored, seen }, value) if value == seen => {
                 Some(Self::Value { stored: stored.clone(), seen: std::mem::replace(value, stored.clone()) })
@@ -46,7 +46,7 @@ impl Unknown {
     }
 
     /// Does the same as [`merge`](Self::merge), for the fields of a struct or the entries of a map.
-    pub(crate) fn merge_fields(&self, fields: &mut Object) -> Option<Self> {
+    pub fn merge_fields(&self, fields: &mut Object) -> Option<Self> {
         let Self::Object { hidden, known } = self else { return None };
         let merge =
             |(name, unknown): &(String, Self)| Some((name.clone(), unknown.merge(fields.get_mut(name)?)?));

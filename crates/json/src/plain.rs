@@ -6,10 +6,10 @@ use roomcast_wire::glam::{Quat, Vec3};
 use roomcast_wire::{EntityId, Motion, PlayerId, Spin};
 use serde_json::{Value, json};
 
-use crate::layout::Enum;
+use crate::types::Enum;
 
 /// A Rust value that has a JSON form. Reading what was written gives exactly the same value.
-pub(super) trait Plain: Sized {
+pub(crate) trait Plain: Sized {
     fn to_json(&self) -> Value;
     fn from_json(json: &Value) -> Option<Self>;
 }
@@ -132,11 +132,11 @@ impl<T: Plain> Plain for Option<T> {
 
 impl Enum {
     /// Returns a value's name, or its number if it has none.
-    pub(super) fn value_to_json(&self, number: i64) -> Value {
+    pub(crate) fn value_to_json(&self, number: i64) -> Value {
         self.names.get(&number).map_or(number.into(), |name| name.as_str().into())
     }
 
-    pub(super) fn value_from_json(&self, json: &Value) -> Option<i64> {
+    pub(crate) fn value_from_json(&self, json: &Value) -> Option<i64> {
         let (min, max) = self.range();
         match json {
             Value::String(name) => self.number(name),

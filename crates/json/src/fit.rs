@@ -9,11 +9,11 @@ use serde_json::Value;
 use super::fields::{from_any, to_any};
 use super::plain::Plain;
 use super::{Object, Unknown, packed};
-use crate::layout::{Member, Type, find};
+use crate::types::{Member, Type, find};
 
 /// A stored value that its type cannot hold.
 #[derive(Debug)]
-pub(crate) struct Misfit {
+pub struct Misfit {
     path: String,
     problem: String,
     /// Whether the value is a name that its enum lacks.
@@ -21,7 +21,7 @@ pub(crate) struct Misfit {
 }
 
 impl Misfit {
-    fn new(problem: impl Display) -> Self {
+    pub(crate) fn new(problem: impl Display) -> Self {
         Self { path: String::new(), problem: problem.to_string(), is_unknown_name: false }
     }
 
@@ -31,7 +31,7 @@ impl Misfit {
     }
 
     /// Puts a field's name, a map's key or a list's index in front of the path.
-    pub(super) fn within(self, step: impl Display) -> Self {
+    pub(crate) fn within(self, step: impl Display) -> Self {
         let separator = if self.path.is_empty() { "" } else { "." };
         Self { path: format!("{}{separator}{}", step.to_string().escape_debug(), self.path), ..self }
     }
@@ -51,7 +51,7 @@ impl From<InvalidValue> for Misfit {
 
 /// What is done with data that this build does not know.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Fitter {
+pub enum Fitter {
     /// It is refused.
     Strict,
     /// It is set aside. An unknown enum value without a fallback is seen as its field's default.
@@ -63,7 +63,7 @@ pub(crate) enum Fitter {
 type Fitted<T = Value> = Result<(T, Option<Unknown>), Misfit>;
 
 impl Fitter {
-    pub(crate) fn structure(self, members: &[Member], stored: &Object) -> Fitted<Object> {
+    pub fn structure(self, members: &[Member], stored: &Object) -> Fitted<Object> {
         let hidden = self.unknown_fields(members, stored)?;
         let mut seen = Object::new();
         let mut known = Vec::new();
@@ -76,7 +76,7 @@ impl Fitter {
         Ok((seen, Unknown::object(hidden, known)))
     }
 
-    pub(super) fn unknown_fields(self, members: &[Member], stored: &Object) -> Result<Object, Misfit> {
+    pub(crate) fn unknown_fields(self, members: &[Member], stored: &Object) -> Result<Object, Misfit> {
         let keep = |(name, value): (&String, &Value)| {
             self.refuse_if_strict(|| "is not a saved field".into()).map_err(|misfit| misfit.within(name))?;
             Ok((name.clone(), value.clone()))
@@ -84,11 +84,11 @@ impl Fitter {
         stored.iter().filter(|(name, _)| find(members, name).is_none()).map(keep).collect()
     }
 
-    pub(super) fn refuse_if_strict(self, problem: impl FnOnce() -> String) -> Result<(), Misfit> {
+    pub(crate) fn refuse_if_strict(self, problem: impl FnOnce() -> String) -> Result<(), Misfit> {
         if self == Self::Strict { Err(Misfit::new(problem())) } else { Ok(()) }
     }
 
-    pub(super) fn member(self, member: &Member, stored: &Value) -> Fitted {
+    pub(crate) fn member(self, member: &Member, stored: &Value) -> Fitted {
         match self.value(&member.ty, stored) {
             Err(misfit) if misfit.is_unknown_name && self == Self::Lenient => {
                 Ok(seen_as(member.default.clone(), stored))
@@ -97,7 +97,7 @@ impl Fitter {
         }
     }
 
-    pub(super) fn value(self, ty: &Type, stored: &Value) -> Fitted {
+    pub(crate) fn value(self, ty: &Type, stored: &Value) -> Fitted {
         let seen = match (ty, stored) {
             (Type::Struct(members), Value::Object(fields)) => {
                 return self.structure(members, fields).map(|(seen, unknown)| (seen.into(), unknown));
@@ -215,11 +215,11 @@ fn check_key(ty: &Type, text: &str) -> Result<(), Misfit> {
 }
 
 /// The keys of a JSON object are strings, so a number or a bool is written inside one.
-pub(super) fn key_to_text(key: Value) -> String {
+pub(crate) fn key_to_text(key: Value) -> String {
     if let Value::String(text) = key { text } else { key.to_string() }
 }
 
-pub(super) fn key_from_text(ty: &Type, text: &str) -> Value {
+pub(crate) fn key_from_text(ty: &Type, text: &str) -> Value {
     match ty {
         Type::Bool | Type::Integer { .. } | Type::Player => text.parse().unwrap_or_default(),
         _ => text.into(),

@@ -1,4 +1,4 @@
-//! The types of saved values. A store holds them as JSON, so their names here are part of the stored format.
+//! The types of values. A store holds them as JSON, so their names here are part of the stored format.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,7 @@ use serde_json::Value;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub(crate) enum Type {
+pub enum Type {
     Bool,
     /// Without `bytes`, it is encoded as its offset from `min`.
     Integer {
@@ -50,59 +50,59 @@ pub(crate) enum Type {
 
 /// The range and the precision of a number.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Steps {
-    pub(crate) min: f64,
-    pub(crate) max: f64,
-    pub(crate) precision: f64,
+pub struct Steps {
+    pub min: f64,
+    pub max: f64,
+    pub precision: f64,
 }
 
 /// A field of an entity, or of a struct.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Member {
-    pub(crate) name: String,
+pub struct Member {
+    pub name: String,
     #[serde(rename = "type")]
-    pub(crate) ty: Type,
+    pub ty: Type,
     /// An id has no default, so its own is null, which does not fit it.
-    pub(crate) default: Value,
+    pub default: Value,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Enum {
+pub struct Enum {
     /// The name of each number. There is at least one.
-    pub(crate) names: BTreeMap<i64, String>,
+    pub names: BTreeMap<i64, String>,
     /// For the name of a value, the name that a build reads if it lacks that value.
-    pub(crate) fallbacks: BTreeMap<String, String>,
+    pub fallbacks: BTreeMap<String, String>,
     /// Whether it also holds the numbers between its values. An entity's field does, and an item does not.
-    pub(crate) is_open: bool,
+    pub is_open: bool,
 }
 
 impl Enum {
-    pub(crate) fn range(&self) -> (i64, i64) {
+    pub fn range(&self) -> (i64, i64) {
         let mut numbers = self.names.keys().copied();
         let min = numbers.next().unwrap_or(0);
         (min, numbers.next_back().unwrap_or(min))
     }
 
-    pub(crate) fn number(&self, name: &str) -> Option<i64> {
+    pub fn number(&self, name: &str) -> Option<i64> {
         self.names.iter().find(|(_, known)| *known == name).map(|(&number, _)| number)
     }
 
     /// Returns the first of a value's chain of fallbacks that this enum has.
-    pub(crate) fn fallback(&self, name: &str) -> Option<&str> {
+    pub fn fallback(&self, name: &str) -> Option<&str> {
         let chain = std::iter::successors(self.fallbacks.get(name), |name| self.fallbacks.get(*name));
         chain.take(self.fallbacks.len()).find(|name| self.number(name).is_some()).map(String::as_str)
     }
 }
 
 impl Steps {
-    pub(crate) fn scale(self) -> Scale {
+    pub fn scale(self) -> Scale {
         Scale::new(self.min, self.max, self.precision)
     }
 }
 
 impl Type {
     /// Returns how a value is quantised, or `None` if it is kept exactly.
-    pub(crate) fn quantiser(&self) -> Option<FieldType> {
+    pub fn quantiser(&self) -> Option<FieldType> {
         Some(match *self {
             Self::Float(Some(steps)) => FieldType::float(steps.scale()),
             Self::Vector(Some(axes)) => FieldType::vector(axes.map(Steps::scale)),
@@ -114,7 +114,7 @@ impl Type {
     }
 
     /// Adds the fallbacks of the enum values that only `other` has.
-    pub(super) fn learn_fallbacks(&mut self, other: &Self) {
+    pub(crate) fn learn_fallbacks(&mut self, other: &Self) {
         match (self, other) {
             (Self::Enum(own), Self::Enum(other)) => own.fallbacks.extend(other.fallbacks.clone()),
             (Self::Struct(own), Self::Struct(other)) => learn_fallbacks(own, other),
@@ -126,7 +126,7 @@ impl Type {
     }
 }
 
-pub(super) fn learn_fallbacks(own: &mut [Member], other: &[Member]) {
+pub fn learn_fallbacks(own: &mut [Member], other: &[Member]) {
     for member in own {
         if let Some(other) = find(other, &member.name) {
             member.ty.learn_fallbacks(&other.ty);
@@ -134,6 +134,6 @@ pub(super) fn learn_fallbacks(own: &mut [Member], other: &[Member]) {
     }
 }
 
-pub(crate) fn find<'a>(members: &'a [Member], name: &str) -> Option<&'a Member> {
+pub fn find<'a>(members: &'a [Member], name: &str) -> Option<&'a Member> {
     members.iter().find(|member| member.name == name)
 }
