@@ -163,7 +163,8 @@ namespace Roomcast.Tests
         {
             string[] reasons =
             {
-                "11 Overloaded", "12 RoomMoved", "13 Unavailable", "14 LoginMoved", "15 StoreUnavailable", "16 SaveUnreadable", "17 Fenced", "18 Closed",
+                "11 Overloaded", "12 RoomMoved", "13 Unavailable", "14 LoginMoved", "15 StoreUnavailable", "16 SaveUnreadable", "17 Fenced", "18 Locked",
+                "19 Closed",
             };
             var messages = reasons.Select(reason => reason.Split(' ')).Select(reason =>
             {

@@ -17,7 +17,7 @@ namespace Roomcast.Engine
         [SerializeField] private UnityEvent<Vector2Int> _sectorLoaded = new();
         [SerializeField] private UnityEvent<Vector2Int> _sectorUnloaded = new();
 
-        [Tooltip("How long, in seconds, a client from ConnectAsync tries to reconnect. Zero turns reconnection off.")]
+        [Tooltip("How long, in seconds, a client from ConnectAsync or from a JoinGrant tries to reconnect. Zero turns reconnection off.")]
         [SerializeField] private float _reconnectSeconds = 60;
 
         private int _attempt;
@@ -76,9 +76,15 @@ namespace Roomcast.Engine
             }
             int attempt = ++_attempt;
             ConnectToken token = await tokens(room, cancellation);
-            var options = new ClientOptions { TokenProvider = tokens, ReconnectTimeout = TimeSpan.FromSeconds(_reconnectSeconds) };
-            return attempt == _attempt && !IsDestroyed ? Connect(schema, token, options) : throw new OperationCanceledException();
+            return attempt == _attempt && !IsDestroyed ? Connect(schema, token, Reconnecting(tokens)) : throw new OperationCanceledException();
         }
+
+        /// <summary>
+        /// Connects to the room in which a <see cref="LobbyClient"/> has got a place. Any earlier connection is closed first.
+        /// The client reconnects by itself.
+        /// </summary>
+        /// <exception cref="ObjectDisposedException">This component has been destroyed.</exception>
+        public RoomClient Connect(JoinGrant grant) => Connect(grant.Schema, grant.Token, Reconnecting(grant.TokenProvider));
 
         /// <summary>
         /// Connects with a token from your game's backend. Any earlier connection is closed first. The client reconnects
@@ -121,6 +127,9 @@ namespace Roomcast.Engine
             _attempt++;
             Client?.Dispose();
         }
+
+        private ClientOptions Reconnecting(TokenProvider tokens) =>
+            new() { TokenProvider = tokens, ReconnectTimeout = TimeSpan.FromSeconds(_reconnectSeconds) };
 
         /// <summary>Disconnects at once, without raising events.</summary>
         private void DisconnectSilently()

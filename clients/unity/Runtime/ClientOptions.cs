@@ -33,5 +33,13 @@ namespace Roomcast
         /// thread, and <see cref="RoomClient.Poll"/> does that work. Use false to run many clients in one process.
         /// </summary>
         public bool UseThreads { get; set; } = true;
+
+        /// <summary>Returns a copy that has this token provider, unless these options have their own.</summary>
+        internal ClientOptions WithDefault(TokenProvider provider)
+        {
+            var copy = (ClientOptions)MemberwiseClone();
+            copy.TokenProvider ??= provider;
+            return copy;
+        }
     }
 }

@@ -91,6 +91,9 @@ namespace Roomcast
         /// Another server has loaded the room's saved data, so the room's last changes are discarded. Join again.
         /// </summary>
         Fenced = 23,
+
+        /// <summary>The room is locked, and admits no new players. Join another room.</summary>
+        Locked = 24,
     }
 
     /// <summary>Describes how a connection ended.</summary>
@@ -150,6 +153,7 @@ namespace Roomcast
                 "The server cannot read the saved data, and has left it as it is; its log has the cause.",
             DisconnectReason.Fenced =>
                 "Another server has loaded this room's saved data, so its last changes here are discarded; join again.",
+            DisconnectReason.Locked => "The room is locked; join another.",
             _ => "The server closed the connection.",
         };
 

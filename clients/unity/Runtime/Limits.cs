@@ -4,6 +4,12 @@ namespace Roomcast
     /// <summary>All the limits of the client, each with its unit and its reason.</summary>
     public static class Limits
     {
+        /// <summary>The maximum size, in bytes, of an answer over HTTP. It holds the largest page of a listing.</summary>
+        public const int HttpAnswerBytes = 4 << 20;
+
+        /// <summary>The maximum nesting of the JSON in an answer over HTTP. The answers of a server have four levels.</summary>
+        public const int JsonDepth = 16;
+
         /// <summary>The maximum size, in bytes, of one reliable message, or of a call's arguments or result.</summary>
         public const int MessageBytes = 1 << 20;
 

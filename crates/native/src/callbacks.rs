@@ -16,6 +16,14 @@ pub struct Callbacks {
     pub run_job: extern "C" fn(job: isize, worker: isize) -> bool,
     /// It stores the new JSON as the reply.
     pub migrate: extern "C" fn(migration: isize, json: Bytes) -> bool,
+    /// It stores the text of a refusal as the reply, and sets `is_refused`.
+    pub check_options: extern "C" fn(
+        check: isize,
+        client_id: u64,
+        room_type: Bytes,
+        options: Bytes,
+        is_refused: *mut bool,
+    ) -> bool,
     pub release: extern "C" fn(handle: isize),
 }
 
@@ -49,6 +57,8 @@ pub enum HookKind {
     Open,
     /// `number` is the client id, `bytes` is the user data, and `id` returns 1 for a spectator.
     JoinsAsSpectator,
+    /// `bytes` holds `id` client ids and then the user data. A refusal's text is the reply.
+    AllowGroup,
     /// `player`, `number` is the client id, `bytes` is the user data, `id` is 1 if it has a save. A refusal's text is
     /// the reply.
     Join,
@@ -78,6 +88,14 @@ pub enum HookKind {
     Message,
     /// `player`, `id`, `bytes`, `number` is the responder.
     Call,
+    /// As for `Call`, with no player.
+    BackendCall,
+    /// `id`, `bytes` holds the topic's name, which has `number` bytes, and then the message.
+    TopicMessage,
+    /// `player`, `id`, `bytes`.
+    AllowDirectMessage,
+    /// `number` is the tag. With a `refusal`, `id` is the reason and `bytes` is the detail.
+    GroupEnded,
     /// `number` is the tag, `id` is a [`CallOutcome`], `refusal`, `bytes` is the result.
     CallEnded,
     /// `number` is the tag, `id` is 1 for a success, `bytes` is the output or the error.

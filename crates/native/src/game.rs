@@ -57,6 +57,12 @@ fn of_message(kind: HookKind, from: PlayerId, message: Incoming<'_>) -> Hook {
     Hook { id: message.id().into(), bytes: Bytes::new(message.bytes()), ..of(kind, from) }
 }
 
+#[inline]
+fn of_request(kind: HookKind, request: Request<'_>) -> Hook {
+    let number = request.responder::<()>().into_bits();
+    Hook { kind, id: request.id().into(), number, bytes: Bytes::new(request.bytes()), ..Hook::default() }
+}
+
 impl ManagedGame {
     pub fn open(app: &Managed, room: &mut Room) -> Self {
         let name = room.name().to_owned();
@@ -112,6 +118,18 @@ impl Game for ManagedGame {
         let kind = HookKind::JoinsAsSpectator;
         let bytes = Bytes::new(user_data);
         self.run(room, Hook { kind, number: client_id.0, bytes, ..Hook::default() }).id == 1
+    }
+
+    fn allow_group(&mut self, room: &mut Room, clients: &[ClientId], user_data: &[u8]) -> Result<(), String> {
+        let ids = clients.iter().flat_map(|client| client.0.to_ne_bytes());
+        let both = Vec::from_iter(ids.chain(user_data.iter().copied()));
+        let hook = Hook {
+            kind: HookKind::AllowGroup,
+            id: clients.len() as u32,
+            bytes: Bytes::new(&both),
+            ..Hook::default()
+        };
+        self.ask(room, hook).map_err(|_| reply::take_text())
     }
 
     fn join(&mut self, room: &mut Room, joiner: &Joiner<'_>) -> Result<(), String> {
@@ -202,9 +220,30 @@ impl Game for ManagedGame {
     }
 
     fn call(&mut self, room: &mut Room, from: PlayerId, request: Request<'_>) -> Result<(), Refusal> {
-        let number = request.responder::<()>().into_bits();
-        let bytes = Bytes::new(request.bytes());
-        self.ask(room, Hook { id: request.id().into(), number, bytes, ..of(HookKind::Call, from) })
+        self.ask(room, Hook { player: from.into(), ..of_request(HookKind::Call, request) })
+    }
+
+    fn backend_call(&mut self, room: &mut Room, request: Request<'_>) -> Result<(), Refusal> {
+        self.ask(room, of_request(HookKind::BackendCall, request))
+    }
+
+    fn topic_message(&mut self, room: &mut Room, topic: &str, message: Incoming<'_>) {
+        // C# copies the bytes before it calls a function that could reuse the buffer.
+        self.state.bytes.clear();
+        self.state.bytes.extend_from_slice(topic.as_bytes());
+        self.state.bytes.extend_from_slice(message.bytes());
+        let hook = Hook {
+            kind: HookKind::TopicMessage,
+            id: message.id().into(),
+            number: topic.len() as u64,
+            bytes: Bytes::new(&self.state.bytes),
+            ..Hook::default()
+        };
+        self.run(room, hook);
+    }
+
+    fn allow_direct_message(&mut self, room: &mut Room, to: PlayerId, message: Incoming<'_>) -> bool {
+        self.ask(room, of_message(HookKind::AllowDirectMessage, to, message)).is_ok()
     }
 
     fn tick(&mut self, room: &mut Room) {

@@ -21,6 +21,7 @@ mod game;
 mod jobs;
 mod level;
 mod mirrored;
+mod options;
 mod reply;
 mod room;
 mod saves;

@@ -1,15 +1,20 @@
 //! The simulator, for the unit tests of a C# game. The clients run in C#, and use its links and its clock.
 
 use std::convert::Infallible;
+use std::error::Error;
 
+use roomcast::host::{Access, JoinError, ReservationRequest};
 use roomcast::{
-    App as NativeApp, ClientId, Conditions, Config, Room, RoomName, SimClient, Simulator as NativeSimulator,
+    App as NativeApp, ClientId, Conditions, Config, Room, RoomName, Schema as NativeSchema, SimClient,
+    Simulator as NativeSimulator,
 };
 
 use crate::callbacks::{Hook, HookKind};
 use crate::game::ManagedGame;
-use crate::mirrored::TimeSpan;
+use crate::mirrored::{Refusal, TimeSpan};
+use crate::options::EncodedOptions;
 use crate::reply;
+use crate::scope::write_some;
 use crate::types::Bytes;
 
 /// Returns null after an error, and the reply then holds the cause.
@@ -46,6 +51,66 @@ pub extern "C" fn rc_simulator_connect(
         })
     });
     token.map(|token| reply::rc_set_reply(Bytes::new(&token))).is_some()
+}
+
+/// Reserves a place in a new private room. If the store is still being asked, it sets `is_loading`, and must be repeated.
+/// After an error, the reply holds the cause.
+#[unsafe(no_mangle)]
+pub extern "C" fn rc_simulator_create_room(
+    simulator: &mut NativeSimulator,
+    schema: &NativeSchema,
+    room: Bytes,
+    client_id: u64,
+    options: &EncodedOptions,
+    is_loading: &mut bool,
+) -> bool {
+    let reserve = || -> Result<bool, Box<dyn Error>> {
+        let request = ReservationRequest {
+            client_id: ClientId(client_id),
+            room: RoomName::new(&room.text())?,
+            access: Access::CreatePrivate,
+            is_schema_known: true,
+            address: None,
+            deadline: simulator.now() + simulator.core().config().max_token_lifetime,
+        };
+        match simulator.core_mut().reserve_with_options(request, options.decode(schema)?.as_ref()) {
+            Ok(_) => Ok(false),
+            Err(JoinError::Loading) => Ok(true),
+            Err(error) => Err(error.into()),
+        }
+    };
+    write_some(is_loading, reply::or_panic(reserve))
+}
+
+/// Starts a backend's call, and returns its number. It returns `false` if the room is not open.
+#[unsafe(no_mangle)]
+pub extern "C" fn rc_simulator_call_room(
+    simulator: &mut NativeSimulator,
+    room: Bytes,
+    id: u16,
+    arguments: Bytes,
+    number: &mut u32,
+) -> bool {
+    let call =
+        || RoomName::new(&room.text()).map(|room| simulator.core_mut().call_room(room, id, arguments.get()));
+    write_some(number, reply::or_panic(call).flatten())
+}
+
+/// Returns whether a backend's call has ended. If it was not refused, the reply holds its result.
+#[unsafe(no_mangle)]
+pub extern "C" fn rc_simulator_take_answer(
+    simulator: &mut NativeSimulator,
+    number: u32,
+    refusal: &mut Refusal,
+) -> bool {
+    let answer =
+        simulator.core_mut().take_backend_answers().into_iter().find(|answer| answer.number == number);
+    let Some(answer) = answer else { return false };
+    match answer.result {
+        Ok(result) => reply::rc_set_reply(Bytes::new(&result)),
+        Err(refused) => *refusal = refused.into(),
+    }
+    true
 }
 
 #[unsafe(no_mangle)]

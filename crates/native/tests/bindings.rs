@@ -6,20 +6,23 @@ use std::fs;
 const BINDINGS: &str = "../../server/dotnet/Roomcast.Server/Interop/Native.g.cs";
 
 /// Every file but `mirrored.rs`, whose types C# already has.
-const SOURCES: [&str; 17] = [
+const SOURCES: [&str; 20] = [
     "app",
     "callbacks",
     "jobs",
     "level",
+    "options",
     "reply",
     "room/collections",
     "room/combat",
     "room/effects",
     "room/entities",
+    "room/groups",
     "room/messages",
     "room/mod",
     "room/players",
     "room/sectors",
+    "room/topics",
     "saves",
     "scope",
     "simulator",

@@ -282,15 +282,24 @@ impl CSharpGenerator<'_> {
         let record = &self.model.records[index];
         let name = &self.names.records[index];
         let (bases, properties) = self.role(record.role, &record.name);
+        let is_room_type = self.model.room_types.contains(&index);
+        let bases = if is_room_type { "Rc::IRoomOptions" } else { &bases };
         let mut scope = Scope::new(INHERITED.into_iter().chain([name.as_str()]));
         let mut members = String::new();
         let mut writes = String::new();
         let mut reads = String::new();
+        let mut options = String::new();
         for Field { name, ty, .. } in &record.fields {
             let member = scope.reserve(&pascal(name));
             members += &format!("public {} {member};\n", self.type_name(ty));
             writes += &format!("{};\n", write(ty, &member));
             reads += &format!("{member} = {};\n", self.read(ty));
+            if is_room_type {
+                options += &format!("{member} = {};\n", self.map_option(ty, name, &member));
+            }
+        }
+        if is_room_type {
+            options = format!("void Rc::IRoomOptions.Map(Rc::OptionMapper mapper)\n{{\n{options}}}");
         }
         self.code.paragraph(format!(
             "/// <summary>{}</summary>\npublic struct {name} : {bases}\n{{",
@@ -298,10 +307,26 @@ impl CSharpGenerator<'_> {
         ));
         let write = format!("void Rc::IValue.Write(Rc::BitWriter writer)\n{{\n{writes}}}");
         let read = format!("void Rc::IValue.Read(ref Rc::BitReader reader)\n{{\n{reads}}}");
-        for paragraph in [members, properties, write, read].iter().filter(|text| !text.is_empty()) {
+        for paragraph in [members, properties, write, read, options].iter().filter(|text| !text.is_empty()) {
             self.code.paragraph(paragraph);
         }
         self.code.add("}");
+    }
+
+    /// Returns an expression that converts a room's option to or from JSON.
+    fn map_option(&self, ty: &Type, name: &str, member: &str) -> String {
+        let name = literal(name);
+        match ty {
+            Type::Int(int, _) => format!("({})mapper.Whole({name}, {member})", int.tag),
+            Type::Enum(index) => {
+                let value = |(name, number): &(String, i32)| format!(", ({}, {number})", literal(name));
+                let values: String = self.model.enums[*index].values.iter().map(value).collect();
+                format!("({})mapper.Enumerated({name}, (int){member}{values})", self.type_name(ty))
+            }
+            Type::Bool => format!("mapper.Flag({name}, {member})"),
+            Type::Float(_) => format!("mapper.Real({name}, {member})"),
+            _ => format!("mapper.Text({name}, {member})"),
+        }
     }
 
     /// Returns a record's interfaces, and the properties that those interfaces require.

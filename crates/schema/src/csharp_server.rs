@@ -6,7 +6,7 @@
 use crate::Definition;
 use crate::code::Code;
 use crate::csharp::{HEADER_PREFIX, escape_namespace, literal};
-use crate::model::{Direction, Relay, Role};
+use crate::model::{Direction, Model, Relay, Role};
 use crate::names::TypeNames;
 
 /// The schema's bytes on one line of the generated code.
@@ -91,8 +91,68 @@ pub(crate) fn generate(definition: &Definition, namespace: &str) -> String {
             }};"
         ));
     }
+    members_for_other_senders(model, &names, &mut code);
     code.add("}\n}");
     code.finish()
+}
+
+/// Writes the handlers of what other rooms post, and of a backend's calls. The message is their first parameter, so none
+/// has the signature of a handler for players.
+fn members_for_other_senders(model: &Model, names: &TypeNames, code: &mut Code) {
+    let mut topic_cases = String::new();
+    let mut direct_cases = String::new();
+    let mut backend_cases = String::new();
+    for (record, name) in model.records.iter().zip(&names.records) {
+        match record.role {
+            Role::Message { id, to, .. } => {
+                code.paragraph(format!(
+                    "/// <summary>Handles a message on a topic that the room has joined. No client receives it unless you send it on.</summary>
+                    protected virtual void OnTopicMessage({name} message, string topic) {{ }}"
+                ));
+                topic_cases += &format!(
+                    "if (request.Id == {id} && request.TryRead(out {name} message{id})) OnTopicMessage(message{id}, topic);\n"
+                );
+                if to != Direction::Server {
+                    code.paragraph(format!(
+                        "/// <summary>Called with a message that a room has posted to a player here. Return false to keep it from the player.</summary>
+                        protected virtual bool AllowDirectMessage({name} message, Rc::PlayerId player) => true;"
+                    ));
+                    direct_cases += &format!(
+                        "{id} => request.TryRead(out {name} message) && AllowDirectMessage(message, player),\n"
+                    );
+                }
+            }
+            Role::Call { id, result, .. } => {
+                let result = result.map_or("Rc::NoResult", |index| &names.records[index]);
+                code.paragraph(format!(
+                    "/// <summary>Answers your backend's call with a result, a refusal or a task. No client can reach this method.</summary>
+                    protected virtual Server::Reply<{result}> OnBackendCall({name} call) => Rc::Refusal.Unknown;"
+                ));
+                backend_cases += &format!(
+                    "{id} => request.TryRead(out {name} call) ? request.Answer(OnBackendCall(call)) : Rc::Refusal.Malformed,\n"
+                );
+            }
+            Role::Struct | Role::Item | Role::Result => {}
+        }
+    }
+    code.paragraph(format!(
+        "/// <inheritdoc/>
+        protected sealed override void DispatchTopicMessage(Server::Request request, string topic)
+        {{
+        {topic_cases}}}
+
+        /// <inheritdoc/>
+        protected sealed override bool DispatchDirectMessage(Server::Request request, Rc::PlayerId player) => request.Id switch
+        {{
+        {direct_cases}_ => false,
+        }};
+
+        /// <inheritdoc/>
+        protected sealed override Rc::Refusal DispatchBackendCall(Server::Request request) => request.Id switch
+        {{
+        {backend_cases}_ => Rc::Refusal.Unknown,
+        }};"
+    ));
 }
 
 /// Returns the members with which a game saves its own state, and reads it again.

@@ -24,6 +24,25 @@ public sealed unsafe class App
 
     internal ServerSchema Schema { get; }
 
+    /// <summary>All the checks from <see cref="RefuseCreate"/> as one.</summary>
+    internal OptionsCheck CheckOptions { get; private set; } = (_, _) => null;
+
+    /// <summary>
+    /// Adds a check of the options with which a client asks for a new room of the type <typeparamref name="T"/>. It gets
+    /// the client id. Return text to refuse, and the client receives it. Return null to allow the room.
+    /// </summary>
+    /// <remarks>
+    /// <paramref name="check"/> runs outside any room, on the thread that serves HTTP, so it must not block. If it throws,
+    /// the request is refused and the exception is logged.
+    /// </remarks>
+    public App RefuseCreate<T>(Func<ulong, T, string?> check) where T : struct, IRoomOptions
+    {
+        ArgumentNullException.ThrowIfNull(check);
+        OptionsCheck earlier = CheckOptions;
+        CheckOptions = (clientId, options) => earlier(clientId, options) ?? (options.Read<T>() is T typed ? check(clientId, typed) : null);
+        return this;
+    }
+
     /// <summary>
     /// Adds a thread that runs the jobs that take a <typeparamref name="TWorker"/>, such as a database connection.
     /// <paramref name="create"/> runs on that thread when the first job arrives. The worker is disposed of when the
@@ -84,8 +103,9 @@ public sealed unsafe class App
     internal NativeApp* Start(Action<Exception>? onRoomFailed)
     {
         Exports.Register();
-        var running = new RunningApp(Schema.Shared, Native.rc_saves_anything(Schema.Table), _open, [.. _workers.Select(worker => worker.Type)], onRoomFailed);
+        var running = new RunningApp(Schema, Native.rc_saves_anything(Schema.Table), _open, [.. _workers.Select(worker => worker.Type)], onRoomFailed);
         NativeApp* app = Native.rc_app_new(Schema.Table, Exports.Share(running));
+        app = Native.rc_app_allow_create(app, Exports.Share(CheckOptions));
         for (byte number = 0; number < _workers.Count; number++)
         {
             app = Native.rc_app_add_worker(app, number, Exports.Share(_workers[number].Create));
@@ -99,4 +119,7 @@ public sealed unsafe class App
 }
 
 /// <summary>What the rooms of one server or one simulator share.</summary>
-internal sealed record RunningApp(Roomcast.Schema Schema, bool SavesAnything, Func<Room, Game> Open, Type?[] WorkerTypes, Action<Exception>? OnRoomFailed);
+internal sealed record RunningApp(ServerSchema ServerSchema, bool SavesAnything, Func<Room, Game> Open, Type?[] WorkerTypes, Action<Exception>? OnRoomFailed)
+{
+    public Roomcast.Schema Schema { get; } = ServerSchema.Shared;
+}

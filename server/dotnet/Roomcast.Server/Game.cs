@@ -1,4 +1,6 @@
 using System.ComponentModel;
+using System.Runtime.InteropServices;
+using System.Text;
 
 namespace Roomcast.Server;
 
@@ -26,6 +28,13 @@ public abstract class Game
     /// <see cref="Room.SetMaxSpectators"/> must leave a place. The hooks for joining and leaving run for spectators too.
     /// </summary>
     protected virtual bool JoinsAsSpectator(ulong clientId, ReadOnlySpan<byte> userData) => false;
+
+    /// <summary>
+    /// Called when another room wants to <see cref="Room.TransferGroup">transfer a group</see> here, and this room has places
+    /// for it. Return text to keep the whole group where it is. <see cref="RefuseJoin"/> still runs for each member, but a
+    /// member that it refuses is disconnected.
+    /// </summary>
+    protected virtual string? RefuseGroup(ReadOnlySpan<ulong> clientIds, ReadOnlySpan<byte> userData) => null;
 
     /// <summary>Called when a player asks to join. Return text to refuse the player. Its client receives the text.</summary>
     protected virtual string? RefuseJoin(Joiner joiner) => null;
@@ -107,6 +116,18 @@ public abstract class Game
     [EditorBrowsable(EditorBrowsableState.Never)]
     protected abstract Refusal DispatchCall(Request request);
 
+    /// <summary>Calls <c>OnTopicMessage</c>. Generated code overrides this method.</summary>
+    [EditorBrowsable(EditorBrowsableState.Never)]
+    protected virtual void DispatchTopicMessage(Request request, string topic) { }
+
+    /// <summary>Calls <c>AllowDirectMessage</c>. Generated code overrides this method.</summary>
+    [EditorBrowsable(EditorBrowsableState.Never)]
+    protected virtual bool DispatchDirectMessage(Request request, PlayerId player) => true;
+
+    /// <summary>Calls <c>OnBackendCall</c>. Generated code overrides this method.</summary>
+    [EditorBrowsable(EditorBrowsableState.Never)]
+    protected virtual Refusal DispatchBackendCall(Request request) => Refusal.Unknown;
+
     /// <summary>Calls <c>OnSave</c>. Generated code overrides this method if the schema's room has a state.</summary>
     [EditorBrowsable(EditorBrowsableState.Never)]
     protected virtual void DispatchSave() => throw new InvalidOperationException("The game is from another schema than the app.");
@@ -125,6 +146,17 @@ public abstract class Game
         {
             case HookKind.JoinsAsSpectator:
                 hook.id = JoinsAsSpectator(hook.number, bytes) ? 1u : 0u;
+                break;
+            case HookKind.AllowGroup:
+                int idBytes = (int)hook.id * sizeof(ulong);
+                string? objection = RefuseGroup(MemoryMarshal.Cast<byte, ulong>(bytes.AsSpan(0, idBytes)), bytes.AsSpan(idBytes));
+                // What the hook has posted may use the reply, so it runs first.
+                Room.RunPosted();
+                if (objection != null)
+                {
+                    Native.SetReply(objection);
+                    hook.refusal = Refusal.NotAllowed;
+                }
                 break;
             case HookKind.Join:
                 var joiner = new Joiner(hook.player, hook.number, bytes.ToArray()) { SchemaVersion = hook.schema_version, HasSave = hook.id == 1 };
@@ -178,6 +210,16 @@ public abstract class Game
                 break;
             case HookKind.Call:
                 hook.refusal = DispatchCall(new Request(Room, hook, bytes));
+                break;
+            case HookKind.BackendCall:
+                hook.refusal = DispatchBackendCall(new Request(Room, hook, bytes));
+                break;
+            case HookKind.TopicMessage:
+                int nameBytes = (int)hook.number;
+                DispatchTopicMessage(new Request(Room, hook, bytes[nameBytes..]), Encoding.UTF8.GetString(bytes[..nameBytes]));
+                break;
+            case HookKind.AllowDirectMessage:
+                hook.refusal = DispatchDirectMessage(new Request(Room, hook, bytes), hook.player) ? Refusal.None : Refusal.NotAllowed;
                 break;
             case HookKind.Tick:
                 OnTick();

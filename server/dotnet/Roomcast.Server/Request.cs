@@ -41,7 +41,7 @@ public readonly ref struct FieldChange
 }
 
 /// <summary>
-/// The answer to a player's call. A result, a <see cref="Refusal"/> and a task all convert to it. For a call that has
+/// The answer to a player's or a backend's call. A result, a <see cref="Refusal"/> and a task all convert to it. For a call that has
 /// no result, return <see cref="Refusal.None"/>.
 /// </summary>
 public readonly struct Reply<T> where T : struct, IValue

@@ -14,14 +14,14 @@ public readonly record struct Conditions(TimeSpan Latency = default, TimeSpan Ji
 /// clients are real <see cref="RoomClient"/>s, and the simulator polls them. The same seed gives the same run.
 /// </summary>
 /// <remarks>If an exception closes a room, the method that advanced the clock throws that exception.</remarks>
-public sealed unsafe class Simulator : IDisposable
+public sealed unsafe partial class Simulator : IDisposable
 {
     private static readonly TimeSpan Step = TimeSpan.FromMilliseconds(1);
 
     [ThreadStatic]
     private static Action<Game>? _visitor;
 
-    private readonly Roomcast.Schema _schema;
+    private readonly App _app;
     private readonly List<(RoomClient Client, Session Session)> _clients = [];
     private readonly byte[] _datagram = new byte[2048];
     private NativeSimulator* _native;
@@ -33,7 +33,7 @@ public sealed unsafe class Simulator : IDisposable
     /// <summary>Creates a simulator whose server has the default settings and this tick rate.</summary>
     public Simulator(App app, ulong seed = 1, ushort tickRate = 30)
     {
-        _schema = app.Schema.Shared;
+        _app = app;
         _native = Native.rc_simulator_new(app.Start(failure => _roomFailure ??= failure), seed, tickRate);
         if (_native == null)
         {
@@ -43,6 +43,8 @@ public sealed unsafe class Simulator : IDisposable
 
     /// <summary>The simulated time since the start.</summary>
     public TimeSpan Now { get; private set; }
+
+    private ulong NextClientId => ulong.MaxValue - (ulong)_clients.Count;
 
     /// <summary>Connects a client, and runs until it is in the room or has been refused.</summary>
     /// <remarks>To test a client that you have shipped, pass its version of the schema.</remarks>
@@ -61,11 +63,10 @@ public sealed unsafe class Simulator : IDisposable
             using var name = new Utf8(room);
             fixed (byte* start = userData)
             {
-                ulong id = clientId ?? ulong.MaxValue - (ulong)_clients.Count;
-                ThrowUnless(Native.rc_simulator_connect(native, name, id, new Bytes(start, userData?.Length ?? 0)));
+                ThrowUnless(Native.rc_simulator_connect(native, name, clientId ?? NextClientId, new Bytes(start, userData?.Length ?? 0)));
             }
             ConnectToken token = ConnectToken.Parse(Native.rc_reply().Items<byte>().ToArray());
-            var session = new Session(schema ?? _schema, token, () => ++_lastSalt, NowUs());
+            var session = new Session(schema ?? _app.Schema.Shared, token, () => ++_lastSalt, NowUs());
             _clients.Add((new RoomClient(session, NowUs, new ClientOptions(), hasSockets: false), session));
         }
         SetLink(_clients[^1].Client, _conditions);

@@ -203,6 +203,17 @@ namespace UnityEngine
         public static void LogException(Exception exception) => Log(exception);
     }
 
+    public static class PlayerPrefs
+    {
+        private static readonly System.Collections.Generic.Dictionary<string, string> Values = new();
+
+        public static string GetString(string key, string defaultValue) => Values.TryGetValue(key, out string value) ? value : defaultValue;
+
+        public static void SetString(string key, string value) => Values[key] = value;
+
+        public static void Save() { }
+    }
+
     public static class Time
     {
         public static float time => 0;

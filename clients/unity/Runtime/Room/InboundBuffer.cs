@@ -173,7 +173,7 @@ namespace Roomcast.Room
             else if (type == Protocol.CloseFrame)
             {
                 var reason = (DisconnectReason)reader.Byte();
-                CloseReason = new Disconnect(reason <= DisconnectReason.Fenced ? reason : DisconnectReason.Closed, reader.Text());
+                CloseReason = new Disconnect(reason <= DisconnectReason.Locked ? reason : DisconnectReason.Closed, reader.Text());
             }
             return true;
         }

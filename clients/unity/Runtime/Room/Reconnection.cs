@@ -92,9 +92,9 @@ namespace Roomcast.Room
             {
                 return PollRequest(room);
             }
-            catch (SaveUnreadableException)
+            catch (LobbyException error) when (FinalReason(error) is DisconnectReason reason)
             {
-                _refusal = new Disconnect(DisconnectReason.SaveUnreadable, "");
+                _refusal = new Disconnect(reason, error.Detail);
                 return null;
             }
             catch (Exception error)
@@ -117,6 +117,17 @@ namespace Roomcast.Room
             _isStopped = true;
             CancelRequest();
         }
+
+        /// <summary>Returns the reason for giving up, if another request for a token would fail in the same way.</summary>
+        private static DisconnectReason? FinalReason(LobbyException error) => error.Code switch
+        {
+            "save_unreadable" => DisconnectReason.SaveUnreadable,
+            "no_such_room" => DisconnectReason.RoomClosed,
+            "locked" => DisconnectReason.Locked,
+            "wrong_schema" => DisconnectReason.WrongSchema,
+            "banned" or "refused" or LobbyException.AccountChanged => DisconnectReason.Refused,
+            _ => null,
+        };
 
         private ConnectToken? PollRequest(string room)
         {

@@ -84,9 +84,10 @@ impl<T> Responder<T> {
         u64::from(self.peer.generation) << 32 | u64::from(self.number)
     }
 
+    /// The reverse of [`into_bits`](Self::into_bits). A backend's call has no `caller`.
     #[doc(hidden)]
-    pub fn from_bits(caller: PlayerId, bits: u64) -> Self {
-        let peer = Peer { player: Some(caller), generation: (bits >> 32) as u32 };
+    pub fn from_bits(caller: Option<PlayerId>, bits: u64) -> Self {
+        let peer = Peer { player: caller, generation: (bits >> 32) as u32 };
         Self { peer, number: bits as u32, id: 0, output: PhantomData }
     }
 }

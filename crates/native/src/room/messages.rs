@@ -28,6 +28,13 @@ pub struct Recipients {
     distance: f32,
 }
 
+#[inline]
+pub(super) fn message_type(id: u16, channel: u8) -> MessageType {
+    const CHANNELS: [Channel; 4] =
+        [Channel::Unreliable, Channel::Newest, Channel::Unordered, Channel::Ordered];
+    MessageType { id, channel: CHANNELS[usize::from(channel)] }
+}
+
 /// `group` is a list of `PlayerId` that holds no zero.
 #[unsafe(no_mangle)]
 pub extern "C" fn rc_send(
@@ -38,8 +45,6 @@ pub extern "C" fn rc_send(
     channel: u8,
     body: Bytes,
 ) -> SendResult {
-    const CHANNELS: [Channel; 4] =
-        [Channel::Unreliable, Channel::Newest, Channel::Unordered, Channel::Ordered];
     scope.run(|room, _| {
         let to = match to.kind {
             RecipientsKind::Player => To::Player(to.player.required()),
@@ -50,7 +55,7 @@ pub extern "C" fn rc_send(
             RecipientsKind::Team => To::Team(Team(to.team)),
             RecipientsKind::Near => To::Near(to.point, to.distance),
         };
-        let ty = MessageType { id, channel: CHANNELS[usize::from(channel)] };
+        let ty = message_type(id, channel);
         room.send_by_id(to, ty, &Encoded(body.get())).map_or_else(SendResult::from, |()| SendResult::Queued)
     })
 }
@@ -71,7 +76,7 @@ pub extern "C" fn rc_call(
     })
 }
 
-/// Ends a player's call with `refusal`, or with `result` if nothing is refused.
+/// Ends a call with `refusal`, or with `result` if nothing is refused. A backend's call has no `caller`.
 #[unsafe(no_mangle)]
 pub extern "C" fn rc_answer(
     scope: &mut Scope,
@@ -81,7 +86,7 @@ pub extern "C" fn rc_answer(
     result: Bytes,
 ) {
     scope.run(|room, _| {
-        let responder = Responder::from_bits(caller.required(), responder);
+        let responder = Responder::from_bits(caller.optional(), responder);
         match refusal.into_result() {
             // If the result cannot be sent, the room logs that and refuses the call.
             Ok(()) => drop(room.answer(responder, &Encoded(result.get()))),

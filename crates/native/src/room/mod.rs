@@ -6,9 +6,11 @@ mod collections;
 mod combat;
 mod effects;
 mod entities;
+mod groups;
 mod messages;
 mod players;
 mod sectors;
+mod topics;
 
 use crate::mirrored::{TimeSpan, Vector3};
 use crate::scope::Scope;

@@ -3,8 +3,8 @@ using System.Runtime.ExceptionServices;
 namespace Roomcast.Server;
 
 /// <summary>
-/// Keeps the code after an <c>await</c> inside its room's hooks. The room completes its own tasks (delays, calls, jobs
-/// and saves) in a hook, so that code runs on the room's thread, at a point that a replay reproduces.
+/// Keeps the code after an <c>await</c> inside its room's hooks. The room completes its own tasks (delays, calls, jobs,
+/// saves and transfers) in a hook, so that code runs on the room's thread, at a point that a replay reproduces.
 /// </summary>
 /// <remarks>
 /// Any other task completes at a time that no recording holds, and no login waits for it, so a save could be lost. The
@@ -63,6 +63,10 @@ internal sealed class RoomSynchronizationContext(Room room) : SynchronizationCon
             {
                 // Failing the room would discard its last commit.
                 room.LogMistake("await", "WhenSaved", error.Message);
+            }
+            catch (GroupRefusedException error)
+            {
+                room.LogMistake("await", "TransferGroup", error.Message);
             }
             catch (JobNotStartedException)
             {

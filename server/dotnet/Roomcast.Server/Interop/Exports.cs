@@ -12,7 +12,15 @@ internal static unsafe class Exports
 {
     public static void Register()
     {
-        var callbacks = new Callbacks { hook = &RunHook, create_worker = &CreateWorker, run_job = &RunJob, migrate = &Migrate, release = &Release };
+        var callbacks = new Callbacks
+        {
+            hook = &RunHook,
+            create_worker = &CreateWorker,
+            run_job = &RunJob,
+            migrate = &Migrate,
+            check_options = &CheckOptions,
+            release = &Release,
+        };
         Native.rc_set_callbacks(&callbacks);
     }
 
@@ -74,6 +82,22 @@ internal static unsafe class Exports
             JsonObject save = JsonNode.Parse(json.Items<byte>())!.AsObject();
             ((Action<JsonObject>)Find(migration))(save);
             Native.SetReply(save.ToJsonString());
+            return true;
+        }
+        catch (Exception error)
+        {
+            return Fail(error);
+        }
+    }
+
+    [UnmanagedCallersOnly(CallConvs = [typeof(CallConvCdecl)])]
+    private static bool CheckOptions(nint check, ulong clientId, Bytes roomType, Bytes options, bool* isRefused)
+    {
+        try
+        {
+            string? why = ((OptionsCheck)Find(check))(clientId, new RoomOptions(roomType, options));
+            *isRefused = why != null;
+            Native.SetReply(why ?? "");
             return true;
         }
         catch (Exception error)

@@ -122,6 +122,27 @@ namespace Roomcast.Server.Interop
         [DllImport(__DllName, EntryPoint = "rc_finder_find", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern PathOutcome rc_finder_find(Finder* finder, Vector3 from, Vector3 to, Bytes* corners);
 
+        [DllImport(__DllName, EntryPoint = "rc_options", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool rc_options(Scope* scope, EncodedOptions* options);
+
+        [DllImport(__DllName, EntryPoint = "rc_set_metadata", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool rc_set_metadata(Scope* scope, Bytes key, Bytes value);
+
+        [DllImport(__DllName, EntryPoint = "rc_set_locked", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void rc_set_locked(Scope* scope, [MarshalAs(UnmanagedType.U1)] bool is_locked);
+
+        [DllImport(__DllName, EntryPoint = "rc_is_locked", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool rc_is_locked(Scope* scope);
+
+        /// <summary>
+        ///  Sets the check of a new room's options, and takes over the handle of its delegate.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "rc_app_allow_create", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern NativeApp* rc_app_allow_create(NativeApp* app, nint check);
+
         [DllImport(__DllName, EntryPoint = "rc_set_reply", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern void rc_set_reply(Bytes bytes);
 
@@ -287,6 +308,14 @@ namespace Roomcast.Server.Interop
         internal static extern Bytes rc_near(Scope* scope, byte kind, Vector3 point, float distance);
 
         /// <summary>
+        ///  If the transfer starts, the hook `GroupEnded` runs later with this tag. If not, it sets `reason`, and the reply holds the
+        ///  cause.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "rc_transfer_group", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool rc_transfer_group(Scope* scope, NativeSchema* schema, Group* group, ulong tag, uint* reason);
+
+        /// <summary>
         ///  `group` is a list of `PlayerId` that holds no zero.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "rc_send", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -299,7 +328,7 @@ namespace Roomcast.Server.Interop
         internal static extern void rc_call(Scope* scope, PlayerId player, ushort id, TimeSpan timeout, Bytes body, ulong tag);
 
         /// <summary>
-        ///  Ends a player's call with `refusal`, or with `result` if nothing is refused.
+        ///  Ends a call with `refusal`, or with `result` if nothing is refused. A backend's call has no `caller`.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "rc_answer", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern void rc_answer(Scope* scope, PlayerId caller, ulong responder, Refusal refusal, Bytes result);
@@ -416,6 +445,20 @@ namespace Roomcast.Server.Interop
         [return: MarshalAs(UnmanagedType.U1)]
         internal static extern bool rc_add_spawner(Scope* scope, Sector sector, byte kind, ushort count);
 
+        [DllImport(__DllName, EntryPoint = "rc_join_topic", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool rc_join_topic(Scope* scope, Bytes topic);
+
+        [DllImport(__DllName, EntryPoint = "rc_leave_topic", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool rc_leave_topic(Scope* scope, Bytes topic);
+
+        /// <summary>
+        ///  Posts to `topic` if `is_topic` is set, and otherwise to `client_id`.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "rc_post", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern PostOutcome rc_post(Scope* scope, [MarshalAs(UnmanagedType.U1)] bool is_topic, Bytes topic, ulong client_id, ushort id, byte channel, Bytes body);
+
         /// <summary>
         ///  If the outcome is `Ok`, the hook `SaveEnded` runs later with this tag.
         /// </summary>
@@ -459,6 +502,28 @@ namespace Roomcast.Server.Interop
         [DllImport(__DllName, EntryPoint = "rc_simulator_connect", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         [return: MarshalAs(UnmanagedType.U1)]
         internal static extern bool rc_simulator_connect(NativeSimulator* simulator, Bytes room, ulong client_id, Bytes user_data);
+
+        /// <summary>
+        ///  Reserves a place in a new private room. If the store is still being asked, it sets `is_loading`, and must be repeated.
+        ///  After an error, the reply holds the cause.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "rc_simulator_create_room", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool rc_simulator_create_room(NativeSimulator* simulator, NativeSchema* schema, Bytes room, ulong client_id, EncodedOptions* options, bool* is_loading);
+
+        /// <summary>
+        ///  Starts a backend's call, and returns its number. It returns `false` if the room is not open.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "rc_simulator_call_room", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool rc_simulator_call_room(NativeSimulator* simulator, Bytes room, ushort id, Bytes arguments, uint* number);
+
+        /// <summary>
+        ///  Returns whether a backend's call has ended. If it was not refused, the reply holds its result.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "rc_simulator_take_answer", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool rc_simulator_take_answer(NativeSimulator* simulator, uint number, Refusal* refusal);
 
         [DllImport(__DllName, EntryPoint = "rc_simulator_set_link", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern void rc_simulator_set_link(NativeSimulator* simulator, uint client, TimeSpan latency, TimeSpan jitter, float loss, float duplication);
@@ -525,6 +590,10 @@ namespace Roomcast.Server.Interop
         ///  It stores the new JSON as the reply.
         /// </summary>
         public delegate* unmanaged[Cdecl]<nint, Bytes, bool> migrate;
+        /// <summary>
+        ///  It stores the text of a refusal as the reply, and sets `is_refused`.
+        /// </summary>
+        public delegate* unmanaged[Cdecl]<nint, ulong, Bytes, Bytes, bool*, bool> check_options;
         public delegate* unmanaged[Cdecl]<nint, void> release;
     }
 
@@ -593,6 +662,16 @@ namespace Roomcast.Server.Interop
     }
 
     /// <summary>
+    ///  An empty `room_type` means that there are no options.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe partial struct EncodedOptions
+    {
+        public Bytes room_type;
+        public Bytes bytes;
+    }
+
+    /// <summary>
     ///  One list or map of one entity.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
@@ -656,6 +735,18 @@ namespace Roomcast.Server.Interop
     }
 
     [StructLayout(LayoutKind.Sequential)]
+    internal unsafe partial struct Group
+    {
+        /// <summary>
+        ///  A list of `PlayerId`.
+        /// </summary>
+        public Bytes members;
+        public Bytes room;
+        public Bytes user_data;
+        public EncodedOptions options;
+    }
+
+    [StructLayout(LayoutKind.Sequential)]
     internal unsafe partial struct Recipients
     {
         public RecipientsKind kind;
@@ -705,6 +796,10 @@ namespace Roomcast.Server.Interop
         ///  `number` is the client id, `bytes` is the user data, and `id` returns 1 for a spectator.
         /// </summary>
         JoinsAsSpectator,
+        /// <summary>
+        ///  `bytes` holds `id` client ids and then the user data. A refusal's text is the reply.
+        /// </summary>
+        AllowGroup,
         /// <summary>
         ///  `player`, `number` is the client id, `bytes` is the user data, `id` is 1 if it has a save. A refusal's text is
         ///  the reply.
@@ -762,6 +857,22 @@ namespace Roomcast.Server.Interop
         ///  `player`, `id`, `bytes`, `number` is the responder.
         /// </summary>
         Call,
+        /// <summary>
+        ///  As for `Call`, with no player.
+        /// </summary>
+        BackendCall,
+        /// <summary>
+        ///  `id`, `bytes` holds the topic's name, which has `number` bytes, and then the message.
+        /// </summary>
+        TopicMessage,
+        /// <summary>
+        ///  `player`, `id`, `bytes`.
+        /// </summary>
+        AllowDirectMessage,
+        /// <summary>
+        ///  `number` is the tag. With a `refusal`, `id` is the reason and `bytes` is the detail.
+        /// </summary>
+        GroupEnded,
         /// <summary>
         ///  `number` is the tag, `id` is a [`CallOutcome`], `refusal`, `bytes` is the result.
         /// </summary>
@@ -872,6 +983,15 @@ namespace Roomcast.Server.Interop
         TopSpeed,
         Server,
         Inputs,
+    }
+
+    internal enum PostOutcome : uint
+    {
+        Posted,
+        InvalidValue,
+        TooLarge,
+        InvalidTopic,
+        TooFrequent,
     }
 
     internal enum SaveOutcome : uint

@@ -98,6 +98,10 @@ public sealed partial class Room
             reply = Refusal.Internal;
             LogMistake("a call's handler", typeof(T), error.Message);
         }
+        catch (GroupRefusedException error)
+        {
+            reply = error.Reason == DisconnectReason.Full ? Refusal.Exhausted : Refusal.NotAllowed;
+        }
         catch (JobNotStartedException)
         {
             reply = Refusal.Exhausted;
@@ -106,7 +110,7 @@ public sealed partial class Room
     }
 
     /// <summary>Encodes a value into the thread's buffer.</summary>
-    private static InvalidValue Encode<T>(T value, out ReadOnlySpan<byte> bytes) where T : IValue
+    internal static InvalidValue Encode<T>(T value, out ReadOnlySpan<byte> bytes) where T : IValue
     {
         BitWriter writer = ThreadState.Current.Writer;
         writer.Clear();

@@ -152,14 +152,14 @@ public sealed unsafe partial class Room
             case HookKind.Timer:
                 FireTimer(hook.number);
                 break;
-            case HookKind.CallEnded or HookKind.JobEnded or HookKind.SaveEnded:
+            case HookKind.CallEnded or HookKind.JobEnded or HookKind.SaveEnded or HookKind.GroupEnded:
                 _awaited.Remove(hook.number, out IAwaited? awaited);
                 awaited!.Complete(hook, bytes);
                 break;
             case HookKind.Visit:
                 Simulator.Visit(_game!);
                 break;
-            case HookKind.Message or HookKind.Call:
+            case HookKind.Message or HookKind.Call or HookKind.BackendCall:
                 try
                 {
                     _game!.Dispatch(ref hook, bytes);

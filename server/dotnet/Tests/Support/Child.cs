@@ -24,6 +24,7 @@ internal sealed class Child : IDisposable
             ? Environment.GetEnvironmentVariable("ROOMCAST_BINARY") ?? throw new InvalidOperationException("Run server/dotnet/test.sh.")
             : Path.Combine(AppContext.BaseDirectory, program);
         var start = new ProcessStartInfo(file, arguments) { RedirectStandardOutput = true, RedirectStandardError = true, StandardErrorEncoding = Encoding.UTF8 };
+        start.RedirectStandardInput = true;
         _process = Process.Start(start)!;
         _errors = _process.StandardError.ReadToEndAsync();
     }
@@ -50,7 +51,7 @@ internal sealed class Child : IDisposable
     /// <summary>Returns the next line of the output that contains a text.</summary>
     public string WaitForLine(string text)
     {
-        while (_process.StandardOutput.ReadLine() is string line)
+        while (_process.StandardOutput.ReadLineAsync().WaitAsync(Patience).Result is string line)
         {
             if (line.Contains(text))
             {
@@ -85,7 +86,11 @@ internal sealed class Child : IDisposable
         _process.WaitForExit();
     }
 
-    public void Terminate() => Process.Start("kill", ["-TERM", _process.Id.ToString(CultureInfo.InvariantCulture)]).WaitForExit();
+    public void Type(string line) => _process.StandardInput.WriteLine(line);
+
+    public void Terminate() => Signal("TERM");
+
+    public void Signal(string name) => Process.Start("kill", [$"-{name}", _process.Id.ToString(CultureInfo.InvariantCulture)]).WaitForExit();
 
     public (int Status, string Output, string Errors) Finish()
     {

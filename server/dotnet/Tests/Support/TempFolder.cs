@@ -19,5 +19,5 @@ internal sealed class TempFolder : IDisposable
 
     public void Dispose() => _folder.Delete(recursive: true);
 
-    private string PathOf(string file) => Path.Combine(_folder.FullName, file);
+    public string PathOf(string file) => Path.Combine(_folder.FullName, file);
 }
