@@ -7,12 +7,12 @@
   <entity name="Player">
     <vector name="position" min="-1024 0 -1024" max="1024 4 1024" precision="0.01"/>
     <byte name="health" max="100"/>
-    <uint name="ore" audience="owner"/>
-    <uint name="coins" audience="owner"/>
+    <uint name="ore" audience="owner" saved="true"/>
+    <uint name="coins" audience="owner" saved="true"/>
     <!-- Quests finished, and hits towards the next. -->
-    <uint name="quest" audience="owner"/>
-    <byte name="quest_progress" audience="owner"/>
-    <list name="bag" max="24" audience="owner"><struct type="Stack"/></list>
+    <uint name="quest" audience="owner" saved="true"/>
+    <byte name="quest_progress" audience="owner" saved="true"/>
+    <list name="bag" max="24" audience="owner" saved="true"><struct type="Stack"/></list>
   </entity>
   <entity name="Ore"><enum name="ore_kind" type="OreKind"/><byte name="left" max="100"/></entity>
   <entity name="Bat"><byte name="health" max="100"/><player name="quarry"/></entity>

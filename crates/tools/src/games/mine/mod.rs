@@ -56,6 +56,7 @@ pub fn app_of(size: Size) -> App {
     App::new(SCHEMA, move |room| {
         Mine::open(room, terrain.clone(), mesh.clone()).expect("the schema has room for all of this")
     })
+    .store_is_optional()
 }
 
 /// One room of the game.
@@ -115,7 +116,8 @@ impl Game for Mine {
         self.miners.join(room, &self.terrain, joiner.player).map_err(|error| error.to_string())
     }
 
-    fn leave(&mut self, _: &mut Room, player: PlayerId, _: Reason) {
+    fn leave(&mut self, room: &mut Room, player: PlayerId, _: Reason) {
+        self.quests.leave(room, player);
         self.miners.leave(player);
     }
 

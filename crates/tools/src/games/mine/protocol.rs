@@ -13,11 +13,11 @@ mod generated {
         table::KindDef::new("Player", &[
             table::FieldDef::new("position", table::FieldType::vector([table::Scale::new(-1024.0, 1024.0, 0.01), table::Scale::new(0.0, 4.0, 0.01), table::Scale::new(-1024.0, 1024.0, 0.01)])),
             table::FieldDef::new("health", table::FieldType::int(0, 100)),
-            table::FieldDef::new("ore", table::FieldType::int(0, 4294967295)).seen_by(rc::Audience::Owner),
-            table::FieldDef::new("coins", table::FieldType::int(0, 4294967295)).seen_by(rc::Audience::Owner),
-            table::FieldDef::new("quest", table::FieldType::int(0, 4294967295)).seen_by(rc::Audience::Owner),
-            table::FieldDef::new("quest_progress", table::FieldType::int(0, 255)).seen_by(rc::Audience::Owner),
-            table::FieldDef::new("bag", table::FieldType::list(24)).seen_by(rc::Audience::Owner),
+            table::FieldDef::new("ore", table::FieldType::int(0, 4294967295)).seen_by(rc::Audience::Owner).saved(),
+            table::FieldDef::new("coins", table::FieldType::int(0, 4294967295)).seen_by(rc::Audience::Owner).saved(),
+            table::FieldDef::new("quest", table::FieldType::int(0, 4294967295)).seen_by(rc::Audience::Owner).saved(),
+            table::FieldDef::new("quest_progress", table::FieldType::int(0, 255)).seen_by(rc::Audience::Owner).saved(),
+            table::FieldDef::new("bag", table::FieldType::list(24)).seen_by(rc::Audience::Owner).saved(),
         ]),
         table::KindDef::new("Ore", &[
             table::FieldDef::new("position", table::FieldType::vector([table::Scale::new(-1024.0, 1024.0, 0.01), table::Scale::new(0.0, 4.0, 0.01), table::Scale::new(-1024.0, 1024.0, 0.01)])),

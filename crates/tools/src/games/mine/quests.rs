@@ -35,17 +35,26 @@ impl Quests {
     pub(super) fn tick(&mut self, room: &mut Room) {
         self.0.borrow_mut().retain_mut(|(player, call)| {
             let Some(answer) = call.try_take() else { return true };
-            let coins = room.get(*player, Player::COINS).unwrap_or(0).saturating_add(REWARD_COINS);
-            // The player may have left.
-            let _ = match answer {
-                Ok(ChooseRewardResult { reward: Reward::Healing }) => {
-                    room.set(*player, Player::HEALTH, FULL_HEALTH)
-                }
-                _ => room.set(*player, Player::COINS, coins),
-            };
+            give_reward(room, *player, answer.ok());
             false
         });
     }
+
+    /// Gives a leaving player the rewards that it is owed, because its finished quests are saved.
+    pub(super) fn leave(&mut self, room: &mut Room, player: PlayerId) {
+        for (_, mut call) in self.0.borrow_mut().extract_if(.., |(owed, _)| *owed == player) {
+            give_reward(room, player, call.try_take().and_then(Result::ok));
+        }
+    }
+}
+
+fn give_reward(room: &mut Room, player: PlayerId, choice: Option<ChooseRewardResult>) {
+    let coins = room.get(player, Player::COINS).unwrap_or(0).saturating_add(REWARD_COINS);
+    let given = match choice {
+        Some(ChooseRewardResult { reward: Reward::Healing }) => room.set(player, Player::HEALTH, FULL_HEALTH),
+        _ => room.set(player, Player::COINS, coins),
+    };
+    given.expect("a player's calls are removed when it leaves");
 }
 
 /// Counts a hit that a player made with the pick, if its target is of the type that the quest needs. Returns the call
