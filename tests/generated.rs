@@ -7,7 +7,8 @@ use roomcast::schema::{Definition, Outputs};
 
 /// Each schema, and the Rust that is generated from it.
 const GENERATED: &[(&str, &str)] = &[
-    ("examples/inventory/inventory.xml", "examples/inventory/protocol.rs"),
+    ("examples/bank/bank.xml", "examples/bank/protocol.rs"),
+    ("examples/bank/tests/grown.xml", "examples/bank/tests/protocol.rs"),
     ("schemas/arena.xml", "crates/tools/src/games/arena/protocol.rs"),
     ("schemas/mine.xml", "crates/tools/src/games/mine/protocol.rs"),
     ("examples/asteroids/asteroids.xml", "examples/asteroids/protocol.rs"),
