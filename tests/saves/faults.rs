@@ -1,3 +1,4 @@
+use roomcast::host::{Access, JoinError};
 use roomcast::{ClientId, Conditions, Pending, Reason, Rng, SimClient, Simulator};
 use roomcast_core::saves::SaveKey;
 use roomcast_wire::limits::{LAST_COMMIT_TIMEOUT, MAX_DATAGRAM_BYTES, MAX_STORE_OUTAGE};
@@ -69,6 +70,16 @@ fn while_the_store_is_down_logins_fail_and_rooms_play_for_a_bounded_time_and_not
     sim.set_store_down(false);
     assert_eq!(gold_at_login(&mut sim, "a", 1), 90);
     assert_eq!(room(&mut sim, "a").entities(Pile::KIND).count(), 1);
+}
+
+#[test]
+fn a_request_for_a_room_that_cannot_finish_closing_is_refused_in_time() {
+    let mut sim = Simulator::new(app(), 1);
+    enter(&mut sim, "a", 1);
+    sim.set_store_down(true);
+    room(&mut sim, "a").close();
+    sim.run(SECOND);
+    assert_eq!(reserve(&mut sim, "a", 2, Access::Existing), Err(JoinError::StoreUnavailable));
 }
 
 #[test]

@@ -1,4 +1,5 @@
-use roomcast::{ClientId, Conditions, Motion, Quat, Simulator, Team, Vec3};
+use roomcast::host::Access;
+use roomcast::{ClientId, Conditions, Config, Motion, PlayerId, Quat, Reason, Simulator, Team, Vec3};
 use roomcast_core::saves::SaveKey;
 use roomcast_wire::limits::HANDOVER_GRACE_PERIOD;
 
@@ -136,4 +137,94 @@ fn a_member_who_enters_another_room_at_any_moment_has_one_player_and_fences_nobo
         assert_eq!(sim.client(mover).get(sim.player(mover), Player::GOLD), Some(105), "after {delay_ms} ms");
         assert!(sim.client(stayer).ending().is_none(), "after {delay_ms} ms");
     }
+}
+
+/// Hands the room "a" over to a new server. Its clients do not follow, so that the test decides how they arrive.
+fn hand_over_to_new_server<const N: usize>(sim: &mut Simulator, is_locked: bool) -> [PlayerId; N] {
+    let members: [_; N] = std::array::from_fn(|id| enter(sim, "a", id as u64));
+    room(sim, "a").set_locked(is_locked);
+    sim.set_store_latency(SECOND / 10);
+    sim.hand_over("a");
+    assert!(sim.run_until(|sim| sim.core().closing_rooms().is_empty()));
+    sim.crash();
+    members.map(|(client, player)| {
+        sim.set_frozen(client, true);
+        player
+    })
+}
+
+#[test]
+fn a_handover_fits_a_server_with_one_slot_for_each_player() {
+    for reserved in 0..=3 {
+        let mut config = Config::default();
+        config.max_players = 3;
+        let mut sim = Simulator::with_config(app(), config, 1);
+        let players = hand_over_to_new_server::<3>(&mut sim, false);
+        for id in 0..reserved {
+            assert_eq!(reserve(&mut sim, "a", id, Access::Transfer), Ok(true));
+        }
+        let clients = [0, 1, 2].map(|id| enter_with(&mut sim, "a", id, &[]));
+        assert_eq!(clients.map(|client| sim.player(client)), players);
+        assert!(reserve(&mut sim, "a", 3, Access::ByName).is_err(), "the server is full");
+    }
+}
+
+#[test]
+fn a_locked_room_takes_the_member_whose_reservation_opens_it() {
+    let mut sim = Simulator::new(app(), 1);
+    let players = hand_over_to_new_server::<2>(&mut sim, true);
+    assert_eq!([0, 1].map(|id| reserve(&mut sim, "a", id, Access::Transfer)), [Ok(true); 2]);
+    assert_eq!([0, 1].map(|id| enter(&mut sim, "a", id).1), players);
+    assert!(room(&mut sim, "a").is_locked());
+}
+
+#[test]
+fn a_locked_room_refuses_a_stranger_who_arrives_before_its_members() {
+    let mut sim = Simulator::new(app(), 1);
+    let [player] = hand_over_to_new_server(&mut sim, true);
+    let stranger = enter_with(&mut sim, "a", 9, &[]);
+    assert_eq!(sim.client(stranger).ending().map(|ending| ending.reason), Some(Reason::Locked));
+    assert_eq!(enter(&mut sim, "a", 0).1, player);
+}
+
+#[test]
+fn a_room_that_was_loaded_long_before_it_opens_has_no_stale_member() {
+    let mut sim = Simulator::new(app(), 1);
+    hand_over_to_new_server::<2>(&mut sim, false);
+    assert_eq!(reserve(&mut sim, "a", 0, Access::Existing), Ok(true));
+    let (_, mover) = enter(&mut sim, "b", 1);
+    add_gold(room(&mut sim, "b"), mover, -50).unwrap();
+    empty(&mut sim, "b");
+
+    let (stayer, _) = enter(&mut sim, "a", 0);
+    let (_, mover) = enter(&mut sim, "a", 1);
+    add_gold(room(&mut sim, "a"), mover, 1).unwrap();
+    sim.run(SECOND);
+    assert_eq!(sim.client(stayer).ending().map(|ending| ending.reason), None);
+    assert_eq!(room(&mut sim, "a").get(mover, Player::GOLD), Some(51));
+}
+
+#[test]
+fn a_member_who_enters_another_room_between_the_load_and_the_opening_is_left_out() {
+    let mut sim = Simulator::new(app(), 1);
+    let [stayer, _] = hand_over_to_new_server(&mut sim, false);
+    sim.set_store_latency(SECOND / 1000);
+    enter(&mut sim, "b", 9);
+    assert_eq!(reserve(&mut sim, "a", 0, Access::Existing), Ok(true));
+    enter(&mut sim, "b", 1);
+    assert_eq!(reserve(&mut sim, "a", 8, Access::ByName), Ok(true));
+    assert_eq!(room(&mut sim, "a").players(), [stayer]);
+}
+
+#[test]
+fn a_room_that_changes_nothing_after_a_handover_does_not_restore_its_members_again() {
+    let mut sim = Simulator::new(app(), 1);
+    enter(&mut sim, "a", 1);
+    room(&mut sim, "a").add_bot().unwrap();
+    sim.hand_over("a");
+    sim.run(SECOND);
+    assert_eq!(room(&mut sim, "a").players().len(), 2);
+    sim.crash();
+    let (_, newcomer) = enter(&mut sim, "a", 2);
+    assert_eq!(room(&mut sim, "a").players(), [newcomer]);
 }

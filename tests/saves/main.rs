@@ -1,6 +1,7 @@
 //! Tests saved players, saved rooms and handovers, with a real server and real clients on the simulator.
 
 mod faults;
+mod fields;
 mod handover;
 mod players;
 mod protocol;

@@ -30,6 +30,18 @@ fn a_player_keeps_its_saved_fields_and_no_others() {
 }
 
 #[test]
+fn an_edit_of_a_list_is_saved_when_nothing_else_changes() {
+    let mut sim = Simulator::new(app(), 1);
+    let (_, player) = enter(&mut sim, "a", 1);
+    sim.run(SECOND);
+    room(&mut sim, "a").list_mut(player, Player::BAG).unwrap().push(Stack { item: 3, count: 4 }).unwrap();
+    sim.run(SECOND);
+    sim.crash();
+    let (_, player) = enter(&mut sim, "a", 1);
+    assert_eq!(room(&mut sim, "a").list(player, Player::BAG).unwrap().len(), 1);
+}
+
+#[test]
 fn a_new_player_who_changes_nothing_has_a_save_the_next_time() {
     let mut sim = Simulator::new(app(), 1);
     enter(&mut sim, "a", 1);

@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::time::Duration;
 
+use roomcast::host::{Access, JoinError, ReservationRequest};
 use roomcast::{
     App, ClientId, EntityId, Game, Joiner, List, PlayerId, Reason, Refusal, Request, Room, SavedState,
     Sectors, SimClient, Simulator, Vec3,
@@ -116,6 +117,25 @@ pub fn enter_with(sim: &mut Simulator, room: &str, id: u64, user_data: &[u8]) ->
 pub fn enter(sim: &mut Simulator, room: &str, id: u64) -> (SimClient, PlayerId) {
     let client = enter_with(sim, room, id, &[]);
     (client, sim.player(client))
+}
+
+/// Reserves a place as a host does before it gives out a token. It asks again for up to ten seconds while the room loads.
+pub fn reserve(sim: &mut Simulator, room: &str, id: u64, access: Access) -> Result<bool, JoinError> {
+    let started = sim.now();
+    let request = ReservationRequest {
+        client_id: ClientId(id),
+        room: room.parse().unwrap(),
+        access,
+        is_schema_known: true,
+        address: None,
+        deadline: started + 30 * SECOND,
+    };
+    loop {
+        match sim.core_mut().reserve(request) {
+            Err(JoinError::Loading) if sim.now() < started + 10 * SECOND => sim.run(SECOND / 100),
+            result => return result,
+        }
+    }
 }
 
 pub fn room<'a>(sim: &'a mut Simulator, name: &str) -> &'a mut Room {

@@ -35,11 +35,17 @@ pub(super) struct ClientSpawns {
     counts: BTreeMap<(u8, Option<ClientId>), u32>,
     /// The entities whose owner left an empty room, and which pass to the next player.
     orphans: Vec<EntityId>,
+    /// The player who left each orphan. A saved orphan names that owner, so that it is an orphan again when it is restored.
+    former_owners: BTreeMap<EntityId, PlayerId>,
 }
 
 impl ClientSpawns {
     fn count(&self, kind: Kind, client: Option<ClientId>) -> u32 {
         self.counts.get(&(kind.0, client)).copied().unwrap_or(0)
+    }
+
+    pub(super) fn former_owner(&self, orphan: EntityId) -> Option<PlayerId> {
+        self.former_owners.get(&orphan).copied()
     }
 
     pub(super) fn spawned_by(&self, entity: EntityId) -> Option<ClientId> {
@@ -278,7 +284,10 @@ impl Room {
                 let connected = self.players.iter().find(|player| player.peer().is_some());
                 let heir = connected.or_else(|| self.players.iter().find(|player| !player.is_bot()));
                 let heir = heir.map(|player| player.id);
-                self.client_spawns.orphans.extend(heir.is_none().then_some(id));
+                if heir.is_none() {
+                    self.client_spawns.orphans.push(id);
+                    self.client_spawns.former_owners.extend(entity.owner.map(|owner| (id, owner)));
+                }
                 heir
             }
             _ => return self.remove_entity(id),
@@ -288,6 +297,7 @@ impl Room {
 
     /// Gives a player who has just joined the entities that were left in the empty room.
     pub(super) fn assign_orphans(&mut self, player: PlayerId) {
+        self.client_spawns.former_owners.clear();
         for id in self.client_spawns.orphans.drain(..) {
             if self.world.entity(id).is_ok_and(|entity| entity.owner.is_none()) {
                 self.world.set_owner(id, Some(player)).expect("the entity was found above");

@@ -5,7 +5,10 @@
 
 use std::time::Duration;
 
+use roomcast_wire::limits::LOAD_TIMEOUT;
+
 use super::ServerCore;
+use super::join_error::JoinError;
 use super::rooms::log_panic;
 use crate::netcode::RoomName;
 use crate::room::Runner;
@@ -41,6 +44,15 @@ impl ClosingRooms {
 
     pub(super) fn contains(&self, name: RoomName) -> bool {
         self.0.iter().any(|room| room.name == name)
+    }
+
+    /// Returns why a room's save cannot be loaded yet, if the room is closing. A caller does not wait longer than for a load.
+    pub(super) fn check_loadable(&self, name: RoomName, now: Duration) -> Result<(), JoinError> {
+        match self.0.iter().find(|room| room.name == name) {
+            Some(room) if now >= room.closed_at + LOAD_TIMEOUT => Err(JoinError::StoreUnavailable),
+            Some(_) => Err(JoinError::Loading),
+            None => Ok(()),
+        }
     }
 
     /// Adds a room whose game has closed. If it waits for nothing, it is dropped immediately.

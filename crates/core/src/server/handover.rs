@@ -73,12 +73,17 @@ impl ServerCore {
     }
 
     /// Gives the members of a room that has just opened from `entries` their logins and their session slots. A room that was
-    /// public stays so.
+    /// public stays so, and one that was locked cancels the places that were reserved before the lock was known.
     pub(super) fn adopt_members(&mut self, index: RoomIndex, entries: &[u8]) {
         let Some(hosted) = self.rooms.get_mut(index) else { return };
         for entry in SaveEntry::read_all(entries).flatten() {
             match entry {
-                SaveEntry::Room(record) => hosted.runner.room.listing.opened_public = record.is_public,
+                SaveEntry::Room(record) => {
+                    hosted.runner.room.listing.opened_public = record.is_public;
+                    if record.is_locked {
+                        self.reservations.release_room(hosted.name);
+                    }
+                }
                 SaveEntry::Member(member) => {
                     let Some(client) = member.client else { continue };
                     let needs_slot = self.sessions.of_client(client.id).is_none();

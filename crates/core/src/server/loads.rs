@@ -16,12 +16,14 @@ enum RoomLoad {
     Failed(JoinError),
 }
 
-/// How long a load is kept after somebody has asked for it, even if its room has no reservation.
+/// How long a load is kept after somebody has waited for it. It is short, because the members of a handover may meanwhile play
+/// elsewhere, and their stale saves would then fence the room.
 const RETENTION: Duration = Duration::from_millis(250);
 
-/// The loads of the rooms that are about to open, each with the time until which it is kept.
+/// The loads of the rooms that are about to open, each with the time until which it is kept. That time is `None` if somebody
+/// has waited for the load since the last tick, so that a late tick drops no load that is in use.
 #[derive(Default)]
-pub(super) struct RoomLoads(BTreeMap<RoomName, (RoomLoad, Duration)>);
+pub(super) struct RoomLoads(BTreeMap<RoomName, (RoomLoad, Option<Duration>)>);
 
 fn join_error(kind: StoreErrorKind) -> JoinError {
     match kind {
@@ -44,9 +46,9 @@ impl ServerCore {
         };
         let start =
             || RoomLoad::Waiting(Load::start(store, self.now, |reply| StoreRequest::LoadRoom(name, reply)));
-        let (load, kept_until) = self.room_loads.0.entry(name).or_insert_with(|| (start(), self.now));
+        let (load, kept_until) = self.room_loads.0.entry(name).or_insert_with(|| (start(), None));
         if let RoomLoad::Waiting(waiting) = load {
-            *kept_until = self.now + RETENTION;
+            *kept_until = None;
             if let Poll::Ready(result) = waiting.poll(store, self.now) {
                 *load = result.map_or_else(|kind| RoomLoad::Failed(join_error(kind)), RoomLoad::Loaded);
             }
@@ -90,10 +92,7 @@ impl ServerCore {
 
     /// Abandons the loads of rooms that nobody waits for, and forgets old errors.
     pub(super) fn expire_room_loads(&mut self) {
-        self.room_loads.0.retain(|&name, (load, kept_until)| {
-            self.now < *kept_until
-                || (!matches!(load, RoomLoad::Failed(_)) && self.reservations.expected_in(name) > 0)
-        });
+        self.room_loads.0.retain(|_, (_, until)| self.now < *until.get_or_insert(self.now + RETENTION));
     }
 
     /// Like [`load_room`](Self::load_room), for the player of a client that holds its login.

@@ -319,6 +319,8 @@ impl ServerCore {
         // Only the game knows who is a spectator, and it is asked when the client enters.
         let may_spectate = !access.is_quick_match() && access != Access::Group;
         match room.max_players() {
+            // The room has just opened from a handover, with this client's player in it.
+            _ if !access.is_quick_match() && self.player_in(name, client_id).is_some() => Ok(None),
             _ if access.is_quick_match() && !is_match => Err(JoinError::NotPublic),
             _ if room.is_locked() && !is_counted => Err(JoinError::Locked),
             Some(max) if !room.has_capacity_for(client_id, others, may_spectate) => {
@@ -332,8 +334,8 @@ impl ServerCore {
     fn check_existence(&mut self, name: RoomName, access: Access) -> Result<(), JoinError> {
         if !(access.is_creation() || access == Access::Existing) {
             return Ok(());
-        } else if self.closing.contains(name) && self.saves_rooms() {
-            return Err(JoinError::Loading);
+        } else if self.saves_rooms() {
+            self.closing.check_loadable(name, self.now)?;
         }
         match (self.has_save(name)?, access.is_creation()) {
             (true, true) => Err(JoinError::RoomExists),

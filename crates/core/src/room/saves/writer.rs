@@ -240,7 +240,7 @@ impl Room {
         EntityRecord {
             id: entity.id,
             kind: self.world.layout.kind(entity.kind).name,
-            owner: entity.owner,
+            owner: entity.owner.or_else(|| self.client_spawns.former_owner(entity.id)),
             team: entity.team,
             audience: entity.audience,
             is_hidden: entity.hidden,
