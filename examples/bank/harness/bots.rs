@@ -63,7 +63,14 @@ impl Bots {
     /// Returns when every bot is in a room, and has checked its save.
     pub fn log_in<'a>(&mut self, servers: impl IntoIterator<Item = &'a Server>) -> Result<()> {
         self.use_servers(servers);
-        self.run_until("every bot to log in", |bots| Ok(bots.all.iter().all(|bot| bot.place().is_some())))
+        // A busy server admits players slowly, so the timeout starts again after each one.
+        let ready = |bots: &Self| bots.all.iter().filter_map(Bot::place).count();
+        let mut most = ready(self);
+        while most < self.all.len() {
+            self.run_until("every bot to log in", |bots| Ok(ready(bots) > most))?;
+            most = ready(self);
+        }
+        Ok(())
     }
 
     /// Disconnects the bots, after they have read the answers that have arrived.

@@ -28,6 +28,9 @@ pub struct Plan {
     /// Make each change a trade, which waits until it is durable, and not a donation, which does not
     #[arg(long)]
     pub trades: bool,
+    /// The server's ticks in a second; lower it if the machine cannot run both the server and the bots
+    #[arg(long, default_value_t = 30)]
+    pub tick_rate: u16,
     /// The number of rounds with the store, and of rounds without it
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..))]
     pub rounds: u16,
@@ -104,7 +107,8 @@ impl Plan {
 
     fn measure(&self, build: Build, store: &str, seed: u64) -> Result<Round> {
         let actions: &[_] = if self.trades { &[(Action::Trade, 1.0)] } else { &[(Action::Donate, 1.0)] };
-        let server = Server::start(build, &Settings::new(store).with("MAX_PLAYERS", self.bots))?;
+        let settings = Settings::new(store).with("MAX_PLAYERS", self.bots).with("TICK_RATE", self.tick_rate);
+        let server = Server::start(build, &settings)?;
         let mut bots = Bots::new(self.bots, self.bots.div_ceil(PLAYERS_PER_ROOM), seed)?.blind();
         bots.log_in([&server])?;
         bots.play(Script { period: Duration::from_secs(1), actions }, WARM_UP)?;
