@@ -14,7 +14,7 @@ use super::settings::Settings;
 use super::{Exit, files};
 
 /// The settings that are paths. A relative path starts from the file's folder, and not from the working directory.
-const PATHS: &[&str] = &["key_file", "secret_file", "record", "schema"];
+const PATHS: &[&str] = &["key_file", "secret_file", "record", "schema", "tls_cert", "tls_key"];
 
 /// The settings whose values are case-insensitive keywords.
 const KEYWORDS: &[&str] = &["log_level", "log_format"];
@@ -48,7 +48,7 @@ pub(super) fn merge(settings: Settings, matches: &ArgMatches, path: &Path) -> Re
                 *text = format!("sqlite:{}", path.with_file_name(file).display());
             } else if KEYWORDS.contains(&&*name) {
                 text.make_ascii_lowercase();
-            } else if name == "public_address" {
+            } else if name == "public_address" || name == "auth" {
                 value = Value::Array(vec![value]);
             }
         }

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Exit, RegisteredGame, files, logs};
 use crate::ops::record::RecordOptions;
-use crate::ops::{DirectoryUrl, Options, is_loopback};
+use crate::ops::{AuthOptions, DirectoryUrl, Methods, Options, Tls, is_loopback};
 use crate::{App, Config, DEFAULT_PROTOCOL_ID};
 
 #[derive(Debug, Args, Serialize, Deserialize)]
@@ -38,7 +38,7 @@ pub(super) struct Settings {
     #[arg(long, env = "ROOMCAST_PUBLIC_ADDRESS", value_name = "ADDR", value_delimiter = ',')]
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     public_address: Vec<SocketAddr>,
-    /// The HTTP address to bind; an address other than loopback needs --secret-file or --open
+    /// The HTTP address to bind; an address other than loopback needs --secret-file, --auth or --open
     #[arg(long, env = "ROOMCAST_HTTP", value_name = "ADDR", default_value_t = Options::default().http)]
     http: SocketAddr,
     /// The private key, which is shared with the service that issues tokens [default: a key for this run only]
@@ -50,6 +50,17 @@ pub(super) struct Settings {
     /// Let anyone use /v1/join without the secret
     #[arg(long, env = "ROOMCAST_OPEN", switch(false))]
     open: bool,
+    /// Let players sign in: `guest`, or `jwks=URL,issuer=ISSUER,audience=AUDIENCE` for an OpenID provider; may be
+    /// repeated [default: none]
+    #[arg(long, env = "ROOMCAST_AUTH", value_name = "METHOD")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    auth: Vec<String>,
+    /// Serve HTTPS with this PEM certificate chain, which is loaded again when it changes [default: none]
+    #[arg(long, env = "ROOMCAST_TLS_CERT", value_name = "FILE")]
+    tls_cert: Option<PathBuf>,
+    /// The PEM private key of --tls-cert [default: none]
+    #[arg(long, env = "ROOMCAST_TLS_KEY", value_name = "FILE")]
+    tls_key: Option<PathBuf>,
     /// Ticks in a second
     #[arg(long, env = "ROOMCAST_TICK_RATE", value_name = "HZ", default_value_t = Config::default().tick_rate)]
     tick_rate: u16,
@@ -63,7 +74,7 @@ pub(super) struct Settings {
     #[arg(long, env = "ROOMCAST_DIRECTORY", hide_env_values = true, value_name = "URL")]
     directory: Option<String>,
     /// Where saved data lives: sqlite:FILE, a postgres:// URL, or none [default: a SQLite file that is named after the
-    /// game, if it saves anything]
+    /// game, if it saves anything or has --auth]
     #[arg(long, env = "ROOMCAST_STORE", hide_env_values = true, value_name = "STORE")]
     store: Option<String>,
     /// Report to the Agones sidecar at AGONES_SDK_HTTP_PORT, and take the public address from it
@@ -154,6 +165,8 @@ impl Settings {
             http: self.http,
             secret: self.secret_file.as_deref().map(files::secret).transpose()?,
             is_join_open: self.open,
+            auth: self.auth(game)?,
+            tls: self.tls()?,
             connection_timeout: seconds("timeout_seconds", self.timeout_seconds, 1)?,
             drain_timeout: seconds("drain_seconds", self.drain_seconds, 0)?,
             obeys_signals: true,
@@ -177,12 +190,46 @@ impl Settings {
         }
     }
 
+    fn auth(&self, game: &RegisteredGame) -> Result<Option<AuthOptions>, Exit> {
+        if self.auth.is_empty() {
+            return Ok(None);
+        }
+        let methods = Methods::parse(&self.auth).map_err(Exit::usage)?;
+        if self.open {
+            return Err(Exit::usage(
+                "with --open, a banned player could join without signing in; drop --open, or drop --auth",
+            ));
+        }
+        let store = self.account_store_of(&game.app())?;
+        let store =
+            store.ok_or_else(|| Exit::usage("--auth keeps its accounts in the store; drop --store none"))?;
+        Ok(Some(AuthOptions { methods, store }))
+    }
+
+    fn tls(&self) -> Result<Option<Tls>, Exit> {
+        match (&self.tls_cert, &self.tls_key) {
+            (Some(certificate), Some(key)) => Tls::load(certificate, key).map(Some).map_err(Exit::usage),
+            (None, None) => Ok(None),
+            _ => {
+                Err(Exit::usage("HTTPS needs a certificate and its key; give both --tls-cert and --tls-key"))
+            }
+        }
+    }
+
     /// Returns the store that the app uses.
     pub(super) fn store_of(&self, app: &App) -> Result<Option<StoreAddress>, Exit> {
-        let address = self.with_store(Config::default())?.store_for(app);
+        self.check_shared(self.with_store(Config::default())?.store_for(app))
+    }
+
+    /// Returns the store of the accounts, which an app has even if it saves nothing.
+    pub(super) fn account_store_of(&self, app: &App) -> Result<Option<StoreAddress>, Exit> {
+        self.check_shared(self.with_store(Config::default())?.store_or_default(app))
+    }
+
+    fn check_shared(&self, address: Option<StoreAddress>) -> Result<Option<StoreAddress>, Exit> {
         if address.is_some() && self.store.is_none() && self.directory.is_some() {
             return Err(Exit::usage(
-                "servers that share a directory must share their saves, and by default each would have a file of its \
+                "servers that share a directory must share their saves and accounts, and by default each would have a file of its \
                  own; add --store postgres://…, or --store sqlite:FILE if they are all on this machine",
             ));
         }
@@ -239,9 +286,10 @@ impl Settings {
             format!("a token cannot list {} public addresses; give up to {MAX_TOKEN_ADDRESSES}", public.len())
         } else if public.iter().chain([&listen]).any(|address| address.port() > last_port) {
             format!("{threads} threads need {threads} ports in a row; choose a port up to {last_port}")
-        } else if !is_loopback(http.ip()) && self.secret_file.is_none() && !self.open {
+        } else if !is_loopback(http.ip()) && self.secret_file.is_none() && !self.open && self.auth.is_empty()
+        {
             format!(
-                "other machines can reach HTTP on {http}; add --secret-file, or --open to let anyone join"
+                "other machines can reach HTTP on {http}; add --secret-file, or --auth, or --open to let anyone join"
             )
         } else {
             return Ok(());

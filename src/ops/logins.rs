@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use super::auth::Bans;
 use super::directory::{Directory, LoginClaim, LoginTimestamp};
 use super::failure::Failure;
 use super::lock;
@@ -42,11 +43,17 @@ pub(super) struct Logins {
     directory: Option<Arc<Directory>>,
     claims: Mutex<HashMap<ClientId, Claim>>,
     attempts: AtomicU64,
+    /// It stays empty on a server without sign-in.
+    pub(super) bans: Arc<Bans>,
 }
 
 impl Logins {
     pub(super) fn new(loops: Loops, directory: Option<Arc<Directory>>) -> Self {
-        Self { loops, directory, claims: Mutex::default(), attempts: AtomicU64::new(0) }
+        Self { loops, directory, claims: Mutex::default(), attempts: AtomicU64::new(0), bans: Arc::default() }
+    }
+
+    pub(super) fn check_ban(&self, client_id: ClientId) -> Result<(), Failure> {
+        self.bans.check(client_id)
     }
 
     /// Starts an attempt, which supersedes any other for this client. The caller must [finish](Self::finish) it.
@@ -87,6 +94,10 @@ impl Logins {
         }
         if !self.is_latest(attempt) {
             return superseded;
+        }
+        // This comes last, so that a later ban finds the login on its loop, and evicts it there.
+        if let Err(ban) = self.check_ban(client_id) {
+            return Some(EntryAnswer::Refused(Reason::Kicked, ban.to_string()));
         }
         (!is_held).then_some(EntryAnswer::LoginGranted)
     }

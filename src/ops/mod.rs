@@ -4,6 +4,7 @@
 //! The HTTP thread reaches a loop only through the loop's command queue, and a loop never waits for the HTTP thread.
 
 mod agones;
+mod auth;
 mod code;
 mod directory;
 mod entries;
@@ -23,14 +24,17 @@ mod room_options;
 mod service;
 pub(crate) mod signals;
 mod stats;
+mod text_file;
 mod vacancy;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub(crate) use auth::{AuthOptions, Methods};
 pub use directory::DirectoryUrl;
 pub(crate) use error::ServiceError;
-pub(crate) use http::{Secret, is_loopback};
+pub(crate) use http::{Secret, Tls, is_loopback};
 pub(crate) use service::{Options, Service};
+pub(crate) use text_file::read_text;
 
 /// Returns an unguessable id. It has 63 bits, so that it fits a database's signed integer.
 pub(crate) fn random_id() -> u64 {
@@ -38,8 +42,7 @@ pub(crate) fn random_id() -> u64 {
     u64::from_le_bytes([a, b, c, d, e, f, g, h]) >> 1
 }
 
-/// Locks a mutex, ignoring poisoning. These mutexes only share values between tasks of the HTTP thread, so they are
-/// never contended.
+/// Locks a mutex, ignoring poisoning. No event loop takes these mutexes, and each is held only briefly.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

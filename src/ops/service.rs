@@ -11,10 +11,11 @@ use tokio::runtime::Handle;
 use tokio::sync::Notify;
 
 use super::agones::Sidecar;
+use super::auth::{Auth, AuthOptions};
 use super::directory::DirectoryUrl;
 use super::error::ServiceError;
 use super::failure::Failure;
-use super::http::{AccessControl, Secret};
+use super::http::{AccessControl, Secret, Tls};
 use super::lobby::Lobby;
 use super::loops::{LoopTemplate, LoopThread, Loops};
 use super::record::{RecordOptions, Recorder};
@@ -38,6 +39,8 @@ pub(crate) struct Options {
     pub(crate) http: SocketAddr,
     pub(crate) secret: Option<Secret>,
     pub(crate) is_join_open: bool,
+    pub(crate) auth: Option<AuthOptions>,
+    pub(crate) tls: Option<Tls>,
     /// The connection timeout in the tokens that this server issues.
     pub(crate) connection_timeout: Duration,
     pub(crate) drain_timeout: Duration,
@@ -71,6 +74,8 @@ impl Default for Options {
             http: (Ipv4Addr::LOCALHOST, 7780).into(),
             secret: None,
             is_join_open: false,
+            auth: None,
+            tls: None,
             connection_timeout: DEFAULT_CONNECTION_TIMEOUT,
             drain_timeout: DEFAULT_DRAIN_TIMEOUT,
             obeys_signals: false,
@@ -124,7 +129,8 @@ impl Service {
         let template = LoopTemplate {
             app: app.clone(),
             shared,
-            is_clustered: options.threads > 1 || options.directory.is_some(),
+            // With sign-in, each login is asked for too, so that a banned id is refused whoever issued its token.
+            is_clustered: options.threads > 1 || options.directory.is_some() || options.auth.is_some(),
             after_tick: Arc::new(move |index, core| entries::forward(index, core, &event_sender)),
             ended: stop.clone(),
         };
@@ -148,15 +154,23 @@ impl Service {
             options.config.max_token_lifetime,
             options.connection_timeout,
         ));
+        let auth = options.auth.map(|auth| Auth::start(auth, &lobby)).transpose()?;
+        if auth.is_some() && options.tls.is_none() && !http::is_loopback(http_addr.ip()) {
+            tracing::warn!(
+                "sign-in is served over plain HTTP; add --tls-cert and --tls-key, unless a proxy adds TLS"
+            );
+        }
         if let Some(directory) = lobby.directory.clone() {
             runtime.block_on(directory.start(lobby.clone()))?;
         }
         runtime.spawn(entries::serve(lobby.clone(), events));
         let access_control =
-            AccessControl::new(http_addr, options.secret, options.is_join_open, map::is_file);
+            AccessControl::new(http_addr, options.secret, options.is_join_open, map::is_file)
+                .with_sessions(auth.clone());
         let routes =
             http::routes(lobby.clone()).merge(map::routes(service.loops.clone(), app.schema().name()));
-        runtime.spawn(http::serve(listener, routes, access_control));
+        let routes = routes.merge(auth.map(Auth::routes).unwrap_or_default());
+        runtime.spawn(http::serve(listener, routes, access_control, options.tls));
         let life_cycle =
             run_until_stopped(lobby.clone(), signals, service.stop.clone(), options.drain_timeout);
         drop(entered);

@@ -2,6 +2,8 @@
 
 mod admission;
 mod agones;
+mod auth;
+mod auth_jwt;
 mod cluster;
 mod commands;
 mod deploy;
@@ -22,4 +24,5 @@ mod stalls;
 mod store;
 mod support;
 mod swarm;
+mod tls;
 mod valkey;

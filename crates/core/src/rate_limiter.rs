@@ -25,6 +25,12 @@ impl RateLimiter {
         }
         is_allowed
     }
+
+    /// Takes back `amount` units that were allowed.
+    pub fn refund(&mut self, rate: Rate, amount: usize) {
+        let interval_ns = 1_000_000_000 / u64::from(rate.per_second);
+        self.full_at_ns = self.full_at_ns.saturating_sub(interval_ns * amount as u64);
+    }
 }
 
 #[cfg(test)]

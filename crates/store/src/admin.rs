@@ -11,7 +11,7 @@ use crate::database::{self, Database, IfMissing, Record};
 use crate::documents::Content;
 use crate::layout::Layout;
 use crate::transaction::{Transaction, Write, describe, row_key};
-use crate::{Address, catalogue, context};
+use crate::{Address, accounts, catalogue, context};
 
 /// The reason why an operator's command has changed nothing.
 #[derive(Debug, thiserror::Error)]
@@ -22,6 +22,9 @@ pub enum AdminError {
     /// The client has no save.
     #[error("client {0} has no save in this store")]
     NoSave(ClientId),
+    /// The client has neither an account nor a save.
+    #[error("client {0} has no account and no save in this store")]
+    NoAccount(ClientId),
     /// A server has loaded the save, and has not released it.
     #[error(
         "client {0} is playing, or its server has crashed; wait until it leaves, or add --force to take the save away"
@@ -94,6 +97,17 @@ impl Admin {
             replace(&mut *database, client, Record::empty(&row_key(SaveKey::Player(client))), force)?;
         database.purge()?;
         existed.then_some(()).ok_or(AdminError::NoSave(client))
+    }
+
+    /// Deletes a player's save and its account, and ends its sessions.
+    pub fn delete_with_account(&self, client: ClientId, force: bool) -> Result<(), AdminError> {
+        let mut database = self.open_existing()?;
+        let had_save =
+            replace(&mut *database, client, Record::empty(&row_key(SaveKey::Player(client))), force)?;
+        let now = std::time::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs() as i64;
+        let had_account = accounts::delete(&mut *database, client, now)?;
+        database.purge()?;
+        (had_save || had_account).then_some(()).ok_or(AdminError::NoAccount(client))
     }
 
     /// Returns the content of an export after this build's migrations, and the version that it has then.

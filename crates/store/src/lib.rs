@@ -20,6 +20,7 @@ mod convert;
 mod batch;
 mod connection;
 
+mod accounts;
 mod service;
 
 mod admin;
@@ -29,6 +30,7 @@ use std::fmt::Display;
 
 use roomcast_core::saves::{StoreError, StoreErrorKind};
 
+pub use self::accounts::{Accounts, Ban, Changes};
 pub use self::address::{Address, AddressError};
 pub use self::admin::{Admin, AdminError};
 pub use self::thread::start;

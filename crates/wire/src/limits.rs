@@ -628,6 +628,85 @@ pub const MAX_SWARM_SECONDS: u64 = 7 * 24 * 3600;
 /// delayed datagrams in memory.
 pub const MAX_SWARM_DELAY_MS: u64 = 10_000;
 
+// Sign-in and HTTPS
+
+/// How long a session is valid. A client then signs in again.
+pub const SESSION_LIFETIME: Duration = Duration::from_secs(24 * 3600);
+
+/// How often a server extends the life of its public key in the store. Other servers check its sessions with that key.
+pub const SESSION_KEY_RENEWAL: Duration = Duration::from_secs(3600);
+
+/// The rate limit on the requests of one signed-in client id, on one server. It allows a list of rooms that is
+/// refreshed several times a second.
+pub const SESSION_REQUEST_RATE: Rate = Rate { per_second: 20, burst: 200 };
+
+/// The rate limit on sign-ins from one address. It allows for thousands of players behind a mobile carrier's NAT.
+pub const SIGN_IN_RATE: Rate = Rate { per_second: 100, burst: 2000 };
+
+/// The most sessions that one client id gets from one server in a minute.
+pub const SIGN_INS_PER_ID_PER_MINUTE: u32 = 60;
+
+/// The most accounts and links that one address creates on one server in a minute. It allows a hall of players who all
+/// start the game at once.
+pub const NEW_ACCOUNTS_PER_ADDRESS_PER_MINUTE: u32 = 600;
+
+/// The most wrong join codes and party codes from one client id, on one server, in a minute.
+pub const FAILED_GUESSES_PER_ID_PER_MINUTE: u32 = 10;
+
+/// The most wrong join codes and party codes from one address, on one server, in a minute.
+pub const FAILED_GUESSES_PER_ADDRESS_PER_MINUTE: u32 = 60;
+
+/// The most requests that wait for the connection to the accounts. Later ones are refused as busy.
+pub const MAX_ACCOUNT_REQUESTS: usize = 2048;
+
+/// The most new accounts in one transaction. Saves in the same SQLite file wait for it, so it must be short.
+pub const MAX_ACCOUNT_BATCH: usize = 256;
+
+/// How long a request waits for the connection to the accounts.
+pub const ACCOUNT_ANSWER_TIMEOUT: Duration = Duration::from_secs(8);
+
+/// How often a server asks the store for new bans.
+pub const BAN_POLL_INTERVAL: Duration = Duration::from_secs(1);
+
+/// The most bytes of UTF-8 in the reason for a ban.
+pub const MAX_BAN_REASON_BYTES: usize = 256;
+
+/// How long the store keeps a ban that has ended, so that a server that was cut off learns that it was lifted.
+pub const ENDED_BAN_RETENTION: Duration = Duration::from_secs(7 * 24 * 3600);
+
+/// How far a provider's clock may differ from the server's, for the start and the expiry of a JWT.
+pub const JWT_LEEWAY: Duration = Duration::from_secs(30);
+
+/// The longest time between two fetches of a provider's keys. A removed key stops working within it.
+pub const KEY_SET_REFRESH: Duration = Duration::from_secs(300);
+
+/// The shortest time between two fetches of a provider's keys, however many tokens name an unknown key.
+pub const KEY_SET_FETCH_PAUSE: Duration = Duration::from_secs(2);
+
+/// How long a fetch of a provider's keys may take.
+pub const KEY_SET_FETCH_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// The most bytes in a provider's key set. One RSA key with its certificate takes about 2 KB.
+pub const MAX_KEY_SET_BYTES: u64 = 256 << 10;
+
+/// How long a provider's keys stay in use while they cannot be fetched again.
+pub const MAX_KEY_SET_AGE: Duration = Duration::from_secs(6 * 3600);
+
+/// The most HTTP connections that wait in a queue for a match. They do not count as ordinary connections.
+pub const MAX_PARKED_CONNECTIONS: usize = 8192;
+
+/// The most HTTP connections from one address that wait in a queue for a match.
+pub const MAX_PARKED_CONNECTIONS_PER_ADDRESS: usize = 1024;
+
+/// How long a TLS handshake may take.
+pub const TLS_HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// The rate limit on TLS handshakes from one address, apart from loopback. Each costs the HTTP thread a signature.
+pub const TLS_HANDSHAKE_RATE: Rate = Rate { per_second: 200, burst: 2000 };
+
+/// How often the files of the TLS certificate are read. A change is used when two reads in a row agree.
+pub const TLS_RELOAD_INTERVAL: Duration = Duration::from_secs(1);
+
 // Room options, groups, and messages between rooms
 
 /// The most bytes in a room's encoded options. They are in every listing of the room.

@@ -1,33 +1,51 @@
 //! Authentication, rate limiting and CSRF protection. They use only a request's head, and run before its body is
 //! read.
 
-use std::hash::{BuildHasher, RandomState};
 use std::net::SocketAddr;
-use std::sync::Mutex;
-use std::time::Instant;
+use std::sync::Arc;
 
 use axum::http::request::Parts;
 use axum::http::uri::Authority;
 use axum::http::{StatusCode, header};
-use roomcast_core::rate_limiter::RateLimiter;
-use roomcast_wire::limits::{HTTP_RATE_BUCKETS, HTTP_REQUEST_RATE};
+use roomcast_wire::limits::HTTP_REQUEST_RATE;
 
 use super::callers::Peer;
 use super::headers::{self, text};
 use super::is_loopback;
+use super::keyed_limiter::KeyedLimiter;
 use super::secret::Secret;
+use crate::ClientId;
+use crate::ops::auth::{Auth, SESSION_PREFIX};
 use crate::ops::failure::Failure;
-use crate::ops::lock;
+
+/// The only routes that a session opens.
+const SESSION_ROUTES: [&str; 6] =
+    ["/v1/auth/link", "/v1/join", "/v1/listings", "/v1/party", "/v1/party/join", "/v1/queue"];
+
+/// The routes that give a session to anyone.
+const SIGN_IN_ROUTES: [&str; 2] = ["/v1/auth/guest", "/v1/auth/jwt"];
 
 /// How a caller was authenticated. Every accepted request carries this as an extension.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Caller {
+pub(in crate::ops) enum Caller {
     /// The caller sent the secret.
     Trusted,
     /// The server has no secret, and the caller connected directly to a loopback port.
     Local,
     /// The caller was allowed by `--open`, or requested a public path.
     Anonymous,
+    /// The caller sent a session of this client id, which is not banned.
+    Session(ClientId),
+}
+
+impl Caller {
+    /// Returns the client id, for a route that only a signed-in player can use.
+    pub(in crate::ops) fn session(self) -> Result<ClientId, Failure> {
+        match self {
+            Self::Session(client_id) => Ok(client_id),
+            _ => Err(needs_session()),
+        }
+    }
 }
 
 pub(in crate::ops) struct AccessControl {
@@ -36,10 +54,8 @@ pub(in crate::ops) struct AccessControl {
     is_join_open: bool,
     /// Returns whether a path is one of the static files of the map's page.
     is_page_file: fn(&str) -> bool,
-    /// A keyed hash maps each address to one of these, so memory does not grow with the number of addresses.
-    rate_limiters: Mutex<Vec<RateLimiter>>,
-    hasher: RandomState,
-    started: Instant,
+    auth: Option<Arc<Auth>>,
+    requests: KeyedLimiter,
 }
 
 impl AccessControl {
@@ -54,13 +70,34 @@ impl AccessControl {
             secret,
             is_join_open,
             is_page_file,
-            rate_limiters: Mutex::new((0..HTTP_RATE_BUCKETS).map(|_| RateLimiter::default()).collect()),
-            hasher: RandomState::new(),
-            started: Instant::now(),
+            auth: None,
+            requests: KeyedLimiter::new(HTTP_REQUEST_RATE),
         }
     }
 
-    pub(super) fn check(&self, peer: Peer, request: &Parts) -> Result<Caller, Failure> {
+    pub(in crate::ops) fn with_sessions(self, auth: Option<Arc<Auth>>) -> Self {
+        Self { auth, ..self }
+    }
+
+    pub(super) async fn authenticate(&self, peer: Peer, request: &Parts) -> Result<Caller, Failure> {
+        let is_secret = |offered| self.secret.as_ref().is_some_and(|secret| secret.matches(offered));
+        let Some(auth) = self.auth.as_ref().filter(|_| SESSION_ROUTES.contains(&request.uri.path())) else {
+            return self.check(peer, request);
+        };
+        match headers::bearer(request) {
+            // A browser does not add a session by itself, so a request that has one is not forged.
+            Some(session) if !is_secret(session) => {
+                self.check_rate(peer)?;
+                auth.check_session(session).await.map(Caller::Session)
+            }
+            _ => self
+                .check(peer, request)
+                .map_err(|failure| if failure.code == "unauthorized" { needs_session() } else { failure }),
+        }
+    }
+
+    /// Checks a request that is not authenticated by a session.
+    fn check(&self, peer: Peer, request: &Parts) -> Result<Caller, Failure> {
         // A health check must not fail because of other traffic through the same proxy.
         if request.uri.path() != "/healthz" {
             self.check_rate(peer)?;
@@ -76,16 +113,28 @@ impl AccessControl {
 
     fn identify(&self, request: &Parts) -> Result<Caller, Failure> {
         let path = request.uri.path();
-        let is_public = path == "/healthz" || self.is_for_the_login_page(request);
+        let is_sign_in = SIGN_IN_ROUTES.contains(&path);
+        if is_sign_in && self.auth.is_none() {
+            let message = "players cannot sign in to this server; start it with --auth guest";
+            return Err(Failure::new(StatusCode::NOT_FOUND, "not_found", message));
+        }
+        let is_public = path == "/healthz" || is_sign_in || self.is_for_the_login_page(request);
         let is_open = self.is_join_open && path == "/v1/join";
         if let Some(secret) = &self.secret {
             return match headers::bearer(request) {
                 Some(offered) if secret.matches(offered) => Ok(Caller::Trusted),
                 _ if is_public => Ok(Caller::Anonymous),
+                Some(offered) if offered.starts_with(SESSION_PREFIX) => {
+                    Err(unauthorized("a session does not open this route"))
+                }
                 Some(_) => Err(unauthorized("the secret is wrong")),
                 None if is_open => Ok(Caller::Anonymous),
                 None => Err(unauthorized("this route needs the secret")),
             };
+        }
+        // A route that works for a player during development would stop working in production.
+        if !is_public && headers::bearer(request).is_some_and(|offered| offered.starts_with(SESSION_PREFIX)) {
+            return Err(unauthorized("a session does not open this route"));
         }
         // With DNS rebinding, a web page makes its own name resolve to 127.0.0.1. Only `Host` reveals that.
         let is_direct = self.is_on_loopback && !headers::is_proxied(request);
@@ -113,14 +162,18 @@ impl AccessControl {
     }
 
     fn check_rate(&self, peer: Peer) -> Result<(), Failure> {
-        let mut rate_limiters = lock(&self.rate_limiters);
-        let limiter = &mut rate_limiters[self.hasher.hash_one(peer) as usize % HTTP_RATE_BUCKETS];
-        if limiter.allows(self.started.elapsed(), HTTP_REQUEST_RATE, 1) {
+        if self.requests.allows(peer.0) {
             return Ok(());
         }
         let message = "this address sends too many requests; slow down";
         Err(Failure::new(StatusCode::TOO_MANY_REQUESTS, "too_many_requests", message))
     }
+}
+
+fn needs_session() -> Failure {
+    let message = "this route needs a session; sign in at /v1/auth/guest or /v1/auth/jwt, and send the session as \
+                   `Authorization: Bearer <session>`";
+    Failure::new(StatusCode::UNAUTHORIZED, "unauthorized", message)
 }
 
 fn unauthorized(cause: &str) -> Failure {

@@ -5,7 +5,6 @@ use std::net::IpAddr;
 use std::sync::{Arc, Mutex};
 
 use axum::http::request::Parts;
-use roomcast_wire::limits::MAX_HTTP_CONNECTIONS_PER_ADDRESS;
 
 use super::{headers, is_loopback};
 use crate::ops::lock;
@@ -30,8 +29,29 @@ impl Peer {
     }
 }
 
+/// Where a request comes from, for the limits on players. Every accepted request carries this as an extension.
+#[derive(Debug, Clone, Copy)]
+pub(in crate::ops) struct Source {
+    pub(super) peer: Peer,
+    /// Whether the caller has the secret, or is a program on this machine, such as a load test, and not a proxy.
+    pub(super) is_exempt: bool,
+}
+
+impl Source {
+    pub(super) fn of(address: IpAddr, request: &Parts, has_secret: bool) -> Self {
+        let is_direct =
+            is_loopback(address) && !headers::is_proxied(request) && headers::names_loopback(request);
+        Self { peer: Peer::of(address, request), is_exempt: has_secret || is_direct }
+    }
+
+    /// Returns the key for per-address limits, or `None` if they do not apply.
+    pub(in crate::ops) fn limited_address(self) -> Option<u128> {
+        (!self.is_exempt).then_some(self.peer.0)
+    }
+}
+
 /// Returns the part of an address that identifies one caller. One IPv6 host commonly has a whole /64.
-fn host(peer: IpAddr) -> u128 {
+pub(super) fn host(peer: IpAddr) -> u128 {
     match peer.to_canonical() {
         IpAddr::V4(address) => address.to_bits().into(),
         IpAddr::V6(address) => address.to_bits() >> 64,
@@ -39,16 +59,22 @@ fn host(peer: IpAddr) -> u128 {
 }
 
 /// The number of open connections of each host. A host without connections has no entry.
-#[derive(Clone, Default)]
-pub(super) struct ConnectionCounts(Arc<Mutex<HashMap<u128, usize>>>);
+#[derive(Clone)]
+pub(super) struct ConnectionCounts {
+    by_host: Arc<Mutex<HashMap<u128, usize>>>,
+    limit: usize,
+}
 
 impl ConnectionCounts {
+    pub(super) fn new(limit: usize) -> Self {
+        Self { by_host: Arc::default(), limit }
+    }
+
     /// Counts a new connection. Returns `None` if the address has reached its limit.
-    pub(super) fn try_add(&self, peer: IpAddr) -> Option<CountedConnection> {
-        let host = host(peer);
-        let mut counts = lock(&self.0);
+    pub(super) fn try_add(&self, host: u128) -> Option<CountedConnection> {
+        let mut counts = lock(&self.by_host);
         let count = counts.entry(host).or_default();
-        if *count >= MAX_HTTP_CONNECTIONS_PER_ADDRESS {
+        if *count >= self.limit {
             return None;
         }
         *count += 1;
@@ -64,7 +90,7 @@ pub(super) struct CountedConnection {
 
 impl Drop for CountedConnection {
     fn drop(&mut self) {
-        let mut counts = lock(&self.counts.0);
+        let mut counts = lock(&self.counts.by_host);
         match counts.get_mut(&self.host) {
             Some(count @ 2..) => *count -= 1,
             _ => _ = counts.remove(&self.host),

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::auth::Caller;
-use super::callers::Peer;
+use super::callers::Source;
 use crate::host::{Access, SchemaId};
 use crate::ops::code::Code;
 use crate::ops::failure::Failure;
@@ -100,14 +100,22 @@ impl Request {
         lobby.check_options(client_id, &options).and(Ok(Some(options)))
     }
 
-    fn joining_client(&self, caller: Caller, peer: Peer, lobby: &Lobby) -> Result<JoiningClient, Failure> {
+    fn joining_client(
+        &self,
+        caller: Caller,
+        source: Source,
+        lobby: &Lobby,
+    ) -> Result<JoiningClient, Failure> {
         if caller != Caller::Trusted && (self.client_id.is_some() || self.user_data.is_some()) {
             let message = "only a caller with the secret may choose client_id or user_data; leave them out, \
                            or send the server's --secret-file as a bearer token";
             return Err(Failure::new(StatusCode::FORBIDDEN, "forbidden", message));
         }
         let client_id = match (&self.client_id, &self.guest_secret) {
-            (None, None) => Some(random_id()),
+            (None, None) => Some(caller.session().map_or_else(|_| random_id(), |id| id.0)),
+            (None, Some(_)) if caller.session().is_ok() => {
+                return Err(Failure::bad_request("a session has its own client id; leave guest_secret out"));
+            }
             (Some(id), None) => id.as_str().map_or(id.as_u64(), |digits| digits.parse().ok()),
             (None, Some(secret)) if secret.len() >= MIN_GUEST_SECRET_BYTES => {
                 Some(lobby.loops[0].handle.issuer().guest_id(secret).0)
@@ -122,6 +130,7 @@ impl Request {
         let client_id = client_id.ok_or_else(|| {
             Failure::bad_request("client_id is not a 64-bit number; send it as a decimal string")
         })?;
+        lobby.logins.check_ban(crate::ClientId(client_id))?;
         let user_data = BASE64_STANDARD
             .decode(self.user_data.as_deref().unwrap_or_default())
             .map_err(|_| Failure::bad_request("user_data is not base64; encode it, with padding"))?;
@@ -129,7 +138,8 @@ impl Request {
             return Err(Failure::bad_request(IssueError::UserDataTooLong(user_data.len())));
         }
         let schema = self.schema(SchemaId::of(&lobby.schema))?;
-        let address = (caller == Caller::Anonymous).then_some(peer.0);
+        let address =
+            if caller == Caller::Anonymous { Some(source.peer.0) } else { source.limited_address() };
         let is_schema_known = self.schema.is_some();
         Ok(JoiningClient { client_id, user_data, login_hash: None, schema, is_schema_known, address })
     }
@@ -159,12 +169,12 @@ impl Request {
 pub(super) async fn join(
     State(lobby): State<Arc<Lobby>>,
     Extension(caller): Extension<Caller>,
-    Extension(peer): Extension<Peer>,
+    Extension(source): Extension<Source>,
     body: Bytes,
 ) -> Result<Json<Value>, Failure> {
     let request: Request = super::parse_body(&body, r#"{"room": "lobby"}"#)?;
     let choice = request.room_choice(caller)?;
-    let client = request.joining_client(caller, peer, &lobby)?;
+    let client = request.joining_client(caller, source, &lobby)?;
     let options = request.options(ClientId(client.client_id), &lobby)?;
     let grant = lobby.join(&choice, options.as_ref(), &client).await?;
     Ok(answer(&lobby, &grant, &client))

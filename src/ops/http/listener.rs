@@ -21,15 +21,22 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use roomcast_wire::limits::{
     HTTP_BACKLOG, HTTP_IDLE_TIMEOUT, HTTP_READ_TIMEOUT, MAX_HTTP_BODY_BYTES, MAX_HTTP_CONNECTION_AGE,
-    MAX_HTTP_CONNECTIONS, MAX_HTTP_CONNECTIONS_PER_ADDRESS, MAX_HTTP_HEAD_BYTES, RESERVED_DESCRIPTORS,
+    MAX_HTTP_CONNECTIONS, MAX_HTTP_CONNECTIONS_PER_ADDRESS, MAX_HTTP_HEAD_BYTES, MAX_PARKED_CONNECTIONS,
+    RESERVED_DESCRIPTORS, TLS_HANDSHAKE_RATE,
 };
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
 use super::auth::{AccessControl, Caller};
-use super::callers::{ConnectionCounts, CountedConnection, Peer};
+use super::callers::{ConnectionCounts, Peer, Source, host};
+use super::guesses::{GuessLimiters, Guesses};
+use super::is_loopback;
 use super::keep_alive::{IdleBudget, KeepAlive};
+use super::keyed_limiter::KeyedLimiter;
+use super::parking::{Parking, ParkingLot, SharedStream, Slot};
+use super::tls::Tls;
 use crate::ops::failure::Failure;
 use crate::ops::lock;
 
@@ -38,6 +45,9 @@ const ACCEPT_PAUSE: Duration = Duration::from_millis(250);
 
 /// How long a connection that has reached its maximum age may take to finish its response.
 const LAST_RESPONSE_TIMEOUT: Duration = Duration::from_secs(15);
+
+/// How long a parked connection may outlive the other timeouts. It is longer than any long poll.
+const PARKED_TIMEOUT: Duration = Duration::from_secs(75);
 
 #[derive(Debug, thiserror::Error)]
 #[error("cannot listen for HTTP on {address}: {}", advice(address, cause))]
@@ -74,42 +84,64 @@ struct HttpServer {
     routes: TowerToHyperService<Router>,
     access_control: AccessControl,
     idle: IdleBudget,
+    parking_lot: Arc<ParkingLot>,
+    guess_limiters: Arc<GuessLimiters>,
+    tls: Option<Tls>,
 }
 
-/// Returns the number of connections that are served at once. If the limit on file descriptors is very low, HTTP gets
-/// a quarter of them.
-fn max_connections() -> usize {
+/// Returns the number of connections that are served at once, and the number that can be parked. If the limit on file
+/// descriptors is very low, HTTP gets a quarter of them.
+fn max_connections() -> (usize, usize) {
     let limit = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(u64::MAX);
     let descriptors = limit.saturating_sub(RESERVED_DESCRIPTORS).max(limit / 4);
-    descriptors.min(MAX_HTTP_CONNECTIONS as u64) as usize
+    let descriptors = descriptors.min((MAX_HTTP_CONNECTIONS + MAX_PARKED_CONNECTIONS) as u64) as usize;
+    let served = (descriptors - descriptors / 4).min(MAX_HTTP_CONNECTIONS);
+    (served, descriptors - served)
 }
 
 /// Accepts connections and serves `routes`. It never returns.
-pub(in crate::ops) async fn serve(listener: TcpListener, routes: Router, access_control: AccessControl) {
+pub(in crate::ops) async fn serve(
+    listener: TcpListener,
+    routes: Router,
+    access_control: AccessControl,
+    tls: Option<Tls>,
+) {
     let routes = routes.fallback(super::not_found).method_not_allowed_fallback(super::wrong_method);
-    let connections = max_connections();
+    let (connections, parked) = max_connections();
     if connections < MAX_HTTP_CONNECTIONS {
         tracing::info!(connections, "HTTP serves fewer connections at once; `ulimit -n` raises the limit");
     }
-    let idle = IdleBudget::new(connections);
-    let server = Arc::new(HttpServer { routes: TowerToHyperService::new(routes), access_control, idle });
+    if let Some(tls) = &tls {
+        tokio::spawn(tls.clone().reload_forever());
+    }
+    let server = Arc::new(HttpServer {
+        routes: TowerToHyperService::new(routes),
+        access_control,
+        idle: IdleBudget::new(connections),
+        parking_lot: Arc::new(ParkingLot::new(parked)),
+        guess_limiters: Arc::default(),
+        tls,
+    });
     let slots = Arc::new(Semaphore::new(connections));
-    let connection_counts = ConnectionCounts::default();
-    while let Ok(slot) = slots.clone().acquire_owned().await {
+    let connection_counts = ConnectionCounts::new(MAX_HTTP_CONNECTIONS_PER_ADDRESS);
+    let handshakes = KeyedLimiter::new(TLS_HANDSHAKE_RATE);
+    while let Ok(permit) = slots.clone().acquire_owned().await {
         match listener.accept().await {
             Ok((stream, peer)) => {
-                let counted = connection_counts.try_add(peer.ip());
+                let peer = peer.ip();
+                let counted = connection_counts.try_add(host(peer));
                 // The limit does not apply on loopback, where a proxy, a backend and all other callers have the same
                 // address.
                 if counted.is_none() && !server.access_control.is_on_loopback {
-                    let _ = reject(stream);
+                    // With TLS, an answer would cost a handshake.
+                    if server.tls.is_none() {
+                        let _ = reject(stream);
+                    }
                     continue;
                 }
-                let server = server.clone();
-                tokio::spawn(async move {
-                    server.handle_connection(stream, peer.ip(), counted).await;
-                    drop(slot);
-                });
+                if server.tls.is_none() || is_loopback(peer) || handshakes.allows(host(peer)) {
+                    tokio::spawn(server.clone().handle_socket(stream, peer, Slot::new(permit, counted)));
+                }
             }
             Err(error)
                 if matches!(error.kind(), ErrorKind::ConnectionAborted | ErrorKind::ConnectionReset) => {}
@@ -141,16 +173,47 @@ fn reject(stream: TcpStream) -> io::Result<()> {
 }
 
 impl HttpServer {
-    async fn handle_connection(&self, stream: TcpStream, peer: IpAddr, counted: Option<CountedConnection>) {
-        let counted = &Mutex::new(counted);
+    async fn handle_socket(self: Arc<Self>, stream: TcpStream, peer: IpAddr, slot: Slot) {
+        let _ = stream.set_nodelay(true);
+        let slot = Arc::new(slot);
+        match &self.tls {
+            None => self.handle_stream(stream, peer, &slot).await,
+            // The box keeps the state of TLS out of the tasks of plain connections.
+            Some(tls) => {
+                if let Some(stream) = Box::pin(tls.accept(stream)).await {
+                    self.handle_stream(Box::new(stream), peer, &slot).await;
+                }
+            }
+        }
+    }
+
+    async fn handle_stream(
+        &self,
+        stream: impl AsyncRead + AsyncWrite + Unpin,
+        peer: IpAddr,
+        slot: &Arc<Slot>,
+    ) {
+        let stream = Mutex::new(stream);
+        tokio::select! {
+            biased;
+            () = self.handle_requests(SharedStream(&stream), peer, slot) => {}
+            () = slot.hung_up(SharedStream(&stream)) => {}
+        }
+    }
+
+    async fn handle_requests(
+        &self,
+        stream: impl AsyncRead + AsyncWrite + Unpin,
+        peer: IpAddr,
+        slot: &Arc<Slot>,
+    ) {
         let keep_alive = &Mutex::new(KeepAlive::default());
         let has_request = &AtomicBool::new(false);
         let opened = Instant::now();
-        let _ = stream.set_nodelay(true);
         let service = service_fn(|request: Request<Incoming>| async move {
             has_request.store(true, Ordering::Relaxed);
             let (mut head, body) = request.into_parts();
-            let caller = self.authenticate(peer, counted, &mut head);
+            let caller = self.authenticate(peer, slot, &mut head).await;
             let is_anonymous = !matches!(caller, Ok(Caller::Trusted | Caller::Local));
             let mut response = match caller {
                 Ok(_) => self.respond(head, body).await.into_response(),
@@ -161,6 +224,7 @@ impl HttpServer {
             headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
             // Closing without this header would race with a load balancer's next request.
             if opened.elapsed() >= MAX_HTTP_CONNECTION_AGE
+                || slot.is_parked()
                 || !lock(keep_alive).request(&self.idle, is_anonymous)
             {
                 headers.insert(header::CONNECTION, HeaderValue::from_static("close"));
@@ -182,26 +246,33 @@ impl HttpServer {
             return;
         }
         // Only a client that does not read its responses reaches these timeouts.
-        let has_ended =
+        let mut has_ended =
             timeout(MAX_HTTP_CONNECTION_AGE + LAST_RESPONSE_TIMEOUT, connection.as_mut()).await.is_ok();
         if !has_ended && lock(keep_alive).is_granted() {
-            let _ = timeout(HTTP_IDLE_TIMEOUT, connection).await;
+            has_ended = timeout(HTTP_IDLE_TIMEOUT, connection.as_mut()).await.is_ok();
+        }
+        if !has_ended && slot.is_parked() {
+            let _ = timeout(PARKED_TIMEOUT, connection).await;
         }
     }
 
-    fn authenticate(
+    async fn authenticate(
         &self,
-        peer: IpAddr,
-        counted: &Mutex<Option<CountedConnection>>,
+        address: IpAddr,
+        slot: &Arc<Slot>,
         head: &mut Parts,
     ) -> Result<Caller, Failure> {
-        let peer = Peer::of(peer, head);
-        let caller = self.access_control.check(peer, head)?;
+        let peer = Peer::of(address, head);
+        let caller = self.access_control.authenticate(peer, head).await?;
         if caller == Caller::Trusted {
-            *lock(counted) = None;
+            slot.stop_counting_address();
         }
+        let source = Source::of(address, head, caller == Caller::Trusted);
         head.extensions.insert(caller);
         head.extensions.insert(peer);
+        head.extensions.insert(source);
+        head.extensions.insert(Guesses::new(self.guess_limiters.clone(), caller, source));
+        head.extensions.insert(Parking { lot: self.parking_lot.clone(), slot: slot.clone(), source });
         Ok(caller)
     }
 

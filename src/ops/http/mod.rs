@@ -3,11 +3,15 @@
 mod auth;
 mod body;
 mod callers;
+mod guesses;
 mod headers;
 mod join;
 mod keep_alive;
+mod keyed_limiter;
 mod listener;
+mod parking;
 mod secret;
+mod tls;
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -19,10 +23,20 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use roomcast_wire::limits::MAX_HEALTHY_TICK_GAP;
 
-pub(super) use self::auth::AccessControl;
+pub(super) use self::auth::{AccessControl, Caller};
 pub(super) use self::body::parse_body;
+pub(super) use self::callers::Source;
+#[allow(unused_imports)]
+pub(super) use self::guesses::Guesses;
+#[cfg(feature = "store")]
+pub(super) use self::keyed_limiter::KeyedLimiter;
 pub(super) use self::listener::{ListenError, listen, serve};
+#[allow(unused_imports)]
+pub(super) use self::parking::Parking;
 pub(crate) use self::secret::Secret;
+pub(crate) use self::tls::Tls;
+#[cfg(feature = "store")]
+pub(super) use self::tls::crypto_provider;
 use super::failure::Failure;
 use super::lobby::Lobby;
 use super::metrics;

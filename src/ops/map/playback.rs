@@ -68,7 +68,7 @@ impl PlaybackServer {
                 "rooms": [{ "name": report.room }],
                 "replay": { "ticks": ticks, "ticks_per_second": report.ticks_per_second },
             });
-            self.runtime.spawn(http::serve(self.listener, routes(overview, seek), self.access_control));
+            self.runtime.spawn(http::serve(self.listener, routes(overview, seek), self.access_control, None));
             loop {
                 let Some((tick, answer)) = seeks.recv().await else { return std::future::pending().await };
                 if tick < replay.report().ticks {

@@ -147,12 +147,18 @@ impl Config {
     /// Returns the store that an app uses with these settings.
     #[doc(hidden)]
     pub fn store_for(&self, app: &App) -> Option<StoreAddress> {
-        let default = || {
+        let is_wanted = self.store.is_some() || !app.is_store_optional;
+        self.store_or_default(app).filter(|_| is_wanted && app.schema.saves_anything())
+    }
+
+    /// Returns the store that these settings name, or the app's default file, even if the app saves nothing.
+    #[doc(hidden)]
+    pub fn store_or_default(&self, app: &App) -> Option<StoreAddress> {
+        let address = self.store.clone().unwrap_or_else(|| {
             let name = app.schema.name().replace(|c: char| !(c.is_alphanumeric() || c == '-'), "_");
-            (!app.is_store_optional).then(|| StoreAddress(format!("sqlite:{name}.sqlite")))
-        };
-        let address = self.store.clone().or_else(default);
-        address.filter(|address| app.schema.saves_anything() && !address.0.eq_ignore_ascii_case("none"))
+            StoreAddress(format!("sqlite:{name}.sqlite"))
+        });
+        (!address.0.eq_ignore_ascii_case("none")).then_some(address)
     }
 
     pub(super) fn check_public_addresses(&self) -> Result<(), ConfigError> {

@@ -1,10 +1,12 @@
 //! What a store needs from a database: transactions over sets of rows. A backend knows nothing of fencing or of schemas.
 
+mod cell;
 mod postgres;
 mod record;
 mod sqlite;
 mod tls;
 
+pub(crate) use self::cell::Cell;
 pub(crate) use self::record::Record;
 use crate::address::{Address, Backend};
 use crate::{Result, incompatible};
@@ -71,6 +73,13 @@ pub(crate) trait Database: Send {
     fn put_entities(&mut self, rows: &[(&EntityKey, &Record)]) -> Result<()>;
     fn delete_entities(&mut self, keys: &[&EntityKey]) -> Result<()>;
     fn delete_all_entities(&mut self, rooms: &[&str]) -> Result<()>;
+
+    fn has_table(&mut self, name: &str) -> Result<bool>;
+    /// Runs statements that have no parameters.
+    fn run_script(&mut self, sql: &str) -> Result<()>;
+    /// Runs a statement in the SQL that both backends share, and returns its rows. `$1` is the game, and the parameters
+    /// start at `$2`.
+    fn run(&mut self, sql: &'static str, parameters: &[Cell]) -> Result<Vec<Vec<Cell>>>;
 
     /// Removes the copies of deleted data that are within our reach. It is called outside a transaction.
     fn purge(&mut self) -> Result<()> {

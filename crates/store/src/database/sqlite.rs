@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 
 use roomcast_core::saves::{StoreError, StoreErrorKind};
 use roomcast_wire::limits::STORE_LOCK_TIMEOUT;
-use rusqlite::{Connection, Error, ErrorCode, OpenFlags, Params, Row, params};
+use rusqlite::{Connection, Error, ErrorCode, OpenFlags, Params, Row, ToSql, params, params_from_iter};
 
-use super::{Database, EntityKey, FORMAT, Header, IfMissing, Record, SaveRow};
+use super::{Cell, Database, EntityKey, FORMAT, Header, IfMissing, Record, SaveRow};
 use crate::{Result, damaged, unavailable};
 
 /// `fullfsync` makes a commit durable on macOS. `secure_delete` overwrites old data in the file.
@@ -202,6 +202,26 @@ impl Database for Sqlite {
     fn delete_all_entities(&mut self, rooms: &[&str]) -> Result<()> {
         let sql = "DELETE FROM roomcast_entities WHERE game = ? AND room = ?";
         rooms.iter().try_for_each(|room| self.execute(sql, (self.game, room)))
+    }
+
+    fn has_table(&mut self, name: &str) -> Result<bool> {
+        Ok(!self.query("SELECT 1 FROM sqlite_schema WHERE name = ?", [name], |_| Ok(()))?.is_empty())
+    }
+
+    fn run_script(&mut self, sql: &str) -> Result<()> {
+        self.batch(sql)
+    }
+
+    fn run(&mut self, sql: &'static str, parameters: &[Cell]) -> Result<Vec<Vec<Cell>>> {
+        let mut values: Vec<&dyn ToSql> = vec![&self.game];
+        values.extend(parameters.iter().map(|cell| match cell {
+            Cell::Integer(value) => value as &dyn ToSql,
+            Cell::Text(value) => value,
+        }));
+        self.query(&sql.replace('$', "?"), params_from_iter(values), |row| {
+            let cell = |index| row.get(index).map(Cell::Integer).or_else(|_| row.get(index).map(Cell::Text));
+            (0..row.as_ref().column_count()).map(cell).collect()
+        })
     }
 
     fn purge(&mut self) -> Result<()> {

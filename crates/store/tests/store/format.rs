@@ -13,7 +13,7 @@ use crate::server::*;
 
 on_both!(every_type_comes_back_exactly);
 
-const SCHEMA: &str = include_str!("../fixtures/every-type.xml");
+pub const SCHEMA: &str = include_str!("../fixtures/every-type.xml");
 const FLAG: EntityId = EntityId { index: 300, generation: u32::MAX };
 
 /// Writes what the generated code writes for the schema's struct.

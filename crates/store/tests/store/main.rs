@@ -18,6 +18,7 @@ macro_rules! on_both {
     )+};
 }
 
+mod accounts;
 mod admin;
 mod damage;
 mod database;

@@ -7,10 +7,11 @@ use roomcast_wire::limits::{
     MAX_STORE_BATCH_BYTES, MAX_STORE_BATCH_REQUESTS, STORE_ANSWER_TIMEOUT, STORE_IDLE_TIMEOUT,
     STORE_LOCK_TIMEOUT,
 };
+use tokio_postgres::types::ToSql;
 use tokio_postgres::{Error, Row};
 
 use self::session::Session;
-use super::{Database, EntityKey, FORMAT, Header, Record, SaveRow};
+use super::{Cell, Database, EntityKey, FORMAT, Header, Record, SaveRow};
 use crate::address::PostgresUrl;
 use crate::{Result, incompatible};
 
@@ -68,8 +69,7 @@ impl Database for Postgres {
 
     fn lock_store(&mut self) -> Result<Option<i64>> {
         self.session.execute("SELECT pg_advisory_xact_lock($1)", &[&SET_UP_LOCK])?;
-        let sql = "SELECT FROM pg_tables WHERE schemaname = ANY (current_schemas(false)) AND tablename = 'roomcast_format'";
-        if self.session.query(sql, &[], |_| Ok(()))?.is_empty() {
+        if !self.has_table("roomcast_format")? {
             return Ok(None);
         }
         Ok(self.session.query("SELECT max(format) FROM roomcast_format", &[], |row| row.try_get(0))?.pop())
@@ -87,6 +87,29 @@ impl Database for Postgres {
         self.session.batch(include_str!("../tables.sql"))?;
         self.session.batch("CREATE SEQUENCE roomcast_tokens")?;
         self.session.execute("INSERT INTO roomcast_format VALUES ($1)", &[&FORMAT])
+    }
+
+    fn has_table(&mut self, name: &str) -> Result<bool> {
+        let sql =
+            "SELECT FROM pg_tables WHERE schemaname = ANY (current_schemas(false)) AND tablename = $1::TEXT";
+        Ok(!self.session.query(sql, &[&name], |_| Ok(()))?.is_empty())
+    }
+
+    fn run_script(&mut self, sql: &str) -> Result<()> {
+        self.session.batch(sql)
+    }
+
+    fn run(&mut self, sql: &'static str, parameters: &[Cell]) -> Result<Vec<Vec<Cell>>> {
+        let mut values: Vec<&(dyn ToSql + Sync)> = vec![&self.game];
+        values.extend(parameters.iter().map(|cell| match cell {
+            Cell::Integer(value) => value as &(dyn ToSql + Sync),
+            Cell::Text(value) => value,
+        }));
+        self.session.query(sql, &values, |row| {
+            let cell =
+                |index| row.try_get(index).map(Cell::Integer).or_else(|_| row.try_get(index).map(Cell::Text));
+            (0..row.len()).map(cell).collect()
+        })
     }
 
     fn layouts(&mut self, first: i64) -> Result<Vec<Record>> {
