@@ -3,4 +3,5 @@
   <entity name="Player">
     <vector name="position" min="-50" max="50" precision="0.01"/>
   </entity>
+  <queue name="duel" size="2"/>
 </schema>

@@ -16,6 +16,7 @@ use roomcast_core::room::StopReason;
 use roomcast_core::saves::LAG_BUCKETS;
 
 use super::directory::Directory;
+use super::matchmaking::QueueStats;
 use super::process::ProcessUsage;
 use super::stats::{ServiceStats, StoreTotals, TICK_BUCKETS_US};
 use crate::Reason;
@@ -24,11 +25,16 @@ use crate::host::ServerStats;
 pub(super) const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 /// Returns the body of `GET /metrics`.
-pub(super) fn text(stats: &ServiceStats, is_draining: bool, directory: Option<&Directory>) -> String {
+pub(super) fn text(
+    stats: &ServiceStats,
+    is_draining: bool,
+    directory: Option<&Directory>,
+    queues: Vec<QueueStats>,
+) -> String {
     let directory = directory
         .map(|directory| DirectoryStats { is_up: directory.has_lease(), rooms_lost: directory.rooms_lost() });
     let mut registry = Registry::default();
-    registry.register_collector(Box::new(Scrape { stats: stats.clone(), is_draining, directory }));
+    registry.register_collector(Box::new(Scrape { stats: stats.clone(), is_draining, directory, queues }));
     let mut text = String::new();
     prometheus_client::encoding::text::encode(&mut text, &registry).expect("a string accepts every write");
     text
@@ -40,6 +46,7 @@ struct Scrape {
     stats: ServiceStats,
     is_draining: bool,
     directory: Option<DirectoryStats>,
+    queues: Vec<QueueStats>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -54,6 +61,7 @@ impl Collector for Scrape {
         self.gauges(&mut out)?;
         self.counters(&mut out)?;
         self.tick_histogram(&mut out)?;
+        self.queues(&mut out)?;
         if let Some(store) = &self.stats.store {
             self.store(store, &mut out)?;
         }
@@ -162,6 +170,26 @@ impl Scrape {
             help,
             self.stats.tick_time,
             bounds.zip(self.stats.tick_buckets),
+        )
+    }
+
+    fn queues(&self, out: &mut Families<'_>) -> fmt::Result {
+        let queues = || self.queues.iter();
+        let waiting = Vec::from_iter(queues().map(|it| (it.name, ConstGauge::new(it.waiting))));
+        let matches = Vec::from_iter(queues().map(|it| (it.name, ConstCounter::new(it.matches))));
+        let expired = Vec::from_iter(queues().map(|it| (it.name, ConstCounter::new(it.expired))));
+        out.labelled(
+            "roomcast_queue_waiting",
+            "Players whose calls wait here for a match.",
+            "queue",
+            &waiting,
+        )?;
+        out.labelled("roomcast_matches", "Matches that this server has made.", "queue", &matches)?;
+        out.labelled(
+            "roomcast_tickets_expired",
+            "Calls that ended with an expired ticket.",
+            "queue",
+            &expired,
         )
     }
 

@@ -16,6 +16,7 @@ mod lobby;
 mod logins;
 mod loops;
 pub(crate) mod map;
+mod matchmaking;
 mod metrics;
 mod placement;
 mod process;

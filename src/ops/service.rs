@@ -18,6 +18,7 @@ use super::failure::Failure;
 use super::http::{AccessControl, Secret, Tls};
 use super::lobby::Lobby;
 use super::loops::{LoopTemplate, LoopThread, Loops};
+use super::matchmaking::{Matchmaker, Visits};
 use super::record::{RecordOptions, Recorder};
 use super::signals::{Signal, Signals};
 use super::{entries, http, map};
@@ -126,12 +127,16 @@ impl Service {
         }
         let background = Some((Workers::start(&shared)?, recorder));
         let (event_sender, events) = tokio::sync::mpsc::unbounded_channel();
+        let (visits, forward_visits) = Visits::new();
         let template = LoopTemplate {
             app: app.clone(),
             shared,
             // With sign-in, each login is asked for too, so that a banned id is refused whoever issued its token.
             is_clustered: options.threads > 1 || options.directory.is_some() || options.auth.is_some(),
-            after_tick: Arc::new(move |index, core| entries::forward(index, core, &event_sender)),
+            after_tick: Arc::new(move |index, core| {
+                entries::forward(index, core, &event_sender);
+                forward_visits(core);
+            }),
             ended: stop.clone(),
         };
         let loops = Loops::start(&template, configs, spool, &mut loop_threads)?;
@@ -164,11 +169,12 @@ impl Service {
             runtime.block_on(directory.start(lobby.clone()))?;
         }
         runtime.spawn(entries::serve(lobby.clone(), events));
+        let matchmaker = Matchmaker::start(lobby.clone(), &app, auth.clone(), visits)?;
         let access_control =
             AccessControl::new(http_addr, options.secret, options.is_join_open, map::is_file)
                 .with_sessions(auth.clone());
-        let routes =
-            http::routes(lobby.clone()).merge(map::routes(service.loops.clone(), app.schema().name()));
+        let routes = http::routes(lobby.clone(), matchmaker)
+            .merge(map::routes(service.loops.clone(), app.schema().name()));
         let routes = routes.merge(auth.map(Auth::routes).unwrap_or_default());
         runtime.spawn(http::serve(listener, routes, access_control, options.tls));
         let life_cycle =

@@ -15,6 +15,7 @@ mod csharp;
 mod files;
 mod mistakes;
 mod outputs;
+mod queues;
 mod run_time;
 mod samples;
 mod values;

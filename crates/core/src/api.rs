@@ -46,7 +46,7 @@ pub mod codec {
 pub mod table {
     pub use roomcast_wire::table::{
         CallType, CollectionField, EffectDef, FieldDef, ItemCodec, KindDef, MessageType, OwnerLeaves,
-        Ownership, RelayDef, RelayTo, Validator,
+        Ownership, QueueDef, RelayDef, RelayTo, Validator,
     };
     pub use roomcast_wire::{AnyValue, Enumeration, FieldType, FieldValue, Scale};
 }

@@ -46,6 +46,7 @@ pub(crate) fn read(root: &Element, stem: &str) -> Result<(Model, Vec<Fault>), Ve
     if let Some(room) = root.children.iter().find(|element| element.tag == "room") {
         reader.room_state(room);
     }
+    reader.queues(root);
     let SchemaReader { checker: Checker { faults, mut warnings }, mut model, .. } = reader;
     if !faults.is_empty() {
         return Err(faults);
@@ -108,6 +109,10 @@ impl<'a> SchemaReader<'a> {
             }
             if element.tag == "room" {
                 self.room(element);
+                continue;
+            }
+            // A queue refers to other declarations, so it is read last.
+            if element.tag == "queue" {
                 continue;
             }
             // An effect's name does not become a type, so a type may have the same name.

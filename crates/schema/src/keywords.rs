@@ -6,8 +6,19 @@ use roomcast_wire::{Audience, Channel};
 pub(crate) const AUDIENCES: [(&str, Audience); 3] =
     [("everyone", Audience::Everyone), ("team", Audience::Team), ("owner", Audience::Owner)];
 
-pub(crate) const DECLARATIONS: [&str; 10] =
-    ["packet", "call", "entity", "struct", "enum", "vector", "rotation", "effect", "room", "room-type"];
+pub(crate) const DECLARATIONS: [&str; 11] = [
+    "packet",
+    "call",
+    "entity",
+    "struct",
+    "enum",
+    "vector",
+    "rotation",
+    "effect",
+    "room",
+    "room-type",
+    "queue",
+];
 
 pub(crate) const CHANNELS: [(&str, Channel); 4] = [
     ("ordered", Channel::Ordered),

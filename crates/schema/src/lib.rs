@@ -34,6 +34,7 @@ mod keywords;
 mod model;
 mod names;
 mod output;
+mod queues;
 mod reader;
 mod room;
 mod room_types;

@@ -28,6 +28,27 @@ pub(crate) struct Model {
     pub(crate) room_state: Option<usize>,
     /// The records that hold the options of each type of room.
     pub(crate) room_types: Vec<usize>,
+    pub(crate) queues: Vec<Queue>,
+}
+
+/// A matchmaking queue.
+#[derive(Debug)]
+pub(crate) struct Queue {
+    pub(crate) name: String,
+    pub(crate) size: usize,
+    pub(crate) teams: usize,
+    pub(crate) room_type: Option<String>,
+    pub(crate) rating: Option<Rating>,
+    pub(crate) timeout_seconds: u64,
+}
+
+/// The saved field by which a queue compares its players.
+#[derive(Debug)]
+pub(crate) struct Rating {
+    pub(crate) field: String,
+    pub(crate) default: f64,
+    pub(crate) window: f64,
+    pub(crate) widen_per_second: f64,
 }
 
 /// An effect pool.

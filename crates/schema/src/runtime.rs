@@ -5,9 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use roomcast_wire::limits::{DEFAULT_CALL_TIMEOUT, DEFAULT_CODELESS_GRACE_PERIOD};
-use roomcast_wire::table::{CallType, EffectDef, FieldDef, KindDef, MessageType, RelayDef, RelayTo, Schema};
+use roomcast_wire::table::{
+    CallType, EffectDef, FieldDef, KindDef, MessageType, QueueDef, RelayDef, RelayTo, Schema,
+};
 
-use crate::model::{Authority, Effect, Entity, Field, Model, Relay, Role, Type};
+use crate::model::{Authority, Effect, Entity, Field, Model, Queue, Rating, Relay, Role, Type};
 use crate::{Definition, validate};
 
 impl Definition {
@@ -70,6 +72,7 @@ impl Definition {
             .relays(leak(relays))
             .effects(leak(effects))
             .room_types(leak(model.room_type_names()))
+            .queues(leak(model.queues.iter().map(queue)))
             .grace_seconds(room.grace_seconds.unwrap_or(default_grace.as_secs()));
         let schema = if model.saves_rooms() { schema.saved_rooms(model.room_state_name()) } else { schema };
         room.max_players.map_or(schema, |max| schema.max_players(max))
@@ -78,6 +81,14 @@ impl Definition {
 
 fn leak<T>(items: impl IntoIterator<Item = T>) -> &'static [T] {
     Vec::from_iter(items).leak()
+}
+
+fn queue(queue: &'static Queue) -> QueueDef {
+    let plain = QueueDef::new(&queue.name, queue.size, queue.teams).timeout_seconds(queue.timeout_seconds);
+    let typed = QueueDef { room_type: queue.room_type.as_deref(), ..plain };
+    queue.rating.as_ref().map_or(typed, |Rating { field, default, window, widen_per_second }| {
+        typed.rating(field, *default, *window, *widen_per_second)
+    })
 }
 
 fn kind(model: &Model, entity: &'static Entity) -> KindDef {

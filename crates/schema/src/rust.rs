@@ -8,7 +8,9 @@ use roomcast_wire::table::{OwnerLeaves, Ownership};
 
 use crate::code::{Code, byte_lines, summary};
 use crate::fingerprint;
-use crate::model::{Authority, Effect, Entity, Field, Int, Model, Record, Relay, Role, Steps, Type};
+use crate::model::{
+    Authority, Effect, Entity, Field, Int, Model, Queue, Rating, Record, Relay, Role, Steps, Type,
+};
 use crate::names::{Scope, TypeNames, pascal, screaming_snake, snake};
 
 /// The start of a generated file's first line. It identifies the files that may be overwritten.
@@ -201,6 +203,7 @@ impl RustGenerator<'_> {
             room.grace_seconds.map(|seconds| format!(".grace_seconds({seconds})")),
             self.model.saves_rooms().then(|| format!(".saved_rooms({:?})", self.model.room_state_name())),
             list("room_types", self.model.room_type_names().map(|name| format!("{name:?},\n")).collect()),
+            list("queues", self.model.queues.iter().map(queue).collect()),
             (*version > 1).then(|| format!(".versions({version}, {oldest_version})")),
             list("described", byte_lines(description)),
         ];
@@ -486,4 +489,16 @@ fn write(ty: &Type, form: Form, place: &str, is_reference: bool) -> String {
         }
         _ => format!("writer.write({reference})"),
     }
+}
+
+fn queue(Queue { name, size, teams, room_type, rating, timeout_seconds }: &Queue) -> String {
+    let mut code =
+        format!("table::QueueDef::new({name:?}, {size}, {teams}).timeout_seconds({timeout_seconds})");
+    if let Some(room_type) = room_type {
+        code += &format!(".room_type({room_type:?})");
+    }
+    if let Some(Rating { field, default, window, widen_per_second }) = rating {
+        code += &format!(".rating({field:?}, {default:?}, {window:?}, {widen_per_second:?})");
+    }
+    code + ",\n"
 }

@@ -30,7 +30,7 @@ use std::fmt::Display;
 
 use roomcast_core::saves::{StoreError, StoreErrorKind};
 
-pub use self::accounts::{Accounts, Ban, Changes};
+pub use self::accounts::{Accounts, Ban, Changes, PlayerReader};
 pub use self::address::{Address, AddressError};
 pub use self::admin::{Admin, AdminError};
 pub use self::thread::start;

@@ -747,6 +747,66 @@ pub const MAX_QUEUED_ROOM_MESSAGES: usize = 4096;
 /// millisecond.
 pub const TOPIC_DELIVERIES_PER_TICK: usize = 4096;
 
+// Parties and queues
+
+/// The most queues in a schema.
+pub const MAX_QUEUES: usize = 64;
+
+/// The most bytes of UTF-8 in a queue's name. The name is part of a connect token's game data.
+pub const MAX_QUEUE_NAME_BYTES: usize = 64;
+
+/// The most players in a match. It is enough for a battle royale.
+pub const MAX_MATCH_SIZE: usize = 256;
+
+/// The most players in a party.
+pub const MAX_PARTY_SIZE: usize = 8;
+
+/// How long a party lasts after a member has last changed it, read it or started a ticket.
+pub const PARTY_RETENTION: Duration = Duration::from_secs(2 * 3600);
+
+/// The default for how long a ticket waits for a match.
+pub const DEFAULT_TICKET_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// The longest time that a queue may let a ticket wait.
+pub const MAX_TICKET_TIMEOUT: Duration = Duration::from_secs(3600);
+
+/// How long one call to a queue waits before it answers 202. Many proxies end a silent request after 60 s.
+pub const QUEUE_POLL_TIMEOUT: Duration = Duration::from_secs(45);
+
+/// How long a ticket can still be matched after its player's call has ended, or its server has failed.
+pub const TICKET_PRESENCE: Duration = Duration::from_secs(2);
+
+/// How long a player has to repeat its call, to keep its ticket or to learn why the ticket has ended.
+pub const TICKET_GRACE: Duration = Duration::from_secs(10);
+
+/// How long a repeated call to a queue gives the same match, if the player has not entered it.
+pub const MATCH_REPEAT_PERIOD: Duration = Duration::from_secs(120);
+
+/// How long a player can join the room of its last match again by the room's name.
+pub const MATCH_RETENTION: Duration = Duration::from_secs(2 * 3600);
+
+/// The pause between two rounds of matching.
+pub const MATCHING_INTERVAL: Duration = Duration::from_millis(250);
+
+/// How long a server remains the matcher of a queue after its last round. Then another server takes over.
+pub const MATCHER_LEASE: Duration = Duration::from_secs(1);
+
+/// The most waiting players of one queue that a round considers. Others are considered when the queue is shorter.
+pub const MAX_QUEUED_PLAYERS: usize = 16_384;
+
+/// The most new players that a round of one queue reads, and the most that it matches.
+pub const MAX_PLAYERS_PER_ROUND: usize = 1024;
+
+/// The steps after which a round of one queue ends. A step looks at one ticket. The next round continues from there.
+pub const MAX_STEPS_PER_ROUND: usize = 400_000;
+
+/// The most combinations of party sizes that a round tries for one ticket.
+pub const MAX_COMBINATIONS_PER_TICKET: usize = 2048;
+
+/// The most bytes of parties, tickets and matches that a server without a directory keeps. At the limit, it refuses new
+/// parties and tickets.
+pub const MAX_MATCHMAKING_BYTES: usize = 128 << 20;
+
 // Saves
 
 /// The most bytes in the saved lists and maps of one player or entity together, and in a game's own saved state. It is

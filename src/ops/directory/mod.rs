@@ -184,6 +184,19 @@ impl Directory {
         Ok(name.parse().unwrap_or(fresh))
     }
 
+    pub(super) fn id(&self) -> ServerId {
+        self.id
+    }
+
+    /// Runs a Lua script that starts with the directory's [prelude](scripts::PRELUDE).
+    pub(super) async fn eval<T: redis::FromRedisValue>(
+        &self,
+        script: &str,
+        arguments: impl redis::ToRedisArgs,
+    ) -> Result<T, Failure> {
+        self.check(self.store()?.run(script, arguments).await)
+    }
+
     fn store(&self) -> Result<Store, Failure> {
         lock(&self.store).clone().ok_or_else(unavailable)
     }

@@ -258,7 +258,7 @@ impl Store {
         format!("{}server:{id}", self.prefix)
     }
 
-    async fn run<T: FromRedisValue>(
+    pub(super) async fn run<T: FromRedisValue>(
         &self,
         script: &str,
         arguments: impl ToRedisArgs,

@@ -3,8 +3,6 @@
 //! A guess is counted before its code is looked up, and refunded if it was right. So guesses that are sent in parallel
 //! cannot exceed the limit.
 
-#![allow(dead_code)]
-
 use std::sync::Arc;
 
 use axum::http::StatusCode;

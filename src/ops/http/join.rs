@@ -19,6 +19,7 @@ use crate::ops::code::Code;
 use crate::ops::failure::Failure;
 use crate::ops::joining_client::JoiningClient;
 use crate::ops::lobby::{JoinGrant, Lobby, RoomChoice, new_name};
+use crate::ops::matchmaking::{Matchmaker, is_match};
 use crate::ops::random_id;
 use crate::ops::room_options::{JsonOptions, bad_options};
 use crate::{ClientId, IssueError, RoomName};
@@ -137,46 +138,60 @@ impl Request {
         if user_data.len() > MAX_TOKEN_GAME_BYTES {
             return Err(Failure::bad_request(IssueError::UserDataTooLong(user_data.len())));
         }
-        let schema = self.schema(SchemaId::of(&lobby.schema))?;
+        let schema = client_schema(
+            SchemaId::of(&lobby.schema),
+            self.schema.as_deref(),
+            self.schema_version,
+            self.oldest_schema_version,
+        )?;
         let address =
             if caller == Caller::Anonymous { Some(source.peer.0) } else { source.limited_address() };
         let is_schema_known = self.schema.is_some();
         Ok(JoiningClient { client_id, user_data, login_hash: None, schema, is_schema_known, address })
     }
+}
 
-    /// Returns the client's schema. What the request leaves out is assumed to be as on this server.
-    fn schema(&self, ours: SchemaId) -> Result<SchemaId, Failure> {
-        let Some(digits) = &self.schema else {
-            if self.schema_version.or(self.oldest_schema_version).is_some() {
-                return Err(Failure::bad_request(
-                    "a schema's version needs its fingerprint; send schema too",
-                ));
-            }
-            return Ok(ours);
-        };
-        let fingerprint = u64::from_str_radix(digits, 16).map_err(|_| {
-            Failure::bad_request("schema is not a fingerprint; send its 16 hexadecimal digits as a string")
-        })?;
-        Ok(SchemaId {
-            fingerprint,
-            version: self.schema_version.unwrap_or(ours.version),
-            oldest_version: self.oldest_schema_version.unwrap_or(1),
-            is_described: true,
-        })
-    }
+/// Returns the client's schema. What the request leaves out is assumed to be as on this server.
+pub(in crate::ops) fn client_schema(
+    ours: SchemaId,
+    fingerprint: Option<&str>,
+    version: Option<u32>,
+    oldest_version: Option<u32>,
+) -> Result<SchemaId, Failure> {
+    let Some(digits) = fingerprint else {
+        if version.or(oldest_version).is_some() {
+            return Err(Failure::bad_request("a schema's version needs its fingerprint; send schema too"));
+        }
+        return Ok(ours);
+    };
+    let fingerprint = u64::from_str_radix(digits, 16).map_err(|_| {
+        Failure::bad_request("schema is not a fingerprint; send its 16 hexadecimal digits as a string")
+    })?;
+    Ok(SchemaId {
+        fingerprint,
+        version: version.unwrap_or(ours.version),
+        oldest_version: oldest_version.unwrap_or(1),
+        is_described: true,
+    })
 }
 
 pub(super) async fn join(
     State(lobby): State<Arc<Lobby>>,
     Extension(caller): Extension<Caller>,
     Extension(source): Extension<Source>,
+    Extension(matchmaker): Extension<Arc<Matchmaker>>,
     body: Bytes,
 ) -> Result<Json<Value>, Failure> {
     let request: Request = super::parse_body(&body, r#"{"room": "lobby"}"#)?;
     let choice = request.room_choice(caller)?;
     let client = request.joining_client(caller, source, &lobby)?;
     let options = request.options(ClientId(client.client_id), &lobby)?;
-    let grant = lobby.join(&choice, options.as_ref(), &client).await?;
+    let grant = match choice {
+        RoomChoice::Named(room, _) if caller != Caller::Trusted && is_match(room) => {
+            matchmaker.rejoin(room, &client).await?
+        }
+        _ => lobby.join(&choice, options.as_ref(), &client).await?,
+    };
     Ok(answer(&lobby, &grant, &client))
 }
 

@@ -5,7 +5,7 @@ mod body;
 mod callers;
 mod guesses;
 mod headers;
-mod join;
+pub(super) mod join;
 mod keep_alive;
 mod keyed_limiter;
 mod listener;
@@ -20,18 +20,16 @@ use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::{get, post};
-use axum::{Json, Router};
+use axum::{Extension, Json, Router};
 use roomcast_wire::limits::MAX_HEALTHY_TICK_GAP;
 
 pub(super) use self::auth::{AccessControl, Caller};
 pub(super) use self::body::parse_body;
 pub(super) use self::callers::Source;
-#[allow(unused_imports)]
 pub(super) use self::guesses::Guesses;
 #[cfg(feature = "store")]
 pub(super) use self::keyed_limiter::KeyedLimiter;
 pub(super) use self::listener::{ListenError, listen, serve};
-#[allow(unused_imports)]
 pub(super) use self::parking::Parking;
 pub(crate) use self::secret::Secret;
 pub(crate) use self::tls::Tls;
@@ -39,15 +37,18 @@ pub(crate) use self::tls::Tls;
 pub(super) use self::tls::crypto_provider;
 use super::failure::Failure;
 use super::lobby::Lobby;
+use super::matchmaking::{self, Matchmaker};
 use super::metrics;
 
-pub(super) fn routes(lobby: Arc<Lobby>) -> Router {
+pub(super) fn routes(lobby: Arc<Lobby>, matchmaker: Arc<Matchmaker>) -> Router {
     Router::new()
         .route("/v1/join", post(join::join))
         .route("/v1/rooms", get(rooms))
         .route("/healthz", get(health))
         .route("/metrics", get(scrape))
+        .layer(Extension(matchmaker.clone()))
         .with_state(lobby)
+        .merge(matchmaking::routes(matchmaker))
 }
 
 /// Returns whether this is a loopback address, which includes an IPv4 one that is mapped to IPv6.
@@ -70,9 +71,13 @@ async fn health(State(lobby): State<Arc<Lobby>>) -> Result<&'static str, Failure
     Ok(if lobby.loops.is_overloaded() { "overloaded\n" } else { "ok\n" })
 }
 
-async fn scrape(State(lobby): State<Arc<Lobby>>) -> Result<impl IntoResponse, Failure> {
+async fn scrape(
+    State(lobby): State<Arc<Lobby>>,
+    Extension(matchmaker): Extension<Arc<Matchmaker>>,
+) -> Result<impl IntoResponse, Failure> {
     let stats = lobby.loops.stats().await?;
-    let text = metrics::text(&stats, lobby.check_open().is_err(), lobby.directory.as_deref());
+    let text =
+        metrics::text(&stats, lobby.check_open().is_err(), lobby.directory.as_deref(), matchmaker.stats());
     Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], text))
 }
 

@@ -1,7 +1,5 @@
 //! Lets a request wait for a long time (long polling) without holding one of the ordinary connection slots.
 
-#![allow(dead_code)]
-
 use std::io;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};

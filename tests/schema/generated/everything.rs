@@ -32,6 +32,8 @@ mod generated {
         table::KindDef::new("Board", &[
             table::FieldDef::new("position", table::FieldType::vector([table::Scale::new(-50.0, 50.0, 0.01), table::Scale::new(0.0, 20.0, 0.01), table::Scale::new(-50.0, 50.0, 0.01)])),
         ]).seen_by(rc::Audience::Team).everywhere(),
+    ]).queues(&[
+        table::QueueDef::new("squads", 6, 2).timeout_seconds(30),
     ]).described(&[
         2,3,5,67,108,117,98,115,0,0,0,0,0,0,0,0,6,72,101,97,114,116,115,1,0,0,0,1,0,0,0,6,
         83,112,97,100,101,115,2,0,0,0,2,0,0,0,3,3,76,111,119,253,255,255,255,253,255,255,255,4,90,101,114,111,

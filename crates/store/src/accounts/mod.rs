@@ -3,10 +3,13 @@
 //! Each change of a ban or a key takes the game's next revision number, and locks that counter until it commits. So
 //! changes become visible in the order of their revisions, and a server can ask for those that it has not seen.
 
+mod players;
+
 use roomcast_core::netcode::ClientId;
 use roomcast_core::world::Schema;
 use roomcast_wire::limits::{ENDED_BAN_RETENTION, SESSION_LIFETIME};
 
+pub use self::players::PlayerReader;
 use crate::connection::Connection;
 use crate::database::{self, Cell, Database, IfMissing};
 use crate::{Address, Result, context};

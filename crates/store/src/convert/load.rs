@@ -17,18 +17,21 @@ use crate::layout::find;
 use crate::transaction::row_key;
 use crate::{Result, context, damaged, incompatible};
 
+/// Returns a player's fields after the migrations, if it has a save.
+pub(crate) fn player_fields(build: &Build, client: ClientId, record: &Record) -> Result<Option<Object>> {
+    let content = open(build, &row_key(SaveKey::Player(client)), record)?;
+    content.map(|content| Ok(build.migrate(content, record.version)?.fields)).transpose()
+}
+
 /// Returns a player's encoded fields, if it has a save.
 pub(crate) fn read_player(
     build: &Build,
     client: ClientId,
     record: &Record,
 ) -> Result<(Option<Vec<u8>>, Unseen)> {
-    let Some(content) = open(build, &row_key(SaveKey::Player(client)), record)? else {
-        return Ok(<_>::default());
-    };
-    let content = build.migrate(content, record.version)?;
+    let Some(fields) = player_fields(build, client, record)? else { return Ok(<_>::default()) };
     let encoded =
-        json::encode_fields(&build.layout.player.fields, &content.fields, Fitter::Lenient).map_err(misfit)?;
+        json::encode_fields(&build.layout.player.fields, &fields, Fitter::Lenient).map_err(misfit)?;
     Ok((Some(encoded.bytes), Unseen { fields: encoded.unknown, ..Unseen::default() }))
 }
 

@@ -12,7 +12,7 @@ use roomcast_json::Unknown;
 use roomcast_wire::EntityId;
 
 pub(crate) use self::commit::PreparedCommit;
-pub(crate) use self::load::{RoomReader, read_player};
+pub(crate) use self::load::{RoomReader, player_fields, read_player};
 use crate::documents::{Content, RoomDocument};
 
 /// What a save holds that this build's game does not see. It is remembered from the load until the release.

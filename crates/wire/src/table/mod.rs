@@ -5,6 +5,7 @@ mod authority;
 mod collection;
 mod field;
 mod message;
+mod queue;
 
 use std::time::Duration;
 
@@ -12,6 +13,7 @@ pub use self::authority::{OwnerLeaves, Ownership, RelayDef, RelayTo, SpawnQuota,
 pub use self::collection::{CollectionField, ItemCodec, ListField, MapField};
 pub use self::field::{Field, FieldUpdate, Kind};
 pub use self::message::{CallType, MessageType};
+pub use self::queue::{QueueDef, RatingRule};
 use crate::limits::{MAX_COMPONENTS, MAX_EFFECT_NAME_BYTES, MAX_EFFECT_POOLS, MAX_KINDS};
 use crate::{Audience, FieldType, FieldValue};
 
@@ -259,6 +261,8 @@ pub struct Schema {
     pub room_state: Option<&'static str>,
     #[doc(hidden)]
     pub room_types: &'static [&'static str],
+    #[doc(hidden)]
+    pub queues: &'static [QueueDef],
 }
 
 impl Schema {
@@ -294,6 +298,7 @@ impl Schema {
             saves_rooms: false,
             room_state: None,
             room_types: &[],
+            queues: &[],
         }
     }
 
@@ -365,6 +370,12 @@ impl Schema {
     #[doc(hidden)]
     pub const fn room_types(mut self, names: &'static [&'static str]) -> Self {
         self.room_types = names;
+        self
+    }
+
+    /// Sets the matchmaking queues.
+    pub const fn queues(mut self, queues: &'static [QueueDef]) -> Self {
+        self.queues = queues;
         self
     }
 

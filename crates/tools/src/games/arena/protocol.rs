@@ -13,6 +13,8 @@ mod generated {
         table::KindDef::new("Player", &[
             table::FieldDef::new("position", table::FieldType::vector([table::Scale::new(-50.0, 50.0, 0.01); 3])),
         ]),
+    ]).queues(&[
+        table::QueueDef::new("duel", 2, 1).timeout_seconds(120),
     ]).described(&[
         0,1,0,0,0,0,1,6,80,108,97,121,101,114,1,8,112,111,115,105,116,105,111,110,0,0,36,118,101,99,116,111,
         114,32,109,105,110,61,45,53,48,32,109,97,120,61,53,48,32,112,114,101,99,105,115,105,111,110,61,48,46,48,49,3,
