@@ -11,7 +11,7 @@ work=$(mktemp -d)
 trap 'jobs -p | xargs -r kill; wait; rm -r "$work"' EXIT
 
 "$roomcast" serve --listen 127.0.0.1:0 --http 127.0.0.1:0 --auth guest --store "sqlite:$work/store.sqlite" \
-    --drain-seconds 0 --log-level warn >"$work/out" &
+    --drain-seconds 0 --log-level error >"$work/out" &
 wait_for() {
     for _ in {1..300}; do "$@" >/dev/null && return; sleep 0.1; done
     echo "gave up waiting for: $*" >&2

@@ -87,6 +87,9 @@ impl KeySet {
             let lifetime = match fetched {
                 Ok((keys, lifetime)) => {
                     tracing::debug!(%url, keys = keys.len(), "fetched a provider's keys");
+                    if keys.is_empty() {
+                        tracing::warn!(%url, "a provider has no RSA, P-256, P-384 or Ed25519 key for signatures");
+                    }
                     last_error = None;
                     self.state.send_replace(State { keys, fetched: started, tried: started });
                     lifetime
