@@ -165,7 +165,15 @@ pub fn player<'a>(claim: &Claim, fields: &'a [u8]) -> SaveEntry<'a> {
 
 pub fn room(state: Option<&[u8]>) -> SaveEntry<'_> {
     let time = Duration::new(90, 7);
-    SaveEntry::Room(RoomRecord { time, last_player: 600, next_generation: 9, is_public: true, state })
+    SaveEntry::Room(RoomRecord {
+        is_locked: false,
+        options: None,
+        time,
+        last_player: 600,
+        next_generation: 9,
+        is_public: true,
+        state,
+    })
 }
 
 pub fn entity<'a>(index: u16, kind: &'a str, fields: &'a [u8]) -> EntityRecord<'a> {
