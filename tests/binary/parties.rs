@@ -55,7 +55,8 @@ fn a_party_is_matched_only_while_all_its_members_wait_and_shares_a_team() {
     form_party(server, &[ann, di]);
     let [a, b, c] = [ann, bo, cy].map(|player| player.queue(server, "doubles"));
     await_waiting(server, "doubles", 3);
-    assert_waits(&a);
+    let fourth = Player::sign_in(server, 4).queue(server, "doubles");
+    assert_waits(&fourth);
     Reply::read(di.queue(server, "duel")).assert_error(409, "party_mismatch");
 
     let answers = [a, b, c, di.queue(server, "doubles")].map(Reply::read);

@@ -58,6 +58,9 @@ fn a_repeated_call_gives_the_same_match_until_the_player_has_entered_it() {
 
     let _stays = enter(&again[0]);
     drop(enter(&again[1]));
+    support::eventually("the player to leave", || league.log().into_iter().find(|it| it["left"] == *bo.id));
+    // The loop reports the departure after its next tick.
+    std::thread::sleep(Duration::from_millis(200));
     let second = duel().map(|answer| answer.room());
     assert!(second[0] == second[1] && second[0] != first);
 
