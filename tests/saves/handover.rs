@@ -3,7 +3,7 @@ use roomcast::{ClientId, Conditions, Config, Motion, PlayerId, Quat, Reason, Sim
 use roomcast_core::saves::SaveKey;
 use roomcast_wire::limits::HANDOVER_GRACE_PERIOD;
 
-use crate::protocol::{Cart, Give, Pile, Player, Spark, Stack};
+use crate::protocol::{Cart, Give, Mill, Pile, Player, Spark, Stack};
 use crate::vault::*;
 
 #[test]
@@ -227,4 +227,18 @@ fn a_room_that_changes_nothing_after_a_handover_does_not_restore_its_members_aga
     sim.crash();
     let (_, newcomer) = enter(&mut sim, "a", 2);
     assert_eq!(room(&mut sim, "a").players(), [newcomer]);
+}
+
+#[test]
+fn a_spin_continues_from_where_it_was() {
+    let mut sim = Simulator::new(app(), 1);
+    enter(&mut sim, "a", 1);
+    let a = room(&mut sim, "a");
+    let mill = a.spawn(Mill::KIND, Vec3::ZERO).unwrap();
+    a.set(mill, Mill::SAILS, roomcast::Spin { rotation: Quat::IDENTITY, velocity: Vec3::Y / 10.0 }).unwrap();
+    sim.run(10 * SECOND);
+    sim.hand_over("a");
+    sim.run(SECOND);
+    let angle = room(&mut sim, "a").get(mill, Mill::SAILS).unwrap().rotation.angle_between(Quat::IDENTITY);
+    assert!((1.0..1.2).contains(&angle), "{angle}");
 }

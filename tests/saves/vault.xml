@@ -25,6 +25,7 @@
     <list name="d" max="64"><bytes/></list>
     <list name="e" max="64"><bytes/></list>
   </entity>
+  <entity name="Mill" saved="true"><spin name="sails" max-speed="1"/></entity>
   <entity name="Spark"/>
 
   <!-- Gives two gold to another player and one to the room, and answers when that is durable. -->

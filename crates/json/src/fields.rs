@@ -38,8 +38,6 @@ fn decode_field(ty: &Type, bytes: &[u8]) -> Result<Value, Malformed> {
 pub struct EncodedFields {
     /// The [`SavedFields`].
     pub bytes: Vec<u8>,
-    /// The size of the lists and the maps among them.
-    pub collection_bytes: usize,
     pub unknown: Option<Unknown>,
 }
 
@@ -63,7 +61,7 @@ pub fn encode_fields(members: &[Member], stored: &Object, fitter: Fitter) -> Res
         known.extend(unknown.map(|unknown| (member.name.clone(), unknown)));
     }
     let unknown = Unknown::object(fitter.unknown_fields(members, stored)?, known);
-    Ok(EncodedFields { bytes, collection_bytes, unknown })
+    Ok(EncodedFields { bytes, unknown })
 }
 
 fn encode_plain(

@@ -52,6 +52,17 @@ impl Unsaved {
 }
 
 impl World {
+    /// Marks each entity that has a saved motion or spin, whose value changes although nothing sets it.
+    pub(crate) fn mark_extrapolated_unsaved(&mut self) {
+        for index in 0..self.slots().len() {
+            let entity = &self.slots()[index];
+            let mut fields = self.layout.kind(entity.kind).fields.iter();
+            if entity.alive && fields.any(|field| field.is_saved && field.ty.is_extrapolated()) {
+                self.unsaved.mark(index);
+            }
+        }
+    }
+
     /// Returns the bytes in an entity's saved lists and maps.
     pub(super) fn saved_bytes(&self, id: EntityId) -> usize {
         let saved =

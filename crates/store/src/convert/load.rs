@@ -6,14 +6,13 @@ use roomcast_core::netcode::ClientId;
 use roomcast_core::saves::{FencingToken, MemberRecord, SaveEntry, SaveKey, SavedFields};
 use roomcast_json::{self as json, Fitter, Misfit, Object};
 use roomcast_wire::PlayerId;
-use roomcast_wire::limits::{MAX_ROOM_SAVE_BYTES, MAX_SAVE_BYTES};
+use roomcast_wire::limits::MAX_SAVE_BYTES;
 use serde::de::DeserializeOwned;
 
 use super::{Unseen, entity_place};
 use crate::build::Build;
 use crate::database::Record;
 use crate::documents::{Content, EntityDocument, MemberDocument, RoomDocument};
-use crate::layout::find;
 use crate::transaction::row_key;
 use crate::{Result, context, damaged, incompatible};
 
@@ -39,7 +38,6 @@ pub(crate) fn read_player(
 pub(crate) struct RoomReader<'a> {
     build: &'a Build,
     row: String,
-    collection_bytes: usize,
     has_reserved: bool,
     pub(crate) entries: Vec<u8>,
     pub(crate) unseen: Unseen,
@@ -47,14 +45,7 @@ pub(crate) struct RoomReader<'a> {
 
 impl<'a> RoomReader<'a> {
     pub(crate) fn new(build: &'a Build, key: SaveKey) -> Self {
-        Self {
-            build,
-            row: row_key(key),
-            collection_bytes: 0,
-            has_reserved: false,
-            entries: Vec::new(),
-            unseen: Unseen::default(),
-        }
+        Self { build, row: row_key(key), has_reserved: false, entries: Vec::new(), unseen: Unseen::default() }
     }
 
     /// Adds the room's own record, which comes first. Returns its document, if the room has a save.
@@ -102,14 +93,9 @@ impl<'a> RoomReader<'a> {
         Ok(Some(bytes))
     }
 
+    /// A room loads even if a new field has made it larger than the limit. The core then refuses to let it grow.
     pub(crate) fn entity(&mut self, index: i64, record: &Record) -> Result<()> {
-        self.add_entity(index, record).map_err(context(format_args!("entity {index}")))?;
-        if self.collection_bytes > MAX_ROOM_SAVE_BYTES {
-            return Err(incompatible(format_args!(
-                "its lists and maps have more than {MAX_ROOM_SAVE_BYTES} bytes"
-            )));
-        }
-        Ok(())
+        self.add_entity(index, record).map_err(context(format_args!("entity {index}")))
     }
 
     fn add_entity(&mut self, index: i64, record: &Record) -> Result<()> {
@@ -124,7 +110,6 @@ impl<'a> RoomReader<'a> {
             return Ok(());
         };
         let encoded = json::encode_fields(members, &fields, Fitter::Lenient).map_err(misfit)?;
-        self.collection_bytes += encoded.collection_bytes;
         self.unseen.entities.extend(encoded.unknown.map(|unknown| (entity.id(), unknown)));
         SaveEntry::Entity(entity.record(&kind, &encoded.bytes)).write(&mut self.entries);
         Ok(())
@@ -133,8 +118,7 @@ impl<'a> RoomReader<'a> {
     /// Adds a member. `token` is the new token of its save.
     pub(crate) fn member(&mut self, member: &MemberDocument, token: Option<FencingToken>) {
         let Some(player) = PlayerId::new(member.player) else { return };
-        let fields =
-            member.avatar.as_ref().map(|avatar| self.avatar_fields(&avatar.content.fields, token.is_some()));
+        let fields = member.avatar.as_ref().map(|avatar| self.avatar_fields(&avatar.content.fields));
         let fields = fields.unwrap_or_default();
         SaveEntry::Member(MemberRecord {
             player,
@@ -167,11 +151,11 @@ impl<'a> RoomReader<'a> {
         }
     }
 
-    /// These fields are not saved data, so one that does not fit this build is left out.
-    fn avatar_fields(&self, stored: &Object, has_save: bool) -> Vec<u8> {
-        let is_in_save = |name| has_save && find(&self.build.layout.player.fields, name).is_some();
+    /// These fields are not saved data, so one that does not fit this build is left out. If this build has begun to save
+    /// one of them, it keeps its value, unless the player's save has another.
+    fn avatar_fields(&self, stored: &Object) -> Vec<u8> {
         let mut bytes = Vec::new();
-        for member in self.build.avatar.iter().filter(|member| !is_in_save(&member.name)) {
+        for member in &self.build.avatar {
             let Some(value) = stored.get(&member.name) else { continue };
             let alone = Object::from_iter([(member.name.clone(), value.clone())]);
             if let Ok(encoded) = json::encode_fields(std::slice::from_ref(member), &alone, Fitter::Lenient) {

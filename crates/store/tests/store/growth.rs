@@ -229,3 +229,40 @@ fn a_room_that_is_slow_to_migrate_is_not_taken_for_a_paused_server() {
     let new = Server::open(&database.address(), &v2(), vec![slow]).unwrap();
     assert_eq!(piles(&new.load_room("port").unwrap()).len(), 200);
 }
+
+#[test]
+fn a_field_that_the_next_build_begins_to_save_keeps_its_value_in_a_handover() {
+    let database = Database::sqlite();
+    let old = Server::start(&database, BANK);
+    let new = Server::start(&database, &BANK.replace(r#""health"/>"#, r#""health" saved="true"/>"#));
+    let (health, claim) = (int("health", 80), old.load(1).claim);
+    let changes = [player(&claim, &[]), room(None), member(1, Some(&claim), &health)];
+    old.commit(Some(&old.load_room("port").unwrap().claim), &changes).unwrap();
+
+    let port = new.load_room("port").unwrap();
+    let avatar = entries(&port).into_iter().find_map(|entry| match entry {
+        SaveEntry::Member(member) => member.avatar,
+        _ => None,
+    });
+    assert_eq!(number(avatar.unwrap().fields.0, "health"), 80);
+}
+
+#[test]
+fn a_room_opens_after_a_new_field_has_made_it_larger_than_the_limit() {
+    let database = Database::sqlite();
+    let shelf = |item: &str| {
+        let list = format!(r#"<list name="books" max="1"><byte name="id"/>{item}</list>"#);
+        format!(r#"<schema name="library"><entity name="Shelf" saved="true">{list}</entity></schema>"#)
+    };
+    let old = Server::start(&database, &shelf(""));
+    let books = items("books", [(&[][..], &[7][..])]);
+    let mut changes = Vec::from_iter((0..300).map(|index| SaveEntry::Entity(entity(index, "Shelf", &books))));
+    changes.push(room(None));
+    old.commit(Some(&old.load_room("hall").unwrap().claim), &changes).unwrap();
+
+    let new = Server::start(
+        &database,
+        &shelf(&format!(r#"<string name="text" default="{}"/>"#, "x".repeat(60_000))),
+    );
+    assert!(new.load_room("hall").unwrap().entries.len() > roomcast_wire::limits::MAX_ROOM_SAVE_BYTES);
+}

@@ -180,6 +180,9 @@ impl Writer {
     }
 
     fn write(&mut self, room: &mut Room, game: &dyn Game, ending: Option<Ending<'_>>) {
+        if ending.is_some() {
+            room.world.mark_extrapolated_unsaved();
+        }
         let has_new_state = self.update_state(room, game);
         self.write_entities(room);
         let listed_members = std::mem::take(&mut self.lists_members);
