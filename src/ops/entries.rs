@@ -15,8 +15,8 @@ use super::joining_client::JoiningClient;
 use super::lobby::{Lobby, RoomChoice, RoomLocation};
 use super::room_options::JsonOptions;
 use crate::host::{
-    Access, Destination, EntryAnswer, EntryQuestion, EntryRequest, EntryRequestId, SchemaId, SchemaMismatch,
-    ServerCore,
+    Access, Destination, EntryAnswer, EntryQuestion, EntryRequest, EntryRequestId, GroupRequest, SchemaId,
+    SchemaMismatch, ServerCore,
 };
 use crate::{ClientId, Reason};
 
@@ -24,11 +24,13 @@ use crate::{ClientId, Reason};
 const INITIAL_BACKOFF: Duration = Duration::from_millis(10);
 const MAX_BACKOFF: Duration = Duration::from_millis(250);
 
-/// An event that a loop sends to the HTTP thread. Their queue is bounded, because a session has one request at a time
-/// and a login ends only once.
+/// An event that a loop sends to the HTTP thread. Their queue is bounded, because a session has one request at a time,
+/// a player is in one group at a time, and a login ends only once.
 pub(super) enum LoopEvent {
     /// A request, with the index of the loop that holds the session.
     Request(usize, Box<EntryRequest>),
+    /// A group that needs places, with the index of its room's loop.
+    Group(usize, Box<GroupRequest>),
     LoginsEnded(Vec<ClientId>),
     /// A login that has arrived with a room, and the index of its loop.
     LoginRestored(usize, ClientId),
@@ -39,6 +41,9 @@ pub(super) fn forward(index: usize, core: &mut ServerCore, events: &UnboundedSen
     // If the receiver has gone, the server is stopping.
     for request in core.take_entry_requests() {
         let _ = events.send(LoopEvent::Request(index, Box::new(request)));
+    }
+    for request in core.take_group_requests() {
+        let _ = events.send(LoopEvent::Group(index, Box::new(request)));
     }
     for client_id in core.take_restored_logins() {
         let _ = events.send(LoopEvent::LoginRestored(index, client_id));
@@ -54,6 +59,7 @@ pub(super) async fn serve(lobby: Arc<Lobby>, mut events: UnboundedReceiver<LoopE
         let lobby = lobby.clone();
         tokio::spawn(async move {
             match event {
+                LoopEvent::Group(origin, request) => lobby.place_group(origin, *request).await,
                 LoopEvent::LoginsEnded(clients) => lobby.logins.release_unused(clients).await,
                 LoopEvent::LoginRestored(origin, client_id) => {
                     claim_restored(&lobby, origin, client_id).await

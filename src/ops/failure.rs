@@ -17,6 +17,8 @@ pub(crate) struct Failure {
     status: u16,
     pub(super) code: Cow<'static, str>,
     message: String,
+    /// The name or the number of the [`Refusal`](crate::Refusal) with which a room has answered a call.
+    refusal: Option<Box<serde_json::Value>>,
 }
 
 impl Failure {
@@ -29,7 +31,11 @@ impl Failure {
     pub(super) const OWNER_UNREACHABLE: &str = "owner_unreachable";
 
     pub(super) fn new(status: StatusCode, code: &'static str, message: impl Display) -> Self {
-        Self { status: status.as_u16(), code: code.into(), message: message.to_string() }
+        Self { status: status.as_u16(), code: code.into(), message: message.to_string(), refusal: None }
+    }
+
+    pub(super) fn with_refusal(self, refusal: serde_json::Value) -> Self {
+        Self { refusal: Some(refusal.into()), ..self }
     }
 
     /// Returns the disconnect reason for a client that is already connected.
@@ -53,7 +59,11 @@ impl Failure {
     }
 
     pub(super) fn body(&self) -> serde_json::Value {
-        serde_json::json!({ "error": self.code, "message": self.message })
+        let mut body = serde_json::json!({ "error": self.code, "message": self.message });
+        if let Some(refusal) = &self.refusal {
+            body["refusal"] = (**refusal).clone();
+        }
+        body
     }
 
     pub(super) fn bad_request(message: impl Display) -> Self {

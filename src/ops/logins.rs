@@ -162,6 +162,11 @@ impl Logins {
         }
     }
 
+    /// Returns whether the directory has granted this server the client's login.
+    pub(super) fn is_granted(&self, client_id: ClientId) -> bool {
+        lock(&self.claims).get(&client_id).is_some_and(|claim| claim.stamp.is_some())
+    }
+
     /// Returns the claims that the directory has granted.
     pub(super) fn granted(&self) -> Vec<(ClientId, LoginTimestamp)> {
         let claims = lock(&self.claims);

@@ -136,6 +136,11 @@ impl Scrape {
             ("roomcast_bytes_sent", "UDP payload sent.", counters.bytes_sent),
             ("roomcast_resends", "Reliable frames sent again.", stats.core.resends),
             ("roomcast_messages_dropped", "Unreliable messages not queued.", counters.messages_dropped),
+            (
+                "roomcast_room_messages_dropped",
+                "Messages between rooms lost to a full queue, the directory or another schema.",
+                counters.room_messages_dropped + directory.map_or(0, Directory::posts_dropped),
+            ),
         ] {
             out.counter(name, help, count)?;
         }

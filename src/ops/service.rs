@@ -168,6 +168,7 @@ impl Service {
         if let Some(directory) = lobby.directory.clone() {
             runtime.block_on(directory.start(lobby.clone()))?;
         }
+        lobby.route_messages();
         runtime.spawn(entries::serve(lobby.clone(), events));
         let matchmaker = Matchmaker::start(lobby.clone(), &app, auth.clone(), visits)?;
         let access_control =

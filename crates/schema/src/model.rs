@@ -51,6 +51,16 @@ pub(crate) struct Rating {
     pub(crate) widen_per_second: f64,
 }
 
+impl Model {
+    /// Iterates over the id and the milliseconds of each call that has a timeout of its own.
+    pub(crate) fn call_timeouts(&self) -> impl Iterator<Item = (u16, u32)> {
+        self.records.iter().filter_map(|record| match record.role {
+            Role::Call { id, timeout_ms, .. } => Some((id, timeout_ms?)),
+            _ => None,
+        })
+    }
+}
+
 /// An effect pool.
 #[derive(Debug)]
 pub(crate) struct Effect {

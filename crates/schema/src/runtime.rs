@@ -71,6 +71,7 @@ impl Definition {
             .described(&model.description)
             .relays(leak(relays))
             .effects(leak(effects))
+            .call_timeouts(leak(model.call_timeouts()))
             .room_types(leak(model.room_type_names()))
             .queues(leak(model.queues.iter().map(queue)))
             .grace_seconds(room.grace_seconds.unwrap_or(default_grace.as_secs()));

@@ -204,6 +204,7 @@ impl RustGenerator<'_> {
             self.model.saves_rooms().then(|| format!(".saved_rooms({:?})", self.model.room_state_name())),
             list("room_types", self.model.room_type_names().map(|name| format!("{name:?},\n")).collect()),
             list("queues", self.model.queues.iter().map(queue).collect()),
+            list("call_timeouts", self.model.call_timeouts().map(|it| format!("{it:?},\n")).collect()),
             (*version > 1).then(|| format!(".versions({version}, {oldest_version})")),
             list("described", byte_lines(description)),
         ];

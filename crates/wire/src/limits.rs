@@ -724,12 +724,29 @@ pub const MAX_PUBLISHED_VACANCIES: usize = 512;
 /// The most players that transfer as one group. It is enough for a whole lobby of a battle royale.
 pub const MAX_GROUP_SIZE: usize = 256;
 
-/// How long a group waits for its places in another room, and how long those places are then held. It covers the load of a
-/// saved room.
+/// How long a group waits for its places in another room. It covers the load of a saved room.
 pub const GROUP_TRANSFER_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// How long a group's places are held. A member may take all of `TRANSFER_TIMEOUT` to leave, and `ENTRY_TIMEOUT` to enter.
+pub const GROUP_PLACES_LIFETIME: Duration = TRANSFER_TIMEOUT.saturating_add(ENTRY_TIMEOUT);
 
 /// The most groups of one loop that wait for the host to look for their places.
 pub const MAX_QUEUED_GROUPS: usize = 4096;
+
+/// The most public rooms of one server that are listed. Those that can be joined come first, and then the fullest.
+pub const MAX_LISTED_ROOMS: usize = 1000;
+
+/// The most rooms in one page of a listing.
+pub const MAX_LISTING_PAGE: usize = 100;
+
+/// How long a server answers listings from one snapshot of the rooms.
+pub const LISTING_LIFETIME: Duration = Duration::from_secs(1);
+
+/// The most calls from backends that one server has in progress, and the most answers that a loop keeps for its host.
+pub const MAX_BACKEND_CALLS: usize = 1024;
+
+/// The longest time that a backend waits for a room's answer, whatever the call's own timeout is.
+pub const MAX_BACKEND_CALL_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The most bytes in a message between rooms. It holds a chat line of 1,000 characters in any script.
 pub const MAX_ROOM_MESSAGE_BYTES: usize = 4096;
@@ -740,7 +757,7 @@ pub const ROOM_MESSAGE_RATE: Rate = Rate { per_second: 500, burst: 1000 };
 /// The most topics that one room joins. It allows one for the guild of each of 1,000 players.
 pub const MAX_TOPICS_PER_ROOM: usize = 1024;
 
-/// The most messages between rooms that wait in each of a loop's three queues: to players, to topics, and to other loops.
+/// The most messages between rooms that wait in each queue on their way: in a loop, between loops, and to other servers.
 pub const MAX_QUEUED_ROOM_MESSAGES: usize = 4096;
 
 /// After this many deliveries of a topic's message to a room, the other messages wait for the next tick. That is about a

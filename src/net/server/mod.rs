@@ -166,16 +166,15 @@ impl Server {
         self.run_with(|_, _| {})
     }
 
-    /// Like [`run`](Self::run), but calls `after_tick` with the duration of each tick.
+    /// Like [`run`](Self::run), but calls `after_step` after each step, with the duration of its tick if it had one.
     pub(crate) fn run_with(
         mut self,
-        mut after_tick: impl FnMut(&mut Self, Duration),
+        mut after_step: impl FnMut(&mut Self, Option<Duration>),
     ) -> Result<(), ServerError> {
         let mut result = Ok(());
         while result.is_ok() && !self.handle.is_stopping() {
             match self.step(Duration::MAX) {
-                Ok(Some(took)) => after_tick(&mut self, took),
-                Ok(None) => {}
+                Ok(took) => after_step(&mut self, took),
                 Err(error) => result = Err(error),
             }
         }

@@ -1,6 +1,7 @@
 //! What the directory needs from the server that it runs in.
 
 use roomcast_json::Records;
+use serde_json::Value;
 
 use super::LoginTimestamp;
 use crate::host::Access;
@@ -8,6 +9,7 @@ use crate::ops::failure::Failure;
 use crate::ops::joining_client::JoiningClient;
 use crate::ops::loops::Loops;
 use crate::ops::room_options::JsonOptions;
+use crate::ops::room_request::RoomRequest;
 use crate::{ClientId, ConnectToken, RoomName};
 
 /// The server whose leases the directory renews, and to which it passes the requests of other servers.
@@ -36,6 +38,13 @@ pub(in crate::ops) trait LocalServer: Send + Sync + 'static {
 
     /// Ends the login that was granted at `stamp`, because another server has requested it.
     fn evict(&self, client_id: ClientId, stamp: LoginTimestamp) -> impl Future<Output = ()> + Send;
+
+    /// Handles another server's request for a room that this server owns.
+    fn handle_forwarded(
+        &self,
+        room: RoomName,
+        request: RoomRequest,
+    ) -> impl Future<Output = Result<Value, Failure>> + Send;
 
     /// Handles a join that another server has forwarded.
     fn admit_forwarded(

@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use roomcast_wire::limits::{DIRECTORY_PEER_TIMEOUT, DIRECTORY_RENEWAL};
+use serde_json::Value;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
@@ -15,11 +17,12 @@ use crate::host::Access;
 use crate::ops::failure::Failure;
 use crate::ops::joining_client::JoiningClient;
 use crate::ops::room_options::JsonOptions;
+use crate::ops::room_request::RoomRequest;
 use crate::ops::{lock, random_id};
 use crate::{ClientId, ConnectToken, RoomName};
 
-/// The forwarded joins that are waiting for an answer, by request id.
-pub(super) type PendingJoins = Mutex<HashMap<u64, oneshot::Sender<Result<String, Failure>>>>;
+/// The requests to other servers that are waiting for an answer, by request id.
+pub(super) type PendingRequests = Mutex<HashMap<u64, oneshot::Sender<Result<Value, Failure>>>>;
 
 impl Directory {
     /// Forwards a join to the room's owner, and returns the connect token that it issues.
@@ -31,10 +34,7 @@ impl Directory {
         options: Option<&JsonOptions>,
         client: &JoiningClient,
     ) -> Result<ConnectToken, Failure> {
-        let request_id = random_id();
-        let (answer, answered) = oneshot::channel();
-        lock(&self.pending_joins).insert(request_id, answer);
-        let message = ServerMessage::Join {
+        let join = |request_id| ServerMessage::Join {
             from: self.id,
             request_id,
             room: room.to_string(),
@@ -42,17 +42,41 @@ impl Directory {
             options: options.cloned(),
             client: client.clone(),
         };
-        let is_subscribed = self.check(self.store()?.publish(owner, &message).await)?;
-        let answer = if is_subscribed { timeout(DIRECTORY_PEER_TIMEOUT, answered).await.ok() } else { None };
-        let token = answer.and_then(Result::ok).transpose()?;
-        let token =
-            token.and_then(|token| ConnectToken::from_bytes(&BASE64_STANDARD.decode(token).ok()?).ok());
-        token.ok_or_else(|| {
-            Failure::unavailable(
-                Failure::OWNER_UNREACHABLE,
-                "the room's server does not answer; try again in 5 s",
-            )
-        })
+        let token = self.ask(owner, join, DIRECTORY_PEER_TIMEOUT).await?;
+        let bytes = token.as_str().and_then(|token| BASE64_STANDARD.decode(token).ok());
+        bytes.and_then(|bytes| ConnectToken::from_bytes(&bytes).ok()).ok_or_else(unreachable)
+    }
+
+    /// Forwards a request to the room's owner, which may take `patience` to handle it. Returns its answer.
+    pub(in crate::ops) async fn forward(
+        &self,
+        owner: ServerId,
+        room: RoomName,
+        request: RoomRequest,
+        patience: Duration,
+    ) -> Result<Value, Failure> {
+        let message = |request_id| ServerMessage::Request {
+            from: self.id,
+            request_id,
+            room: room.to_string(),
+            request,
+        };
+        self.ask(owner, message, patience + DIRECTORY_PEER_TIMEOUT).await
+    }
+
+    async fn ask(
+        &self,
+        server: ServerId,
+        message: impl FnOnce(u64) -> ServerMessage,
+        patience: Duration,
+    ) -> Result<Value, Failure> {
+        let request_id = random_id();
+        let store = self.store()?;
+        let (answer, answered) = oneshot::channel();
+        lock(&self.pending_requests).insert(request_id, answer);
+        let is_subscribed = self.check(store.publish(server, &message(request_id)).await)?;
+        let answer = if is_subscribed { timeout(patience, answered).await.ok() } else { None };
+        answer.and_then(Result::ok).ok_or_else(unreachable)?
     }
 
     /// Handles the messages from other servers. Returns when the connection has ended.
@@ -69,13 +93,30 @@ impl Directory {
                     let store = store.clone();
                     tokio::spawn(async move {
                         let token = handle_join(&*local, &room, access, options.as_ref(), &client).await;
-                        store.publish(from, &ServerMessage::Answer { request_id, token }).await
+                        store
+                            .publish(
+                                from,
+                                &ServerMessage::Answer { request_id, result: token.map(Value::from) },
+                            )
+                            .await
                     });
                 }
-                ServerMessage::Answer { request_id, token } => {
-                    if let Some(answer) = lock(&self.pending_joins).remove(&request_id) {
-                        // The join may have timed out.
-                        drop(answer.send(token));
+                ServerMessage::Request { from, request_id, room, request } => {
+                    let store = store.clone();
+                    tokio::spawn(async move {
+                        let result = match room.parse() {
+                            Ok(room) => local.handle_forwarded(room, request).await,
+                            Err(error) => Err(Failure::bad_request(error)),
+                        };
+                        store.publish(from, &ServerMessage::Answer { request_id, result }).await
+                    });
+                }
+                ServerMessage::Posts { from, .. } if from == self.id => {}
+                ServerMessage::Posts { posts, .. } => self.deliver_posts(&*local, posts),
+                ServerMessage::Answer { request_id, result } => {
+                    if let Some(answer) = lock(&self.pending_requests).remove(&request_id) {
+                        // The request may have timed out.
+                        drop(answer.send(result));
                     }
                 }
                 ServerMessage::LoginMoved { client_id, stamp } => {
@@ -91,6 +132,10 @@ impl Directory {
             }
         }
     }
+}
+
+fn unreachable() -> Failure {
+    Failure::unavailable(Failure::OWNER_UNREACHABLE, "the room's server does not answer; try again in 5 s")
 }
 
 /// Handles a forwarded join, and returns the connect token in base64.

@@ -8,6 +8,7 @@ mod leases;
 mod local_server;
 mod message;
 mod messaging;
+mod posts;
 mod renewal;
 mod scripts;
 mod store;
@@ -21,11 +22,13 @@ use tokio::time::{Instant, sleep};
 
 use self::leases::RoomLeases;
 pub(super) use self::local_server::LocalServer;
-use self::messaging::PendingJoins;
+use self::messaging::PendingRequests;
+use self::posts::PostQueue;
 pub(super) use self::store::RoomUse;
 use self::store::{RoomClaim, Store, StoreError};
 pub use self::url::DirectoryUrl;
 use super::failure::Failure;
+use super::listings::ListedRoom;
 use super::room_options::OptionsDigest;
 use super::vacancy::Vacancy;
 use super::{lock, random_id};
@@ -70,7 +73,10 @@ pub(super) struct Directory {
     lease_valid_until: Mutex<Option<Instant>>,
     room_leases: Mutex<RoomLeases>,
     rooms_lost: AtomicU64,
-    pending_joins: PendingJoins,
+    pending_requests: PendingRequests,
+    posts: PostQueue,
+    /// Whether the listing that this server published last has a room.
+    has_listing: AtomicBool,
     /// The error that was logged last, so that a persistent error is logged only once.
     last_error: Mutex<String>,
     renew_now: Notify,
@@ -89,7 +95,9 @@ impl Directory {
             lease_valid_until: Mutex::default(),
             room_leases: Mutex::default(),
             rooms_lost: AtomicU64::new(0),
-            pending_joins: PendingJoins::default(),
+            pending_requests: PendingRequests::default(),
+            posts: PostQueue::new(),
+            has_listing: AtomicBool::new(false),
             last_error: Mutex::default(),
             renew_now: Notify::new(),
             has_left: AtomicBool::new(false),
@@ -114,15 +122,16 @@ impl Directory {
     }
 
     /// Returns a room's owner. A room without an owner is assigned to this server if it is held here, and otherwise
-    /// to the least loaded server that can take a client with this schema. `local_use` is called just before each claim is sent.
+    /// to the least loaded server whose schema has the best `fit`. `local_use` is called just before each claim is sent.
     pub(super) async fn owner(
         &self,
         room: RoomName,
         schema: SchemaId,
+        fit: impl Fn(SchemaId) -> SchemaFit,
         local_use: impl Fn() -> RoomUse,
     ) -> Result<Owner, Failure> {
         loop {
-            let schemas = self.schemas_for(schema).await?;
+            let schemas = self.best_schemas(&fit).await?;
             match self.check(self.store()?.claim_room(room.as_str(), &schemas, local_use()).await)? {
                 RoomClaim::Owner(owner) if owner == self.id => return Ok(Owner::Us),
                 RoomClaim::Owner(owner) => return Ok(Owner::Other(owner)),
@@ -153,9 +162,13 @@ impl Directory {
     /// Returns the schemas of the servers to which a client with this schema may be sent. A schema whose fit is unknown is
     /// used only if there is no other.
     pub(super) async fn schemas_for(&self, client: SchemaId) -> Result<Vec<SchemaId>, Failure> {
+        self.best_schemas(|server| server.fit(client)).await
+    }
+
+    async fn best_schemas(&self, fit: impl Fn(SchemaId) -> SchemaFit) -> Result<Vec<SchemaId>, Failure> {
         let mut schemas = self.check(self.store()?.schemas().await)?;
-        let best = schemas.iter().map(|schema| schema.fit(client)).fold(SchemaFit::Unknown, Ord::max);
-        schemas.retain(|schema| schema.fit(client) == best);
+        let best = schemas.iter().map(|&schema| fit(schema)).fold(SchemaFit::Unknown, Ord::max);
+        schemas.retain(|&schema| fit(schema) == best);
         Ok(schemas)
     }
 
@@ -195,6 +208,16 @@ impl Directory {
         arguments: impl redis::ToRedisArgs,
     ) -> Result<T, Failure> {
         self.check(self.store()?.run(script, arguments).await)
+    }
+
+    /// Returns the rooms that the other servers last listed.
+    pub(super) async fn listings(&self) -> Result<Vec<ListedRoom>, Failure> {
+        self.check(self.store()?.listings().await)
+    }
+
+    /// Returns the other server that holds a room's lease, if there is one. Unlike [`owner`](Self::owner), it claims nothing.
+    pub(super) async fn other_owner(&self, room: RoomName) -> Result<Option<ServerId>, Failure> {
+        Ok(self.check(self.store()?.room_owner(room.as_str()).await)?.filter(|&owner| owner != self.id))
     }
 
     fn store(&self) -> Result<Store, Failure> {

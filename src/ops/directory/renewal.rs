@@ -16,6 +16,7 @@ use super::store::{RenewalRequest, Store, StoreError, Subscription};
 use super::{Directory, DirectoryError, LocalServer};
 use crate::RoomName;
 use crate::host::SchemaId;
+use crate::ops::listings::ListedRoom;
 use crate::ops::lock;
 use crate::ops::vacancy::Vacancy;
 
@@ -32,6 +33,8 @@ impl Directory {
     ) -> Result<(), DirectoryError> {
         let first = self.connect(&*local).await;
         let mut connection = first.map_err(|cause| DirectoryError { url: self.url.to_string(), cause })?;
+        let directory = self.clone();
+        tokio::spawn(async move { directory.send_posts().await });
         let directory = self.clone();
         tokio::spawn(async move {
             loop {
@@ -85,7 +88,7 @@ impl Directory {
             let mut pause = if self.has_lease() { DIRECTORY_RENEWAL } else { Duration::ZERO };
             loop {
                 let _ = timeout(pause, self.renew_now.notified()).await;
-                lock(&self.pending_joins).retain(|_, answer| !answer.is_closed());
+                lock(&self.pending_requests).retain(|_, answer| !answer.is_closed());
                 let with_logins = logins_renewed_at.elapsed() > DIRECTORY_LOGIN_RETENTION / 4;
                 pause = match self.renew(&**local, &store, with_logins).await {
                     Ok(Duration::ZERO) => DIRECTORY_RENEWAL,
@@ -153,6 +156,10 @@ impl Directory {
         // If the store restarts at this moment, it assigns nothing during the settling period, which is shorter than
         // a lease.
         *lock(&self.lease_valid_until) = renewal.settling.is_zero().then_some(sent_at + DIRECTORY_SETTLING);
+        let listing = ListedRoom::among(&rooms, local.records());
+        if self.has_listing.swap(!listing.is_empty(), Ordering::Relaxed) || !listing.is_empty() {
+            store.publish_listing(&listing).await?;
+        }
         Ok(renewal.settling)
     }
 

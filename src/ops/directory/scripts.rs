@@ -9,6 +9,8 @@
 //! | `builds` | the set of builds that may have servers. A build is a protocol version and a schema's id |
 //! | `load:<build>` | the servers of one build that take new rooms, scored by their load |
 //! | `newest:<build>:<options>` | the room that quick match created last, for each digest of options |
+//! | `listing:<id>` | the server's public rooms, in JSON |
+//! | `topics` | nothing. It is the name of the channel for topics' messages, to which every server subscribes |
 //! | `heartbeat` | a marker that every script renews. If it is missing, the store has paused or lost its data |
 //! | `settling` | a marker that is set when the heartbeat is missing. Until it expires (the settling period), owners can reclaim their rooms and logins, and nothing gets a new owner |
 
@@ -203,3 +205,41 @@ pub(super) const NEWEST_ROOM: &str = "
     if newest and newest ~= ARGV[5] then return newest end
     redis.call('SET', key, ARGV[6], 'PX', lease)
     return ARGV[6]";
+
+/// Takes this server's listing, as JSON.
+pub(super) const PUBLISH_LISTING: &str = "
+    redis.call('SET', prefix .. 'listing:' .. us, ARGV[4], 'PX', lease)";
+
+/// Returns the listing of each other server that takes players, as JSON.
+pub(super) const LISTINGS: &str = "
+    local listings = {}
+    for _, build in ipairs(redis.call('SMEMBERS', prefix .. 'builds')) do
+        for _, id in ipairs(redis.call('ZRANGE', prefix .. 'load:' .. build, 0, -1)) do
+            local listing = id ~= us and is_running(id) and redis.call('GET', prefix .. 'listing:' .. id)
+            if listing then listings[#listings + 1] = listing end
+        end
+    end
+    return listings";
+
+/// Takes the room. Returns its owner or nil, and claims nothing.
+pub(super) const ROOM_OWNER: &str = "
+    return redis.call('GET', prefix .. 'room:' .. ARGV[4])";
+
+/// Takes pairs of a client id, which is empty for a topic, and a room's message as JSON. Publishes them in their order, with
+/// one message on each channel.
+pub(super) const POST: &str = r#"
+    local posts = {}
+    for at = 4, #ARGV, 2 do
+        local channel = 'topics'
+        if ARGV[at] ~= '' then
+            local owner, free = unpack(redis.call('HMGET', prefix .. 'login:' .. ARGV[at], 'owner', 'free'))
+            channel = owner and owner ~= us and not free and 'server:' .. owner
+        end
+        if channel then
+            posts[channel] = posts[channel] or {}
+            table.insert(posts[channel], ARGV[at + 1])
+        end
+    end
+    for channel, list in pairs(posts) do
+        redis.call('PUBLISH', prefix .. channel, '{"posts":{"from":' .. us .. ',"posts":[' .. table.concat(list, ',') .. ']}}')
+    end"#;

@@ -17,7 +17,9 @@ use super::message::ServerMessage;
 use super::{DirectoryUrl, LoginClaim, LoginTimestamp, ServerId, scripts};
 use crate::ClientId;
 use crate::host::SchemaId;
+use crate::ops::listings::ListedRoom;
 use crate::ops::lock;
+use crate::ops::post::{Post, PostAddress};
 use crate::ops::room_options::OptionsDigest;
 use crate::ops::vacancy::Vacancy;
 
@@ -103,7 +105,7 @@ pub(super) struct Store {
     clock: Arc<Mutex<(u64, Instant)>>,
 }
 
-/// The messages that are published to this server's channel.
+/// The messages that are published to this server's channel, or to all servers.
 pub(super) struct Subscription(mpsc::Receiver<PushInfo>);
 
 impl Subscription {
@@ -151,6 +153,7 @@ impl Store {
         let clock = Arc::new(Mutex::new((seconds * 1000 + micros / 1000, Instant::now())));
         let mut store = Self { connection, prefix: format!("roomcast:{game}:").into(), id, clock };
         store.connection.subscribe(store.channel(id)).await?;
+        store.connection.subscribe(format!("{}topics", store.prefix)).await?;
         Ok((store, Subscription(subscription)))
     }
 
@@ -245,6 +248,28 @@ impl Store {
         fresh: &str,
     ) -> Result<String, StoreError> {
         self.run(scripts::NEWEST_ROOM, (format!("{}:{options}", build_id(schema)), full, fresh)).await
+    }
+
+    pub(super) async fn publish_listing(&self, rooms: &[ListedRoom]) -> Result<(), StoreError> {
+        self.run(scripts::PUBLISH_LISTING, serde_json::to_string(rooms)?).await
+    }
+
+    pub(super) async fn listings(&self) -> Result<Vec<ListedRoom>, StoreError> {
+        let listings: Vec<String> = self.run(scripts::LISTINGS, None::<u8>).await?;
+        Ok(listings.iter().filter_map(|json| serde_json::from_str::<Vec<_>>(json).ok()).flatten().collect())
+    }
+
+    pub(super) async fn room_owner(&self, room: &str) -> Result<Option<ServerId>, StoreError> {
+        self.run(scripts::ROOM_OWNER, room).await
+    }
+
+    pub(super) async fn post(&self, posts: &[Post]) -> Result<(), StoreError> {
+        let mut arguments = Vec::new();
+        for post in posts {
+            let client = if let PostAddress::Client(id) = post.to { id.to_string() } else { String::new() };
+            arguments.extend([client, serde_json::to_string(post)?]);
+        }
+        self.run(scripts::POST, arguments).await
     }
 
     /// Sends a message to another server. Returns whether that server is subscribed.

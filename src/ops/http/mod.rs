@@ -2,6 +2,7 @@
 
 mod auth;
 mod body;
+mod call;
 mod callers;
 mod guesses;
 mod headers;
@@ -10,6 +11,7 @@ mod keep_alive;
 mod keyed_limiter;
 mod listener;
 mod parking;
+mod listings;
 mod secret;
 mod tls;
 
@@ -43,7 +45,9 @@ use super::metrics;
 pub(super) fn routes(lobby: Arc<Lobby>, matchmaker: Arc<Matchmaker>) -> Router {
     Router::new()
         .route("/v1/join", post(join::join))
+        .route("/v1/listings", get(listings::list))
         .route("/v1/rooms", get(rooms))
+        .route("/v1/rooms/{name}/call", post(call::call))
         .route("/healthz", get(health))
         .route("/metrics", get(scrape))
         .layer(Extension(matchmaker.clone()))

@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use roomcast_json::Records;
+use serde_json::{Value, json};
 
 use super::{Lobby, RoomLocation};
 use crate::host::Access;
@@ -11,6 +12,7 @@ use crate::ops::failure::Failure;
 use crate::ops::joining_client::JoiningClient;
 use crate::ops::loops::Loops;
 use crate::ops::room_options::JsonOptions;
+use crate::ops::room_request::RoomRequest;
 use crate::{ClientId, ConnectToken, RoomName};
 
 impl LocalServer for Lobby {
@@ -46,6 +48,22 @@ impl LocalServer for Lobby {
         self.logins.evict(client_id, stamp).await;
     }
 
+    async fn handle_forwarded(&self, room: RoomName, request: RoomRequest) -> Result<Value, Failure> {
+        match request {
+            RoomRequest::ReserveGroup(group) => {
+                let RoomLocation::Loop(index, _placement) = self.locate_for_group(room, &group).await? else {
+                    return Err(moved());
+                };
+                Ok(json!(self.reserve_group(index, room, &group).await?))
+            }
+            RoomRequest::ReleaseGroup(clients) => {
+                self.release_group(room, &clients);
+                Ok(Value::Null)
+            }
+            RoomRequest::Call(call) => self.answer_forwarded_call(room, &call).await,
+        }
+    }
+
     async fn admit_forwarded(
         &self,
         room: RoomName,
@@ -55,11 +73,12 @@ impl LocalServer for Lobby {
     ) -> Result<ConnectToken, Failure> {
         // The request may have been delayed, so the room's lease is checked again.
         let location @ RoomLocation::Loop(..) = self.locate(room, client).await? else {
-            return Err(Failure::unavailable(
-                Failure::OWNER_UNREACHABLE,
-                "the room has just moved; try again",
-            ));
+            return Err(moved());
         };
         self.admit(&location, room, access, options, client).await
     }
+}
+
+fn moved() -> Failure {
+    Failure::unavailable(Failure::OWNER_UNREACHABLE, "the room has just moved; try again")
 }

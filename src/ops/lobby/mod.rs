@@ -3,9 +3,12 @@
 //! Concurrent joins to a new room all reach the same room. The directory chooses the server, and [`Placements`]
 //! chooses the loop.
 
+mod calls;
+mod groups;
 mod handover;
 mod local_server;
 mod matchmaking;
+mod messages;
 mod options;
 
 use std::sync::Arc;
@@ -14,13 +17,15 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 use roomcast_json::Records;
-use roomcast_wire::limits::JOIN_TIMEOUT;
+use roomcast_wire::limits::{JOIN_TIMEOUT, MAX_BACKEND_CALLS};
+use tokio::sync::Semaphore;
 
 use self::matchmaking::QuickMatchState;
 pub(super) use self::matchmaking::new_name;
 use super::directory::{Directory, DirectoryUrl, Owner, RoomUse, ServerId};
 use super::failure::Failure;
 use super::joining_client::JoiningClient;
+use super::listings::{ListedRoom, Listings, Snapshot};
 use super::logins::Logins;
 use super::loops::Loops;
 use super::placement::{Placement, Placements};
@@ -69,6 +74,9 @@ pub(super) struct Lobby {
     pub(super) is_surplus: AtomicBool,
     placements: Placements,
     quick_match: QuickMatchState,
+    listings: Listings,
+    /// Each call from a backend holds a permit.
+    calls: Semaphore,
 }
 
 impl Lobby {
@@ -97,6 +105,8 @@ impl Lobby {
             is_surplus: false.into(),
             placements: Placements::default(),
             quick_match: QuickMatchState::default(),
+            listings: Listings::default(),
+            calls: Semaphore::new(MAX_BACKEND_CALLS),
         }
     }
 
@@ -114,6 +124,21 @@ impl Lobby {
     /// Returns the rooms of this server only.
     pub(super) async fn rooms(&self) -> Result<Vec<RoomInfo>, Failure> {
         Ok(self.loops.ask_all(|server| server.core().rooms()).await?.concat())
+    }
+
+    /// Returns the public rooms of all servers that take players.
+    pub(super) async fn listed_rooms(&self) -> Result<Snapshot, Failure> {
+        let collect = async {
+            let mut rooms = Vec::new();
+            if self.check_open().is_ok() {
+                rooms = ListedRoom::among(&self.rooms().await?, &self.records);
+            }
+            if let Some(directory) = &self.directory {
+                rooms.extend(directory.listings().await?);
+            }
+            Ok(rooms)
+        };
+        self.listings.snapshot(collect).await
     }
 
     /// Handles `POST /v1/join`. A draining server accepts only a player who is resuming in one of its rooms.
@@ -167,18 +192,29 @@ impl Lobby {
         room: RoomName,
         client: &JoiningClient,
     ) -> Result<RoomLocation<'_>, Failure> {
+        let fit = |server: SchemaId| server.fit(client.schema);
+        self.locate_by(room, Some(ClientId(client.client_id)), client.schema, fit).await
+    }
+
+    /// A new room opens on a server whose schema has the best `fit`. An error names `schema`.
+    async fn locate_by(
+        &self,
+        room: RoomName,
+        client_id: Option<ClientId>,
+        schema: SchemaId,
+        fit: impl Fn(SchemaId) -> SchemaFit,
+    ) -> Result<RoomLocation<'_>, Failure> {
         let placement = self.placements.hold(room);
         if self.loops.len() == 1 && self.directory.is_none() {
             return Ok(RoomLocation::Loop(0, placement));
         }
-        let client_id = ClientId(client.client_id);
         let survey = self.loops.ask_all(move |server| {
             let core = server.core();
             // An overloaded loop is chosen only if all loops are overloaded.
             let penalty = if core.is_overloaded() { usize::MAX / 2 } else { 0 };
             LoopSurvey {
                 holds_room: core.holds_room(room),
-                has_player: core.has_player(room, client_id),
+                has_player: client_id.is_some_and(|client_id| core.has_player(room, client_id)),
                 load: core.occupancy() + penalty,
             }
         });
@@ -194,7 +230,7 @@ impl Lobby {
         if let Some(directory) = &self.directory
             && !survey.iter().any(|each| each.has_player)
         {
-            match directory.owner(room, client.schema, local_use).await? {
+            match directory.owner(room, schema, fit, local_use).await? {
                 Owner::Other(owner) => return Ok(RoomLocation::Server(directory, owner)),
                 Owner::Us if is_handing_over => {
                     return Err(Failure::unavailable(

@@ -102,7 +102,7 @@ impl ServerCore {
             Output::Post(message) => self.post(message),
             Output::AnswerBackend { number, result } => {
                 let result = result.clone().map(|range| outputs.bytes[range].into());
-                self.mailboxes.backend_answers.push(BackendAnswer { number: *number, result });
+                self.mailboxes.add_backend_answer(BackendAnswer { number: *number, result });
             }
             Output::Admit { player } => self.admit(room, *player, joining?),
             Output::Reject { reason, detail } => self.close_session(joining?, *reason, text(detail)),

@@ -3,7 +3,7 @@
 use std::task::Poll;
 
 use roomcast_wire::PlayerId;
-use roomcast_wire::limits::{GROUP_TRANSFER_TIMEOUT, MAX_QUEUED_GROUPS};
+use roomcast_wire::limits::{GROUP_PLACES_LIFETIME, GROUP_TRANSFER_TIMEOUT, MAX_QUEUED_GROUPS};
 
 use super::destination::Access;
 use super::join_error::JoinError;
@@ -58,23 +58,34 @@ impl ServerCore {
             Err(error) => Poll::Ready(Err(error.into())),
         };
         if reserved != Poll::Ready(Ok(())) {
-            for &client_id in clients {
-                if self.reservations.room_of(client_id) == Some(to.room) {
-                    self.reservations.cancel(client_id);
-                }
-            }
+            self.release_group(clients, to.room);
         }
         reserved
     }
 
-    /// Tells a room whether its group has its places. It does nothing if the room has closed.
-    pub fn answer_group(&mut self, id: GroupRequestId, result: Result<(), GroupRefused>) {
-        if let Some(index) = self.rooms.find(id.room)
-            && self.rooms.get(index).is_some_and(|hosted| hosted.serial == id.room_serial)
-        {
-            let refusal = result.as_ref().err().map(|refused| (refused.reason, &*refused.detail));
-            self.apply(index, RoomEvent::GroupAnswered { number: id.number, refusal });
+    /// Frees the places that [`reserve_group`](Self::reserve_group) has reserved, for a group that does not come.
+    pub fn release_group(&mut self, clients: &[ClientId], room: RoomName) {
+        for &client_id in clients {
+            if self.reservations.room_of(client_id) == Some(room)
+                && self.reservations.source_of(client_id).0 == Access::Group
+            {
+                self.reservations.cancel(client_id);
+            }
         }
+    }
+
+    /// Tells a room whether its group has its places, and returns whether the group leaves. If it has places and stays, for
+    /// example because a member has gone, [release](Self::release_group) them.
+    #[must_use]
+    pub fn answer_group(&mut self, id: GroupRequestId, result: Result<(), GroupRefused>) -> bool {
+        let Some(index) = self.rooms.find(id.room) else { return false };
+        if self.rooms.get(index).is_none_or(|hosted| hosted.serial != id.room_serial) {
+            return false;
+        }
+        let refusal = result.as_ref().err().map(|refused| (refused.reason, &*refused.detail));
+        self.apply(index, RoomEvent::GroupAnswered { number: id.number, refusal });
+        // A room that has closed since may have sent its group off first.
+        self.rooms.get(index).is_none_or(|hosted| hosted.runner.room.last_group_to_leave() == Some(id.number))
     }
 
     fn reserve_places(
@@ -92,7 +103,7 @@ impl ServerCore {
                 access: Access::Group,
                 is_schema_known: true,
                 address: None,
-                deadline: self.now + GROUP_TRANSFER_TIMEOUT,
+                deadline: self.now + GROUP_PLACES_LIFETIME,
             };
             self.reserve_with_options(request, to.options.as_ref())?;
         }
@@ -143,7 +154,11 @@ impl ServerCore {
             let Some((request, deadline)) = self.group_requests.pop_front() else { return };
             let clients = Vec::from_iter(request.members.iter().map(|&(client_id, _)| client_id));
             match self.reserve_group(&clients, &request.to) {
-                Poll::Ready(result) => self.answer_group(request.id, result),
+                Poll::Ready(result) => {
+                    if !self.answer_group(request.id, result) {
+                        self.release_group(&clients, request.to.room);
+                    }
+                }
                 Poll::Pending if self.now < deadline => self.group_requests.push_back((request, deadline)),
                 Poll::Pending => {}
             }

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use roomcast_wire::limits::{MAX_QUEUED_ROOM_MESSAGES, TOPIC_DELIVERIES_PER_TICK};
+use roomcast_wire::limits::{MAX_BACKEND_CALLS, MAX_QUEUED_ROOM_MESSAGES, TOPIC_DELIVERIES_PER_TICK};
 
 use super::ServerCore;
 use crate::netcode::RoomName;
@@ -29,7 +29,17 @@ pub(super) struct Mailboxes {
     /// The messages that the host has not taken yet. It is `None` unless this loop has joined a cluster.
     pub(super) outgoing: Option<Vec<RoomMessage>>,
     backend_calls: u32,
-    pub(super) backend_answers: Vec<BackendAnswer>,
+    backend_answers: VecDeque<BackendAnswer>,
+}
+
+impl Mailboxes {
+    /// If the host does not take the answers, the oldest are dropped.
+    pub(super) fn add_backend_answer(&mut self, answer: BackendAnswer) {
+        if self.backend_answers.len() >= MAX_BACKEND_CALLS {
+            self.backend_answers.pop_front();
+        }
+        self.backend_answers.push_back(answer);
+    }
 }
 
 impl ServerCore {
@@ -65,9 +75,9 @@ impl ServerCore {
         Some(number)
     }
 
-    /// Takes the answers to [`call_room`](Self::call_room).
+    /// Takes the answers to [`call_room`](Self::call_room). Only the latest [`MAX_BACKEND_CALLS`] are kept.
     pub fn take_backend_answers(&mut self) -> Vec<BackendAnswer> {
-        std::mem::take(&mut self.mailboxes.backend_answers)
+        self.mailboxes.backend_answers.drain(..).collect()
     }
 
     pub(super) fn post(&mut self, message: &RoomMessage) {

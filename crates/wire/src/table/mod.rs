@@ -14,7 +14,9 @@ pub use self::collection::{CollectionField, ItemCodec, ListField, MapField};
 pub use self::field::{Field, FieldUpdate, Kind};
 pub use self::message::{CallType, MessageType};
 pub use self::queue::{QueueDef, RatingRule};
-use crate::limits::{MAX_COMPONENTS, MAX_EFFECT_NAME_BYTES, MAX_EFFECT_POOLS, MAX_KINDS};
+use crate::limits::{
+    DEFAULT_CALL_TIMEOUT, MAX_COMPONENTS, MAX_EFFECT_NAME_BYTES, MAX_EFFECT_POOLS, MAX_KINDS,
+};
 use crate::{Audience, FieldType, FieldValue};
 
 /// One replicated field of a kind.
@@ -263,6 +265,7 @@ pub struct Schema {
     pub room_types: &'static [&'static str],
     #[doc(hidden)]
     pub queues: &'static [QueueDef],
+    call_timeouts: &'static [(u16, u32)],
 }
 
 impl Schema {
@@ -299,6 +302,7 @@ impl Schema {
             room_state: None,
             room_types: &[],
             queues: &[],
+            call_timeouts: &[],
         }
     }
 
@@ -377,6 +381,19 @@ impl Schema {
     pub const fn queues(mut self, queues: &'static [QueueDef]) -> Self {
         self.queues = queues;
         self
+    }
+
+    /// Sets the id and the milliseconds of each call that has a timeout of its own.
+    #[doc(hidden)]
+    pub const fn call_timeouts(mut self, timeouts: &'static [(u16, u32)]) -> Self {
+        self.call_timeouts = timeouts;
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn call_timeout(&self, id: u16) -> Duration {
+        let own = self.call_timeouts.iter().find(|&&(call, _)| call == id);
+        own.map_or(DEFAULT_CALL_TIMEOUT, |&(_, ms)| Duration::from_millis(ms.into()))
     }
 
     /// Returns whether the game saves its players or its rooms.

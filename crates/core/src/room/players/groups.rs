@@ -102,6 +102,7 @@ pub(in crate::room) struct Groups {
     started: u32,
     /// The groups that wait for their places, by their numbers.
     pending: BTreeMap<u32, PendingGroup>,
+    last_to_leave: Option<u32>,
     /// What the game has said about the group that asked last to enter this room.
     pub(in crate::room) objection: Option<String>,
 }
@@ -175,6 +176,7 @@ impl Room {
         let whole = if is_whole { Ok(()) } else { Err(GroupRefused::new(Reason::Left, "a member has left")) };
         let result = reserved.and(whole);
         if result.is_ok() {
+            self.groups.last_to_leave = Some(number);
             for member in members {
                 self.transfer(member, to.room, &to.user_data)
                     .expect("the member and the data have been checked");
@@ -204,6 +206,10 @@ impl Room {
                 Err(GroupRefused::new(Reason::RoomClosed, "the room has closed or moved")),
             );
         }
+    }
+
+    pub(crate) fn last_group_to_leave(&self) -> Option<u32> {
+        self.groups.last_to_leave
     }
 
     pub(crate) fn has_pending_groups(&self) -> bool {

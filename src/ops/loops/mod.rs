@@ -2,6 +2,9 @@
 //!
 //! They share the [`SharedResources`]: the session slots, the job queues and the recorder's buffers.
 
+mod calls;
+mod mailbox;
+
 use std::io;
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
@@ -11,6 +14,8 @@ use roomcast_core::room::Spool;
 use roomcast_wire::limits::LOOP_ANSWER_TIMEOUT;
 use tokio::sync::{Mutex, Notify, oneshot};
 
+use self::calls::{CallStarter, OpenCalls};
+use self::mailbox::Mailbox;
 use super::failure::Failure;
 use super::stats::{ServiceStats, StoreTotals, TickStats};
 use crate::host::{PoolStats, ServerCore, SharedResources};
@@ -33,6 +38,8 @@ pub(crate) struct Loop {
     pub(super) tick_stats: Arc<TickStats>,
     /// The first waiting join holds this lock, so that joins are admitted in order.
     admission_queue: Mutex<()>,
+    mailbox: Arc<Mailbox>,
+    calls: CallStarter,
 }
 
 pub(super) type LoopThread = JoinHandle<Result<(), ServerError>>;
@@ -162,6 +169,7 @@ impl Loops {
         };
         for each in self.iter() {
             total.add_ticks(&each.tick_stats);
+            total.core.counters.room_messages_dropped += each.mailbox.dropped();
         }
         let per_loop = self.ask_all(|server| (server.core().stats(server.elapsed()), server.io_stats()));
         for (core, io) in per_loop.await? {
@@ -199,6 +207,9 @@ impl LoopTemplate {
         let (result_sender, result_receiver) = mpsc::channel();
         let tick_stats = Arc::new(TickStats::new());
         let thread_tick_stats = tick_stats.clone();
+        let mailbox = Arc::new(Mailbox::new());
+        let thread_mailbox = mailbox.clone();
+        let (calls, mut open_calls) = OpenCalls::new();
         let thread = std::thread::Builder::new().name(format!("loop-{index}")).spawn(move || {
             let _ended = NotifyOnDrop(self.ended);
             let mut server = match Server::bind_shared(self.app, config, &self.shared) {
@@ -215,15 +226,20 @@ impl LoopTemplate {
                 server.core_mut().join_cluster();
             }
             let _ = result_sender.send(Ok(server.handle()));
-            server.run_with(|server, took| {
-                thread_tick_stats.record(took);
-                (self.after_tick)(index, server.core_mut());
+            server.run_with(|server, tick_took| {
+                // These do not wait for a tick, so that a message can still make the next tick of another server.
+                thread_mailbox.collect(server.core_mut());
+                open_calls.poll(server.core_mut());
+                if let Some(took) = tick_took {
+                    thread_tick_stats.record(took);
+                    (self.after_tick)(index, server.core_mut());
+                }
             })
         });
         threads.push(thread.map_err(LoopStartError::Spawn)?);
         let handle =
             result_receiver.recv().map_err(|_| LoopStartError::Panicked)?.map_err(LoopStartError::Bind)?;
-        Ok(Loop { handle, tick_stats, admission_queue: Mutex::default() })
+        Ok(Loop { handle, tick_stats, admission_queue: Mutex::default(), mailbox, calls })
     }
 }
 

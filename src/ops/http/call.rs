@@ -1,0 +1,35 @@
+//! The route `POST /v1/rooms/{name}/call`, with which a backend calls a room.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::body::Bytes;
+use axum::extract::rejection::PathRejection;
+use axum::extract::{Path, State};
+use roomcast_json::Object;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::ops::failure::Failure;
+use crate::ops::lobby::Lobby;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Request {
+    call: String,
+    #[serde(default)]
+    arguments: Object,
+}
+
+pub(super) async fn call(
+    State(lobby): State<Arc<Lobby>>,
+    name: Result<Path<String>, PathRejection>,
+    body: Bytes,
+) -> Result<Json<Value>, Failure> {
+    let Path(name) =
+        name.map_err(|_| Failure::bad_request("the room's name is not UTF-8; percent-encode it as UTF-8"))?;
+    let room = name.parse().map_err(Failure::bad_request)?;
+    let Request { call, arguments } = super::parse_body(&body, r#"{"call": "Count", "arguments": {}}"#)?;
+    let call = lobby.new_call(call, arguments);
+    Ok(Json(json!({ "result": lobby.call_room(room, call).await? })))
+}

@@ -1,0 +1,73 @@
+//! A message between rooms, in the form in which it travels to another server.
+
+use roomcast_json::{Object, Records};
+use roomcast_wire::limits::MAX_ROOM_MESSAGE_BYTES;
+use roomcast_wire::table::MessageType;
+use serde::{Deserialize, Serialize};
+
+use crate::host::{Address, RoomMessage};
+use crate::{Channel, ClientId, Schema};
+
+const CHANNELS: [Channel; 4] = [Channel::Ordered, Channel::Unordered, Channel::Unreliable, Channel::Newest];
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Post {
+    pub(super) to: PostAddress,
+    body: Body,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum PostAddress {
+    Topic(String),
+    Client(u64),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Body {
+    /// The packet and its fields by their names, which a server with another schema can read.
+    Named { packet: String, fields: Object },
+    /// The form for a schema that has no description. Only a server with the same fingerprint reads it.
+    Encoded { fingerprint: u64, id: u16, channel: usize, bytes: Vec<u8> },
+}
+
+impl Post {
+    /// Returns `None` if the message's bytes do not fit its type.
+    pub(super) fn new(message: RoomMessage, schema: &Schema, records: &Records) -> Option<Self> {
+        let RoomMessage { to, ty, body: bytes } = message;
+        let to = match to {
+            Address::Topic(topic) => PostAddress::Topic(topic.to_string()),
+            Address::Client(client_id) => PostAddress::Client(client_id.0),
+        };
+        let body = match records.messages.iter().find(|record| record.ty.id == ty.id) {
+            Some(record) => {
+                Body::Named { packet: record.name.clone(), fields: record.fields.decode(&bytes).ok()? }
+            }
+            None => {
+                let channel = CHANNELS.iter().position(|&channel| channel == ty.channel)?;
+                Body::Encoded { fingerprint: schema.fingerprint(), id: ty.id, channel, bytes }
+            }
+        };
+        Some(Self { to, body })
+    }
+
+    /// Returns `None` if this schema lacks the packet, or cannot hold its values.
+    pub(super) fn into_message(self, schema: &Schema, records: &Records) -> Option<RoomMessage> {
+        let to = match self.to {
+            PostAddress::Topic(topic) => Address::Topic(topic.parse().ok()?),
+            PostAddress::Client(client_id) => Address::Client(ClientId(client_id)),
+        };
+        let (ty, body) = match self.body {
+            Body::Named { packet, fields } => {
+                let record = records.messages.iter().find(|record| record.name == packet)?;
+                (record.ty, record.fields.encode_leniently(&fields).ok()?)
+            }
+            Body::Encoded { fingerprint, .. } if fingerprint != schema.fingerprint() => return None,
+            Body::Encoded { id, channel, bytes, .. } => {
+                (MessageType { id, channel: *CHANNELS.get(channel)? }, bytes)
+            }
+        };
+        (body.len() <= MAX_ROOM_MESSAGE_BYTES).then_some(RoomMessage { to, ty, body })
+    }
+}
