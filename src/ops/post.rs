@@ -71,3 +71,57 @@ impl Post {
         (body.len() <= MAX_ROOM_MESSAGE_BYTES).then_some(RoomMessage { to, ty, body })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use roomcast_schema::Definition;
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn schema(packets: &str) -> Schema {
+        Definition::parse("a.xml", format!(r#"<schema name="a">{packets}</schema>"#).as_bytes())
+            .unwrap()
+            .schema()
+    }
+
+    /// Sends the last packet of `from`, and returns the id and the fields that `to` reads.
+    fn send(from: &Schema, fields: Value, to: &Schema) -> Option<(u16, Value)> {
+        let [sender, receiver] = [from, to].map(Records::new);
+        let record = sender.messages.last().unwrap();
+        let body = record.fields.encode(fields.as_object().unwrap()).unwrap();
+        let post =
+            Post::new(RoomMessage { to: Address::Client(ClientId(1)), ty: record.ty, body }, from, &sender);
+        let message = serde_json::from_value::<Post>(json!(post)).unwrap().into_message(to, &receiver)?;
+        let record = receiver.messages.iter().find(|record| record.ty == message.ty).unwrap();
+        Some((message.ty.id, record.fields.decode(&message.body).unwrap().into()))
+    }
+
+    #[test]
+    fn another_schema_reads_a_message_by_its_names_or_drops_it() {
+        let old = schema(r#"<packet name="Chat"><string name="text" max="5"/></packet>"#);
+        let new = schema(
+            r#"<packet name="Wave"/><packet name="Chat"><bool name="loud"/><string name="text"/></packet>"#,
+        );
+        assert_eq!(
+            send(&old, json!({ "text": "hi" }), &new),
+            Some((2, json!({ "loud": false, "text": "hi" })))
+        );
+        assert_eq!(
+            send(&new, json!({ "loud": true, "text": "hi" }), &old),
+            Some((1, json!({ "text": "hi" })))
+        );
+        assert_eq!(send(&new, json!({ "text": "too long" }), &old), None);
+        assert_eq!(send(&schema(r#"<packet name="Wave"/>"#), json!({}), &old), None);
+    }
+
+    #[test]
+    fn a_message_without_a_description_needs_the_same_fingerprint() {
+        let [own, other] = [1, 2].map(|fingerprint| Schema::new("a", fingerprint, schema("").kinds));
+        let ty = MessageType { id: 1, channel: Channel::Newest };
+        let message = RoomMessage { to: Address::Topic("t".parse().unwrap()), ty, body: vec![7] };
+        let records = Records::default();
+        let read = |by| Post::new(message.clone(), &own, &records).unwrap().into_message(by, &records);
+        assert_eq!([read(&own), read(&other)], [Some(message.clone()), None]);
+    }
+}

@@ -101,3 +101,21 @@ fn a_group_that_cannot_start_changes_nothing() {
     assert_eq!(send(&mut sim, &players, to("e")), Err(GroupError::AlreadyTransferring(players[1])));
     assert_eq!(rooms_of(&mut sim, &clients), ["town", "d"]);
 }
+
+#[test]
+fn a_member_that_is_slow_to_leave_still_has_its_place() {
+    let (mut sim, _, players) = town_of(1);
+    create(&mut sim, "d", 9, &dungeon(Map::Desert, 2));
+    let absent = roomcast::ClientId(77);
+    assert!(sim.core_mut().reserve_group(&[absent], &to("d")).is_ready());
+    sim.run(roomcast_wire::limits::TRANSFER_TIMEOUT);
+    send(&mut sim, &players, to("d")).unwrap();
+    sim.run(SECOND);
+    sim.core_mut().release_group(&[absent], "d".parse().unwrap());
+    send(&mut sim, &players, to("d")).unwrap();
+    sim.run(SECOND);
+    assert_eq!(
+        take_log(),
+        ["full: the room is full with 2 players; join another, or try again later", "leaves"]
+    );
+}

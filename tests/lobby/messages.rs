@@ -3,7 +3,7 @@ use std::sync::Arc;
 use roomcast::limits::{MAX_TOPICS_PER_ROOM, ROOM_MESSAGE_RATE};
 use roomcast::{CallError, ClientId, Event, PostError, Reason, Recipient, Refusal, SimClient, Simulator};
 use roomcast_core::room::Spool;
-use roomcast_wire::limits::TOPIC_DELIVERIES_PER_TICK;
+use roomcast_wire::limits::{MAX_BACKEND_CALLS, TOPIC_DELIVERIES_PER_TICK};
 
 use crate::protocol::{Chat, Count, CountResult, Map};
 use crate::recordings::first_differing_ticks;
@@ -127,4 +127,17 @@ fn a_replay_gives_a_room_its_options_and_everything_that_came_from_outside() {
     live.sort();
     replayed.sort();
     assert_eq!(replayed, live);
+}
+
+#[test]
+fn a_host_that_takes_no_answers_keeps_only_the_latest() {
+    let mut sim = Simulator::new(app(), 1);
+    enter(&mut sim, "a", 1);
+    let mut arguments = Vec::new();
+    roomcast_wire::encode(&Count { later: false }, &mut arguments).unwrap();
+    for _ in 0..MAX_BACKEND_CALLS + 5 {
+        sim.core_mut().call_room("a".parse().unwrap(), 1, &arguments).unwrap();
+    }
+    let answers = sim.core_mut().take_backend_answers();
+    assert_eq!((answers.len(), answers[0].number), (MAX_BACKEND_CALLS, 5));
 }
