@@ -31,8 +31,11 @@ pub(super) fn text(
     directory: Option<&Directory>,
     queues: Vec<QueueStats>,
 ) -> String {
-    let directory = directory
-        .map(|directory| DirectoryStats { is_up: directory.has_lease(), rooms_lost: directory.rooms_lost() });
+    let directory = directory.map(|directory| DirectoryStats {
+        is_up: directory.has_lease(),
+        rooms_lost: directory.rooms_lost(),
+        posts_dropped: directory.posts_dropped(),
+    });
     let mut registry = Registry::default();
     registry.register_collector(Box::new(Scrape { stats: stats.clone(), is_draining, directory, queues }));
     let mut text = String::new();
@@ -53,6 +56,7 @@ struct Scrape {
 struct DirectoryStats {
     is_up: bool,
     rooms_lost: u64,
+    posts_dropped: u64,
 }
 
 impl Collector for Scrape {
@@ -65,7 +69,7 @@ impl Collector for Scrape {
         if let Some(store) = &self.stats.store {
             self.store(store, &mut out)?;
         }
-        if let Some(DirectoryStats { is_up, rooms_lost }) = self.directory {
+        if let Some(DirectoryStats { is_up, rooms_lost, .. }) = self.directory {
             out.gauge(
                 "roomcast_directory_up",
                 "1 while this server holds its lease in the directory.",
@@ -139,7 +143,7 @@ impl Scrape {
             (
                 "roomcast_room_messages_dropped",
                 "Messages between rooms lost to a full queue, the directory or another schema.",
-                counters.room_messages_dropped + directory.map_or(0, Directory::posts_dropped),
+                counters.room_messages_dropped + self.directory.map_or(0, |it| it.posts_dropped),
             ),
         ] {
             out.counter(name, help, count)?;

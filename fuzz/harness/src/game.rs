@@ -8,9 +8,9 @@ use glam::{Quat, Vec3};
 use roomcast::codec::{decode, encode};
 use roomcast::table::{RelayDef, RelayTo};
 use roomcast::{
-    App, Channel, ClientId, EffectPool, EntityId, FarDetail, FieldUpdate, Game, Hitbox, Incoming, Joiner,
-    Label, Message, Movement, Pending, PlayerId, Refusal, Request, Responder, Rewind, Room, RoomName, Schema,
-    Sector, SectorChange, Sectors, Team, To, WorldError,
+    App, Channel, ClientId, EffectPool, EntityId, FarDetail, FieldUpdate, Game, GroupDestination, Hitbox,
+    Incoming, Joiner, Label, Message, Movement, Pending, PlayerId, Recipient, Refusal, Request, Responder,
+    Rewind, Room, RoomName, Schema, Sector, SectorChange, Sectors, Team, To, WorldError,
 };
 use roomcast_wire::limits::MAX_PARENT_DEPTH;
 
@@ -84,7 +84,7 @@ impl Sandbox {
         // A fuzzer rarely guesses an entity id, so an id that is not a monster's selects the last monster.
         let monster = Some(entity).filter(|&entity| room.kind(entity) == Some(Monster::KIND));
         let monster = monster.or(room.entities(Monster::KIND).last()).unwrap_or(entity);
-        match command.a % 25 {
+        match command.a % 28 {
             0 => drop(room.spawn(Monster::KIND, vector)?),
             1 => room.despawn(entity)?,
             2 => room.set_position(monster, vector)?,
@@ -169,6 +169,20 @@ impl Sandbox {
             24 => {
                 room.list_mut(monster, deck())?.clear();
                 room.map_mut(monster, bets())?.remove(&Suit::Hearts);
+            }
+            25 => {
+                let client = room.client_id(from).filter(|_| flag).unwrap_or(ClientId(command.g));
+                let _ = room.post(Recipient::Client(client), command);
+            }
+            26 => {
+                let _ =
+                    if flag { room.join_topic(command.text).is_ok() } else { room.leave_topic(command.text) };
+                let _ = room.post(Recipient::Topic(command.text), command);
+            }
+            27 => {
+                let to = GroupDestination::new(RoomName::new(command.text).unwrap_or(other_room()));
+                let members = if flag { room.players().into() } else { vec![from, command.player] };
+                let _ = room.transfer_group(&members, to.user_data(command.blob), |_: &mut Self, _, _| {});
             }
             _ => {}
         }
