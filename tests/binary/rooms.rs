@@ -1,7 +1,9 @@
 //! Tests rooms with options through HTTP: quick match, codes, listings and group transfers.
 
+use roomcast_wire::limits::FAILED_GUESSES_PER_ID_PER_MINUTE;
 use serde_json::{Value, json};
 
+use crate::auth;
 use crate::support::{BEARER, Server, ending, eventually, run};
 use crate::town::{self, Player, call, join};
 use crate::valkey::Valkey;
@@ -46,6 +48,41 @@ fn options_are_checked_by_the_schema_and_by_the_game() {
     }
     let mut player = Player::enter(&join(&server, json!({ "type": "Dungeon", "options": { "size": 3 } })));
     assert_eq!(player.ask("options"), "Some(Dungeon { map: Desert, size: 3 })");
+}
+
+#[test]
+fn guessing_codes_is_rate_limited_in_every_form_and_right_codes_are_not() {
+    let folder = tempfile::tempdir().unwrap();
+    let server = auth::start_in(&folder, &[]);
+    let session = |number: u8| {
+        let player = auth::Player::guest(&server, &format!("{number:032}"));
+        let server = &server;
+        move |body: &Value| player.request(server, "POST /v1/join", &body.to_string())
+    };
+    let right = json!({ "code": session(0)(&json!({ "create": "private" })).json()["code"] });
+    let name = "code:AAAA2222";
+    let guesses =
+        [json!({ "code": "AAAA2222" }), json!({ "room": name }), json!({ "room": name, "existing": true })];
+    for (number, guess) in (1..).zip(guesses) {
+        let join = session(number);
+        for _ in 0..2 * FAILED_GUESSES_PER_ID_PER_MINUTE {
+            join(&right).token();
+        }
+        let wrong = (0..100).take_while(|_| join(&guess).status == 404).count() as u32;
+        assert!((FAILED_GUESSES_PER_ID_PER_MINUTE..100).contains(&wrong), "{wrong} of {guess}");
+        // The limit hides whether a code is right. It earns a guess back now and then.
+        let limited = eventually("the limit", || {
+            (join(&guess).status == 429).then(|| join(&right)).filter(|it| it.status != 200)
+        });
+        limited.assert_error(429, "too_many_guesses");
+    }
+    for create in ["public", "private"] {
+        session(9)(&json!({ "room": name, "create": create })).assert_error(400, "bad_request");
+    }
+    assert_eq!(
+        auth::Player::guest(&server, auth::DEVICE).request(&server, "GET /v1/listings", "").json()["rooms"],
+        json!([])
+    );
 }
 
 fn quick_match_respects_options_and_locks(first: &Server, second: &Server) {

@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 
 use super::auth::Caller;
 use super::callers::Source;
+use super::guesses::Guesses;
 use crate::host::{Access, SchemaId};
 use crate::ops::code::Code;
 use crate::ops::failure::Failure;
@@ -131,7 +132,7 @@ impl Request {
         let client_id = client_id.ok_or_else(|| {
             Failure::bad_request("client_id is not a 64-bit number; send it as a decimal string")
         })?;
-        lobby.logins.check_ban(crate::ClientId(client_id))?;
+        lobby.logins.check_ban(ClientId(client_id))?;
         let user_data = BASE64_STANDARD
             .decode(self.user_data.as_deref().unwrap_or_default())
             .map_err(|_| Failure::bad_request("user_data is not base64; encode it, with padding"))?;
@@ -180,19 +181,33 @@ pub(super) async fn join(
     Extension(caller): Extension<Caller>,
     Extension(source): Extension<Source>,
     Extension(matchmaker): Extension<Arc<Matchmaker>>,
+    Extension(guesses): Extension<Guesses>,
     body: Bytes,
 ) -> Result<Json<Value>, Failure> {
     let request: Request = super::parse_body(&body, r#"{"room": "lobby"}"#)?;
     let choice = request.room_choice(caller)?;
     let client = request.joining_client(caller, source, &lobby)?;
     let options = request.options(ClientId(client.client_id), &lobby)?;
+    let is_guess =
+        matches!(choice, RoomChoice::Named(room, Access::Existing) if Code::of_room(room).is_some());
+    let guess = is_guess.then(|| guesses.begin()).transpose()?;
     let grant = match choice {
         RoomChoice::Named(room, _) if caller != Caller::Trusted && is_match(room) => {
-            matchmaker.rejoin(room, &client).await?
+            matchmaker.rejoin(room, &client).await
         }
-        _ => lobby.join(&choice, options.as_ref(), &client).await?,
+        _ => lobby.join(&choice, options.as_ref(), &client).await,
     };
-    Ok(answer(&lobby, &grant, &client))
+    if let Some(guess) = guess
+        && !grant.as_ref().is_err_and(may_reveal_a_wrong_code)
+    {
+        guess.succeeded();
+    }
+    Ok(answer(&lobby, &grant?, &client))
+}
+
+/// `no_such_room` is not the only such failure. For example, only a room that does not exist can exceed a limit on new rooms.
+fn may_reveal_a_wrong_code(failure: &Failure) -> bool {
+    ![Failure::ROOM_FULL, "locked", "draining", Failure::DIRECTORY_UNAVAILABLE].contains(&&*failure.code)
 }
 
 pub(in crate::ops) fn answer(lobby: &Lobby, grant: &JoinGrant, client: &JoiningClient) -> Json<Value> {

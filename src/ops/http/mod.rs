@@ -10,8 +10,8 @@ pub(super) mod join;
 mod keep_alive;
 mod keyed_limiter;
 mod listener;
-mod parking;
 mod listings;
+mod parking;
 mod secret;
 mod tls;
 

@@ -51,7 +51,7 @@ pub(super) enum RoomChoice {
 
 pub(super) enum RoomLocation<'a> {
     /// The index of a loop of this server. The room is assigned to no other loop while the placement is held.
-    Loop(usize, #[expect(dead_code, reason = "it is only held")] Placement<'a>),
+    Loop(usize, Placement<'a>),
     /// Another server.
     Server(&'a Directory, ServerId),
 }
