@@ -44,7 +44,9 @@ mod generated {
         table::KindDef::new("Spark", &[
             table::FieldDef::new("position", table::FieldType::vector([table::Scale::new(-500.0, 500.0, 0.01); 3])),
         ]),
-    ]).grace_seconds(2).saved_rooms(Some("Ledger")).described(&[
+    ]).grace_seconds(2).saved_rooms(Some("Ledger")).call_timeouts(&[
+        (1, 60000),
+    ]).described(&[
         0,5,2,4,102,101,101,115,0,4,117,105,110,116,2,32,0,4,0,0,0,0,5,110,111,116,101,115,7,1,17,98,
         121,116,101,115,32,109,97,120,61,49,48,52,56,53,55,54,255,255,0,0,1,0,2,4,105,116,101,109,0,4,98,121,
         116,101,2,8,0,1,0,5,99,111,117,110,116,0,4,98,121,116,101,2,8,0,1,0,1,5,103,105,102,116,115,0,
