@@ -7,11 +7,11 @@ use std::time::Duration;
 use roomcast::cli::Cli;
 use roomcast::{
     App, ClientId, Event, Game, GroupDestination, Incoming, PlayerId, Recipient, Refusal, Request, Room,
-    RoomOptions, To, UdpClient,
+    RoomOptions, SavedState, To, UdpClient,
 };
 use serde_json::Value;
 
-use self::protocol::{Chat, Count, CountResult, Dungeon, Map, SCHEMA};
+use self::protocol::{Chat, Count, CountResult, Dungeon, Map, Notes, SCHEMA};
 use crate::diary::now;
 use crate::support::{BEARER, Reply, SECRET, Server, eventually, file, next_event};
 
@@ -79,6 +79,10 @@ impl Game for Town {
             room.answer(responder, &CountResult { players: room.players().len() as u32 })?;
         }
         Ok(())
+    }
+
+    fn save(&self, state: &mut SavedState<'_>) {
+        state.write(&Notes { visits: 1 });
     }
 
     fn tick(&mut self, _: &mut Room) {
