@@ -64,6 +64,8 @@ pub mod host;
 pub mod internals;
 pub mod limits;
 
+#[cfg(feature = "serve")]
+mod lobby_client;
 mod net;
 #[cfg(feature = "serve")]
 mod ops;

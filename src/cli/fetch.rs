@@ -1,16 +1,13 @@
 //! Fetches a connect token for a Rust client from a server's `POST /v1/join`.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use roomcast_wire::limits::{HTTP_READ_TIMEOUT, LOOP_ANSWER_TIMEOUT};
-use serde_json::{Value, json};
+use serde_json::json;
+use ureq::http::Method;
 
 use crate::ConnectToken;
+use crate::lobby_client::http::{HttpApi, Request, read_token};
 use crate::ops::Secret;
 
-/// The largest response that is read. It is several times the size of a token in base64.
-const MAX_ANSWER_BYTES: u64 = 16 << 10;
-
-/// The reason why a connect token could not be fetched.
+/// The reason why a request to a server's HTTP routes has failed.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum FetchError {
@@ -25,6 +22,8 @@ pub enum FetchError {
     Refused {
         /// The HTTP status.
         status: u16,
+        /// The server's error code, such as `banned` or `no_such_room`.
+        code: String,
         /// The server's message, which gives the cause and the remedy.
         message: String,
     },
@@ -34,12 +33,46 @@ pub enum FetchError {
     /// The text is not a valid secret.
     #[error("the secret cannot be used: {0}")]
     BadSecret(String),
+    /// The response is not from a roomcast server. It may be the error page of a proxy.
+    #[error(
+        "the answer has the status {status}, and is not valid; check that the address is a roomcast server's"
+    )]
+    #[non_exhaustive]
+    BadAnswer {
+        /// The HTTP status.
+        status: u16,
+    },
+    /// The options are from another schema, or a filter names an option that its type does not have.
+    #[error("the options cannot be used: {0}")]
+    BadOptions(String),
+    /// The function that gets a JWT has failed.
+    #[error("there is no JWT to sign in with: {0}")]
+    NoJwt(String),
+    /// The session has expired, and signing in again gave another client id.
+    #[error("the session has expired, and the new sign-in belongs to another player")]
+    AccountChanged,
+}
+
+impl FetchError {
+    /// Returns the server's error code, if the server has refused the request.
+    pub fn code(&self) -> Option<&str> {
+        if let Self::Refused { code, .. } = self { Some(code) } else { None }
+    }
+
+    /// Returns whether the same request may succeed in a few seconds.
+    pub fn is_temporary(&self) -> bool {
+        match self {
+            Self::Refused { status, .. } | Self::BadAnswer { status } => matches!(status, 429 | 502..=504),
+            other => matches!(other, Self::Unreachable(_)),
+        }
+    }
 }
 
 /// Requests a connect token for `room` from the server at `url`, and blocks until the server responds.
 ///
-/// It uses plain HTTP and no proxy, and sends no secret. A token contains its connection's encryption keys, so use
-/// this only on loopback or on a network that you trust. In production, issue tokens from your own backend.
+/// It uses no proxy, and sends no secret. A token contains its connection's encryption keys, so use `http://` only on a
+/// network that you trust. In production, sign in with a [`LobbyClient`](super::LobbyClient), or issue tokens from your own
+/// backend.
 ///
 /// ```no_run
 /// let token = roomcast::cli::fetch_token("http://127.0.0.1:7780", "lobby")?;
@@ -58,21 +91,12 @@ pub fn fetch_token_with_secret(url: &str, room: &str, secret: &str) -> Result<Co
 }
 
 fn fetch(url: &str, room: &str, secret: Option<&str>) -> Result<ConnectToken, FetchError> {
-    let unreachable = |error: ureq::Error| FetchError::Unreachable(error.to_string());
-    let config = ureq::Agent::config_builder().http_status_as_error(false).proxy(None).max_redirects(0);
-    let agent = config.timeout_global(Some(HTTP_READ_TIMEOUT + LOOP_ANSWER_TIMEOUT)).build().new_agent();
-    let mut request =
-        agent.post(format!("{}/v1/join", url.trim_end_matches('/'))).content_type("application/json");
     if let Some(secret) = secret {
         secret.parse::<Secret>().map_err(FetchError::BadSecret)?;
-        request = request.header("authorization", format!("Bearer {secret}"));
     }
-    let mut response = request.send(json!({ "room": room }).to_string()).map_err(unreachable)?;
-    let body = response.body_mut().with_config().limit(MAX_ANSWER_BYTES).read_to_vec();
-    let answer: Value = body.ok().and_then(|body| serde_json::from_slice(&body).ok()).unwrap_or_default();
-    if let Some(message) = answer["message"].as_str().filter(|_| !response.status().is_success()) {
-        return Err(FetchError::Refused { status: response.status().as_u16(), message: message.into() });
+    let request = Request::new(Method::POST, "/v1/join").body(json!({ "room": room }));
+    match HttpApi::new(url).send(&request, secret) {
+        Err(FetchError::BadAnswer { .. }) => Err(FetchError::NoToken),
+        answer => read_token(&answer?),
     }
-    let bytes = answer["token"].as_str().and_then(|token| BASE64_STANDARD.decode(token).ok());
-    bytes.and_then(|bytes| ConnectToken::from_bytes(&bytes).ok()).ok_or(FetchError::NoToken)
 }

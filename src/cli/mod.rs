@@ -34,6 +34,7 @@ use clap::{ArgMatches, Args, Command};
 use self::exit::Exit;
 pub use self::fetch::{FetchError, fetch_token, fetch_token_with_secret};
 use self::settings::Settings;
+pub use crate::lobby_client::{JoinGrant, LobbyClient, PartyInfo, RoomFilter, RoomListing, RoomPage};
 use crate::{App, Schema};
 
 /// The subcommands of every game's binary.

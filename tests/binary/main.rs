@@ -12,6 +12,7 @@ mod directory;
 mod fetch;
 mod hosts;
 mod lifecycle;
+mod lobby_client;
 mod messages;
 mod overload;
 mod own_game;

@@ -824,6 +824,11 @@ pub const MAX_COMBINATIONS_PER_TICKET: usize = 2048;
 /// parties and tickets.
 pub const MAX_MATCHMAKING_BYTES: usize = 128 << 20;
 
+// The Rust client of the HTTP routes
+
+/// The most bytes that a client reads of an answer over HTTP. It holds the largest page of a listing.
+pub const MAX_FETCHED_BYTES: usize = 4 << 20;
+
 // Saves
 
 /// The most bytes in the saved lists and maps of one player or entity together, and in a game's own saved state. It is

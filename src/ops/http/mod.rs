@@ -36,7 +36,7 @@ pub(super) use self::parking::Parking;
 pub(crate) use self::secret::Secret;
 pub(crate) use self::tls::Tls;
 #[cfg(feature = "store")]
-pub(super) use self::tls::crypto_provider;
+pub(crate) use self::tls::crypto_provider;
 use super::failure::Failure;
 use super::lobby::Lobby;
 use super::matchmaking::{self, Matchmaker};

@@ -90,7 +90,7 @@ impl std::fmt::Debug for Tls {
 }
 
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is the cipher that we build anyway")]
-pub(in crate::ops) fn crypto_provider() -> Arc<CryptoProvider> {
+pub(crate) fn crypto_provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }
 

@@ -78,7 +78,7 @@ namespace Roomcast
             Name = room.Get<string>("name");
             Type = room.Find<string>("type");
             Players = (int)room.Get<JsonNumber>("players").ToDecimal();
-            MaxPlayers = (int)Math.Min(room.Get<JsonNumber>("max_players").ToDecimal(), int.MaxValue);
+            MaxPlayers = room.Find<JsonNumber>("max_players") is JsonNumber max ? (int)Math.Min(max.ToDecimal(), int.MaxValue) : null;
             IsLocked = room.Get<bool>("locked");
             JsonObject metadata = room.Find<JsonObject>("metadata") ?? new JsonObject();
             Metadata = metadata.Keys.ToDictionary(key => key, metadata.Get<string>);
@@ -94,8 +94,8 @@ namespace Roomcast
         /// <summary>The number of players.</summary>
         public int Players { get; }
 
-        /// <summary>The room's capacity.</summary>
-        public int MaxPlayers { get; }
+        /// <summary>The room's capacity, or null if it has none.</summary>
+        public int? MaxPlayers { get; }
 
         /// <summary>True if the room admits no new players.</summary>
         public bool IsLocked { get; }

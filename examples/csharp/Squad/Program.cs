@@ -1,0 +1,4 @@
+using Roomcast.Server;
+using Squad;
+
+return new App(GameBase.Schema, room => new SquadGame()).Run(args);
