@@ -25,7 +25,7 @@ pub use roomcast_core::room::{Address, Metadata, RoomMessage};
 pub use roomcast_core::server::{
     Access, BackendAnswer, CallerAddress, Counters, Destination, EntryAnswer, EntryQuestion, EntryRequest,
     EntryRequestId, GroupRequest, GroupRequestId, JoinError, Now, PoolStats, ReservationRequest, RoomInfo,
-    RoomVisit, SchemaMismatch, ServerCore, ServerStats, SharedResources,
+    RosterChange, SchemaMismatch, ServerCore, ServerStats, SharedResources,
 };
 pub use roomcast_wire::{DatagramSink, Route};
 

@@ -18,7 +18,7 @@ use super::failure::Failure;
 use super::http::{AccessControl, Secret, Tls};
 use super::lobby::Lobby;
 use super::loops::{LoopTemplate, LoopThread, Loops};
-use super::matchmaking::{Matchmaker, Visits};
+use super::matchmaking::{Matchmaker, RosterChanges};
 use super::record::{RecordOptions, Recorder};
 use super::signals::{Signal, Signals};
 use super::{entries, http, map};
@@ -127,7 +127,7 @@ impl Service {
         }
         let background = Some((Workers::start(&shared)?, recorder));
         let (event_sender, events) = tokio::sync::mpsc::unbounded_channel();
-        let (visits, forward_visits) = Visits::new();
+        let (roster_changes, forward_roster_changes) = RosterChanges::new();
         let template = LoopTemplate {
             app: app.clone(),
             shared,
@@ -135,7 +135,7 @@ impl Service {
             is_clustered: options.threads > 1 || options.directory.is_some() || options.auth.is_some(),
             after_tick: Arc::new(move |index, core| {
                 entries::forward(index, core, &event_sender);
-                forward_visits(core);
+                forward_roster_changes(core);
             }),
             ended: stop.clone(),
         };
@@ -170,7 +170,7 @@ impl Service {
         }
         lobby.route_messages();
         runtime.spawn(entries::serve(lobby.clone(), events));
-        let matchmaker = Matchmaker::start(lobby.clone(), &app, auth.clone(), visits)?;
+        let matchmaker = Matchmaker::start(lobby.clone(), &app, auth.clone(), roster_changes)?;
         let access_control =
             AccessControl::new(http_addr, options.secret, options.is_join_open, map::is_file)
                 .with_sessions(auth.clone());

@@ -119,6 +119,12 @@ fn a_session_from_another_store_is_refused() {
     let [ours, theirs] = folders.each_ref().map(|folder| start_in(folder, &[]));
     let mut player = Player::guest(&theirs, DEVICE);
     player.join(&ours).assert_error(401, "session_expired");
+    // Each of these asks the store, so they share the limit on sign-ins.
+    let bearer = format!("Authorization: Bearer {}", player.session);
+    let join =
+        |_| ours.request("POST /v1/join", &[&bearer, "Host: game.example", "X-Forwarded-For: 192.0.2.1"], "");
+    let refusals = in_parallel(8, |_| (0..1000).map(join).find(|reply| reply.status != 401));
+    refusals.into_iter().flatten().next().expect("a refusal").assert_error(429, "too_many_requests");
     player.session = "nonsense".into();
     player.join(&ours).assert_error(401, "session_expired");
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use roomcast_wire::limits::{QUEUE_POLL_TIMEOUT, TICKET_PRESENCE};
+use roomcast_wire::limits::{HTTP_READ_TIMEOUT, TICKET_PRESENCE};
 use serde_json::{Value, json};
 
 use crate::queues_game::{CLOSED_MAP, League, Player, assert_waits, await_waiting, enter};
@@ -69,6 +69,31 @@ fn a_repeated_call_gives_the_same_match_until_the_player_has_entered_it() {
 }
 
 #[test]
+fn a_player_reconnects_to_its_match_but_cannot_open_it_again_after_its_end() {
+    let league = League::new();
+    let server = &league.server("--room-linger-seconds=1");
+    let [ann, bo] = Player::several(server);
+    let [a, b] = [&ann, &bo].map(|player| player.queue(server, "duel")).map(Reply::read);
+    let rejoin = || ann.call(server, "POST /v1/join", json!({ "room": a.room() }));
+    let opponent = enter(&b);
+    drop(enter(&a));
+    support::eventually("the player to leave", || league.log().into_iter().find(|it| it["left"] == *ann.id));
+    drop([enter(&rejoin()), opponent]);
+    let rooms = || server.request("GET /v1/rooms", &[support::BEARER], "").json();
+    support::eventually("the room to close", || (rooms() == json!([])).then_some(()));
+    rejoin().assert_error(404, "no_such_room");
+}
+
+#[test]
+fn a_game_without_queues_may_name_a_room_like_a_match() {
+    let schema = support::file(r#"<schema name="plain"><entity name="Player"/></schema>"#);
+    let server = Server::start(&["--schema", support::path(&schema)]);
+    let room = format!("match:{:032x}", 7);
+    let reply = server.request("POST /v1/join", &[], &json!({ "room": room }).to_string());
+    assert_eq!(reply.json()["room"], room, "{reply:?}");
+}
+
+#[test]
 fn a_player_who_has_cancelled_or_hung_up_is_not_matched() {
     let league = League::new();
     let server = &league.server("");
@@ -109,12 +134,13 @@ fn a_long_wait_is_answered_with_202_and_the_next_call_keeps_the_ticket() {
     let league = League::new();
     let server = &league.server("");
     let [ann] = Player::several(server);
-    let call = ann.queue(server, "slow");
-    std::thread::sleep(QUEUE_POLL_TIMEOUT);
-    let reply = Reply::read(call);
+    // The wait is longer than the time in which a request must arrive.
+    let body = json!({ "queue": "slow", "wait_seconds": HTTP_READ_TIMEOUT.as_secs() + 1 });
+    let call = || Reply::read(ann.queue_with(server, body.clone()));
+    let reply = call();
     assert_eq!((reply.status, reply.json()), (202, json!({ "status": "waiting" })));
     // A new ticket would outlast this call too.
-    Reply::read(ann.queue(server, "slow")).assert_error(408, "ticket_expired");
+    call().assert_error(408, "ticket_expired");
 }
 
 #[test]
@@ -143,6 +169,8 @@ fn a_bad_request_is_refused_and_other_schemas_wait_apart() {
     for (body, status, code) in [
         (json!({}), 400, "bad_request"),
         (json!({ "queue": "ranked", "rating": 3000 }), 400, "bad_request"),
+        (json!({ "queue": "duel", "wait_seconds": 0 }), 400, "bad_request"),
+        (json!({ "queue": "duel", "wait_seconds": 46 }), 400, "bad_request"),
         (json!({ "queue": "dual" }), 404, "no_such_queue"),
         (duel_on(70_000), 400, "bad_options"),
         (json!({ "queue": "doubles", "options": { "map": 1 } }), 400, "bad_options"),

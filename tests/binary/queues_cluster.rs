@@ -41,7 +41,9 @@ fn any_server_cancels_a_ticket_and_repeats_a_match_whose_server_was_killed() {
     let [first, _] = calls.map(Reply::read);
     let _lost = enter(&first);
     let before = league.last_join(&ann);
-    eventually("the visit", || keys(&valkey).into_iter().find(|key| key.contains(":visit:")));
+    let last_match =
+        || valkey.query::<String>(redis::cmd("GET").arg(format!("roomcast:league:mm:match:{}", ann.id)));
+    eventually("the arrival to be recorded", || last_match().contains("PlayingAt").then_some(()));
     servers.retain(|server| before["process"] != server.process.0.id());
 
     let repeat = |player: &Player| Reply::read(player.queue_with(&servers[0], body.clone()));

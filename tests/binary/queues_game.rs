@@ -21,7 +21,7 @@ const SCHEMA: &str = r#"<schema name="league">
     <queue name="doubles" size="4" teams="2"/>
     <queue name="squads" size="8" teams="2" room-type="Match"/>
     <queue name="ranked" size="2" rating="elo" rating-window="100" widen-per-second="100"/>
-    <queue name="slow" size="4" timeout-seconds="47"/>
+    <queue name="slow" size="4" timeout-seconds="7"/>
     <queue name="brief" size="4" timeout-seconds="1"/>
 </schema>"#;
 

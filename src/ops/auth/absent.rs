@@ -9,6 +9,7 @@ use super::AuthOptions;
 use crate::ClientId;
 use crate::ops::ServiceError;
 use crate::ops::failure::Failure;
+use crate::ops::http::Source;
 use crate::ops::lobby::Lobby;
 
 pub(in crate::ops) enum Auth {}
@@ -23,7 +24,7 @@ impl Auth {
         match *self {}
     }
 
-    pub(in crate::ops) async fn check_session(&self, _: &str) -> Result<ClientId, Failure> {
+    pub(in crate::ops) async fn check_session(&self, _: &str, _: Source) -> Result<ClientId, Failure> {
         match *self {}
     }
 }

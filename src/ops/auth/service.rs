@@ -12,7 +12,7 @@ use roomcast_wire::limits::{
     BAN_POLL_INTERVAL, NEW_ACCOUNTS_PER_ADDRESS_PER_MINUTE, SESSION_KEY_RENEWAL, SESSION_LIFETIME,
     SESSION_REQUEST_RATE, SIGN_IN_RATE, SIGN_INS_PER_ID_PER_MINUTE,
 };
-use tokio::time::{Instant, sleep};
+use tokio::time::sleep;
 
 use super::accounts_thread::AccountsThread;
 use super::bans::{self, Bans, session_expired};
@@ -133,12 +133,18 @@ impl Auth {
     }
 
     /// Returns the client id of a session, and counts one request of that id.
-    pub(in crate::ops) async fn check_session(&self, text: &str) -> Result<ClientId, Failure> {
+    pub(in crate::ops) async fn check_session(
+        &self,
+        text: &str,
+        source: Source,
+    ) -> Result<ClientId, Failure> {
         let expired = || session_expired("the session has expired or is unknown");
         let session = SignedSession::parse(text, unix_now()).ok_or_else(expired)?;
         let is_trusted = || self.replica.sessions.is_trusted(&session, unix_now());
         if !is_trusted() {
-            // The server that issued it may have started since the last poll.
+            // The server that issued it may have started since the last poll. But anyone can sign a session with a key
+            // of its own, so asking the store counts as a sign-in.
+            self.count_attempt(source)?;
             let replica = self.replica.clone();
             self.with_store(move |accounts| replica.update(accounts)).await?;
             is_trusted().then_some(()).ok_or_else(expired)?;
@@ -195,11 +201,12 @@ impl Auth {
     }
 
     async fn follow_store(self: Arc<Self>) {
-        let mut renewed = Instant::now();
+        // The key expires by the wall clock, which also runs while the machine is suspended.
+        let mut renewed = unix_now();
         let mut is_failing = false;
         loop {
             sleep(BAN_POLL_INTERVAL).await;
-            let is_renewal_due = renewed.elapsed() >= SESSION_KEY_RENEWAL;
+            let is_renewal_due = unix_now().abs_diff(renewed) >= SESSION_KEY_RENEWAL.as_secs();
             let replica = self.replica.clone();
             let polled = self.accounts.run_patiently(move |accounts| {
                 replica.update(accounts)?;
@@ -213,7 +220,7 @@ impl Auth {
             }
             is_failing = polled.is_err();
             if is_renewal_due && !is_failing {
-                renewed = Instant::now();
+                renewed = unix_now();
             }
         }
     }

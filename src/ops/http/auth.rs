@@ -9,7 +9,7 @@ use axum::http::uri::Authority;
 use axum::http::{StatusCode, header};
 use roomcast_wire::limits::HTTP_REQUEST_RATE;
 
-use super::callers::Peer;
+use super::callers::{Peer, Source};
 use super::headers::{self, text};
 use super::is_loopback;
 use super::keyed_limiter::KeyedLimiter;
@@ -79,7 +79,8 @@ impl AccessControl {
         Self { auth, ..self }
     }
 
-    pub(super) async fn authenticate(&self, peer: Peer, request: &Parts) -> Result<Caller, Failure> {
+    pub(super) async fn authenticate(&self, source: Source, request: &Parts) -> Result<Caller, Failure> {
+        let peer = source.peer;
         let is_secret = |offered| self.secret.as_ref().is_some_and(|secret| secret.matches(offered));
         let Some(auth) = self.auth.as_ref().filter(|_| SESSION_ROUTES.contains(&request.uri.path())) else {
             return self.check(peer, request);
@@ -88,7 +89,7 @@ impl AccessControl {
             // A browser does not add a session by itself, so a request that has one is not forged.
             Some(session) if !is_secret(session) => {
                 self.check_rate(peer)?;
-                auth.check_session(session).await.map(Caller::Session)
+                auth.check_session(session, source).await.map(Caller::Session)
             }
             _ => self
                 .check(peer, request)

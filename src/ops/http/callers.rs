@@ -9,7 +9,7 @@ use axum::http::request::Parts;
 use super::{headers, is_loopback};
 use crate::ops::lock;
 
-/// The host that a request comes from, for per-address limits. Every accepted request carries this as an extension.
+/// The host that a request comes from, for per-address limits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) struct Peer(pub u128);
 
@@ -38,10 +38,10 @@ pub(in crate::ops) struct Source {
 }
 
 impl Source {
-    pub(super) fn of(address: IpAddr, request: &Parts, has_secret: bool) -> Self {
+    pub(super) fn of(address: IpAddr, request: &Parts) -> Self {
         let is_direct =
             is_loopback(address) && !headers::is_proxied(request) && headers::names_loopback(request);
-        Self { peer: Peer::of(address, request), is_exempt: has_secret || is_direct }
+        Self { peer: Peer::of(address, request), is_exempt: is_direct }
     }
 
     /// Returns the key for per-address limits, or `None` if they do not apply.

@@ -20,7 +20,7 @@ use crate::ops::code::Code;
 use crate::ops::failure::Failure;
 use crate::ops::joining_client::JoiningClient;
 use crate::ops::lobby::{JoinGrant, Lobby, RoomChoice, new_name};
-use crate::ops::matchmaking::{Matchmaker, is_match};
+use crate::ops::matchmaking::Matchmaker;
 use crate::ops::random_id;
 use crate::ops::room_options::{JsonOptions, bad_options};
 use crate::{ClientId, IssueError, RoomName};
@@ -192,7 +192,7 @@ pub(super) async fn join(
         matches!(choice, RoomChoice::Named(room, Access::Existing) if Code::of_room(room).is_some());
     let guess = is_guess.then(|| guesses.begin()).transpose()?;
     let grant = match choice {
-        RoomChoice::Named(room, _) if caller != Caller::Trusted && is_match(room) => {
+        RoomChoice::Named(room, _) if matchmaker.guards(room, caller) => {
             matchmaker.rejoin(room, &client).await
         }
         _ => lobby.join(&choice, options.as_ref(), &client).await,

@@ -30,7 +30,7 @@ use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
 use super::auth::{AccessControl, Caller};
-use super::callers::{ConnectionCounts, Peer, Source, host};
+use super::callers::{ConnectionCounts, Source, host};
 use super::guesses::{GuessLimiters, Guesses};
 use super::is_loopback;
 use super::keep_alive::{IdleBudget, KeepAlive};
@@ -262,14 +262,13 @@ impl HttpServer {
         slot: &Arc<Slot>,
         head: &mut Parts,
     ) -> Result<Caller, Failure> {
-        let peer = Peer::of(address, head);
-        let caller = self.access_control.authenticate(peer, head).await?;
+        let mut source = Source::of(address, head);
+        let caller = self.access_control.authenticate(source, head).await?;
         if caller == Caller::Trusted {
             slot.stop_counting_address();
+            source.is_exempt = true;
         }
-        let source = Source::of(address, head, caller == Caller::Trusted);
         head.extensions.insert(caller);
-        head.extensions.insert(peer);
         head.extensions.insert(source);
         head.extensions.insert(Guesses::new(self.guess_limiters.clone(), caller, source));
         head.extensions.insert(Parking { lot: self.parking_lot.clone(), slot: slot.clone(), source });

@@ -4,6 +4,7 @@
 //! writes a ticket and waits. One server at a time runs the queue's [rounds], which replace the tickets of a match with
 //! assignments to a room, all at once. The waiting call then joins that room like any other caller.
 
+mod attendance;
 mod board;
 mod matcher;
 mod metrics;
@@ -21,10 +22,10 @@ use std::sync::atomic::AtomicU64;
 
 use roomcast_wire::table::QueueDef;
 
+pub(super) use self::attendance::RosterChanges;
 use self::board::Board;
 pub(super) use self::metrics::QueueStats;
 use self::ratings::Ratings;
-pub(super) use self::rooms::{Visits, is_match};
 pub(super) use self::routes::routes;
 use self::waiters::Waiters;
 use super::ServiceError;
@@ -54,7 +55,7 @@ impl Matchmaker {
         lobby: Arc<Lobby>,
         app: &App,
         auth: Option<Arc<Auth>>,
-        visits: Visits,
+        roster_changes: RosterChanges,
     ) -> Result<Arc<Self>, ServiceError> {
         let ratings = Ratings::new(app, auth)?;
         let queue =
@@ -65,7 +66,7 @@ impl Matchmaker {
         for index in 0..matchmaker.queues.len() {
             tokio::spawn(rounds::run(matchmaker.clone(), index));
         }
-        tokio::spawn(visits.record(matchmaker.clone()));
+        tokio::spawn(roster_changes.record(matchmaker.clone()));
         Ok(matchmaker)
     }
 }

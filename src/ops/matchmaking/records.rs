@@ -5,8 +5,7 @@
 //! | `party:<code>` | [`Party`] |
 //! | `member:<client id>` | the code of the client's party |
 //! | `ticket:<client id>` | [`Ticket`] |
-//! | `match:<client id>` | the [`Assignment`] to the client's last match |
-//! | `visit:<room>:<client id>` | [`Visit`] |
+//! | `match:<client id>` | [`LastMatch`] |
 
 use std::time::Duration;
 
@@ -24,9 +23,9 @@ pub(super) struct Party {
     pub(super) members: Vec<u64>,
 }
 
-/// What a player asks a queue for. A call with an equal wish continues the player's ticket.
+/// What a player asks a queue for. A call with equal criteria continues the player's ticket.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Wish {
+pub(super) struct Criteria {
     pub(super) queue: String,
     /// The room's type and all its options, as JSON text. Text can be compared exactly, and parsed floats cannot.
     pub(super) options: Option<String>,
@@ -37,7 +36,7 @@ pub(super) struct Wish {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(super) struct Ticket {
     pub(super) id: u64,
-    pub(super) wish: Wish,
+    pub(super) criteria: Criteria,
     pub(super) state: State,
     /// Whether the player is done with this ticket, so that its next call starts another.
     pub(super) is_closed: bool,
@@ -71,9 +70,16 @@ pub(super) struct Assignment {
     pub(super) user_data: String,
 }
 
-/// A player has entered the room of its match.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub(super) enum Visit {
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct LastMatch {
+    pub(super) assignment: Assignment,
+    pub(super) attendance: Attendance,
+}
+
+/// Whether a player has been in the room of its match.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Attendance {
+    Expected,
     PlayingAt(ServerId),
     Left,
 }
@@ -118,8 +124,4 @@ pub(super) fn ticket_key(client: u64) -> String {
 
 pub(super) fn match_key(client: u64) -> String {
     format!("match:{client}")
-}
-
-pub(super) fn visit_key(room: &str, client: u64) -> String {
-    format!("visit:{room}:{client}")
 }

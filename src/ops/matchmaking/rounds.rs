@@ -11,7 +11,9 @@ use serde_json::json;
 
 use super::board::{Board, Change, Millis};
 use super::matcher::{Candidate, Teams, find_matches};
-use super::records::{Assignment, State, Ticket, Waiting, client_of, match_key, ticket_key};
+use super::records::{
+    Assignment, Attendance, LastMatch, State, Ticket, Waiting, client_of, match_key, ticket_key,
+};
 use super::{Matchmaker, Queue, rooms};
 use crate::ops::failure::Failure;
 
@@ -90,7 +92,7 @@ impl Rounds {
                 && let Some(waiting) = ticket.waiting().cloned()
                 && present.contains(&ticket.entry(client))
             {
-                let pool = json!([ticket.wish.options, waiting.host]).to_string();
+                let pool = json!([ticket.criteria.options, waiting.host]).to_string();
                 self.players.insert(ticket.entry(client), Player { client, ticket, waiting, record, pool });
             }
         }
@@ -132,13 +134,14 @@ fn assign(queue: &QueueDef, teams: &Teams, parties: &[Vec<&Player>]) -> Change {
         for &&Player { client, ref ticket, ref waiting, ref record, .. } in &parties[index] {
             let assignment = Assignment {
                 room: room.clone(),
-                options: ticket.wish.options.clone(),
+                options: ticket.criteria.options.clone(),
                 host: waiting.host,
                 user_data: user_data.to_string(),
             };
             change.expect(ticket_key(client), record.clone());
             change.unlist(queue.name, ticket.entry(client));
-            change.put(match_key(client), &assignment, MATCH_RETENTION);
+            let last_match = LastMatch { assignment: assignment.clone(), attendance: Attendance::Expected };
+            change.put(match_key(client), &last_match, MATCH_RETENTION);
             let matched = Ticket { state: State::Matched(assignment), ..ticket.clone() };
             change.put(ticket_key(client), &matched, MATCH_REPEAT_PERIOD);
         }

@@ -1,6 +1,7 @@
 //! The routes `/v1/party` and `/v1/queue`. They need a session.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::body::Bytes;
 use axum::extract::State;
@@ -9,14 +10,15 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use axum::{Extension, Json, Router};
 use roomcast_json::Object;
+use roomcast_wire::limits::QUEUE_POLL_TIMEOUT;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::records::{Party, Wish};
+use super::records::{Criteria, Party};
 use super::tickets::{self, Call};
 use super::{Matchmaker, Queue, parties};
 use crate::ClientId;
-use crate::host::SchemaId;
+use crate::host::{Access, SchemaId};
 use crate::ops::failure::Failure;
 use crate::ops::http::{Caller, Guesses, Parking, Source, join, parse_body};
 use crate::ops::joining_client::JoiningClient;
@@ -85,6 +87,19 @@ struct QueueRequest {
     schema: Option<String>,
     schema_version: Option<u32>,
     oldest_schema_version: Option<u32>,
+    wait_seconds: Option<u64>,
+}
+
+impl QueueRequest {
+    /// Returns how long the call may wait.
+    fn poll_timeout(&self) -> Result<Duration, Failure> {
+        let max = QUEUE_POLL_TIMEOUT.as_secs();
+        let seconds = self.wait_seconds.unwrap_or(max);
+        if !(1..=max).contains(&seconds) {
+            return Err(Failure::bad_request(format!("wait_seconds is {seconds}; send 1 to {max}")));
+        }
+        Ok(Duration::from_secs(seconds))
+    }
 }
 
 async fn queue(
@@ -96,6 +111,7 @@ async fn queue(
 ) -> Result<Response, Failure> {
     let client_id = caller.session()?;
     let request: QueueRequest = parse_body(&body, r#"{"queue": "duel"}"#)?;
+    let poll_timeout = request.poll_timeout()?;
     let queue = it.find_queue(&request.queue)?;
     let options = it.read_options(queue, client_id, &request.options)?;
     let schema = join::client_schema(
@@ -105,8 +121,9 @@ async fn queue(
         request.oldest_schema_version,
     )?;
     parking.park()?;
-    let wish = Wish { queue: request.queue, options, schema };
-    let Some(assignment) = (Call { matchmaker: &it, queue, client: client_id.0, wish }).wait().await? else {
+    let criteria = Criteria { queue: request.queue, options, schema };
+    let call = Call { matchmaker: &it, queue, client: client_id.0, criteria };
+    let Some(assignment) = call.wait(poll_timeout).await? else {
         return Ok((StatusCode::ACCEPTED, Json(json!({ "status": "waiting" }))).into_response());
     };
     // The player may have been banned while it waited.
@@ -119,7 +136,7 @@ async fn queue(
         is_schema_known: request.schema.is_some(),
         address: source.limited_address(),
     };
-    let grant = it.enter(assignment, &client).await?;
+    let grant = it.enter(assignment, Access::ByName, &client).await?;
     Ok(join::answer(&it.lobby, &grant, &client).into_response())
 }
 
@@ -138,7 +155,7 @@ impl Matchmaker {
         })
     }
 
-    /// Checks a ticket's options with the schema and the game, and returns them as [`Wish::options`].
+    /// Checks a ticket's options with the schema and the game, and returns them as [`Criteria::options`].
     fn read_options(
         &self,
         queue: &Queue,

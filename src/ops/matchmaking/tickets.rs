@@ -4,12 +4,12 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use roomcast_wire::limits::{QUEUE_POLL_TIMEOUT, TICKET_GRACE};
+use roomcast_wire::limits::TICKET_GRACE;
 use tokio::time::{Instant, timeout_at};
 
 use super::board::{Board, Change, Millis, Transaction};
 use super::parties::party_of;
-use super::records::{Assignment, State, Ticket, Waiting, Wish, ticket_key};
+use super::records::{Assignment, Criteria, State, Ticket, Waiting, ticket_key};
 use super::{Matchmaker, Queue};
 use crate::host::{SchemaFit, SchemaId};
 use crate::ops::failure::Failure;
@@ -20,7 +20,7 @@ pub(super) struct Call<'a> {
     pub(super) matchmaker: &'a Matchmaker,
     pub(super) queue: &'a Queue,
     pub(super) client: u64,
-    pub(super) wish: Wish,
+    pub(super) criteria: Criteria,
 }
 
 enum Progress {
@@ -31,8 +31,8 @@ enum Progress {
 
 impl Call<'_> {
     /// Waits for a match. Returns `None` if the caller should repeat the call.
-    pub(super) async fn wait(&self) -> Result<Option<Assignment>, Failure> {
-        let end_of_call = Instant::now() + QUEUE_POLL_TIMEOUT;
+    pub(super) async fn wait(&self, poll_timeout: Duration) -> Result<Option<Assignment>, Failure> {
+        let end_of_call = Instant::now() + poll_timeout;
         let mut held = None;
         while Instant::now() < end_of_call {
             self.matchmaker.lobby.check_open()?;
@@ -75,7 +75,7 @@ impl Call<'_> {
     /// Returns whether this call is a repetition of the one that started the ticket.
     async fn continues(&self, ticket: &Ticket) -> Result<bool, Failure> {
         Ok(match &ticket.state {
-            _ if ticket.is_closed || ticket.wish != self.wish => false,
+            _ if ticket.is_closed || ticket.criteria != self.criteria => false,
             State::Matched(assignment) => !self.matchmaker.has_played(self.client, &assignment.room).await?,
             State::Waiting(_) | State::Cancelled | State::Expired => true,
         })
@@ -113,7 +113,7 @@ impl Call<'_> {
             Some(rule) => matchmaker.ratings.of(client, rule).await?,
             None => 0.0,
         };
-        let host = matchmaker.host_for(self.wish.schema).await?;
+        let host = matchmaker.host_for(self.criteria.schema).await?;
         let party = party_of(transaction, client).await?;
         let members = party.as_ref().map_or_else(|| vec![client], |party| party.members.clone());
         if members.len() > queue.rules.team_size() {
@@ -129,30 +129,31 @@ impl Call<'_> {
         let deadline = *now + queue.rules.timeout.as_millis() as Millis;
         let mut waiting = Waiting { members, host, rating, since: *now, deadline };
         // The members of a party share the age and the host of the first who called.
-        let mut others = others.iter().flatten().filter_map(|other| Some((&other.wish, other.waiting()?)));
-        if let Some((wish, first)) = others.find(|(_, other)| other.deadline > *now) {
-            self.check_agrees(host, wish, first.host)?;
+        let mut others =
+            others.iter().flatten().filter_map(|other| Some((&other.criteria, other.waiting()?)));
+        if let Some((criteria, first)) = others.find(|(_, other)| other.deadline > *now) {
+            self.check_agrees(host, criteria, first.host)?;
             waiting = Waiting { rating, members: waiting.members, ..*first };
         }
         if let Some(party) = party {
             party.write(change);
         }
         if let Some(old) = old {
-            change.unlist(&old.wish.queue, old.entry(client));
+            change.unlist(&old.criteria.queue, old.entry(client));
         }
         let lifetime = waiting.lifetime(*now);
         let time_left = waiting.time_left(*now);
         let state = State::Waiting(waiting);
-        let ticket = Ticket { id: random_id(), wish: self.wish.clone(), state, is_closed: false };
+        let ticket = Ticket { id: random_id(), criteria: self.criteria.clone(), state, is_closed: false };
         change.put(ticket_key(client), &ticket, lifetime);
         Ok(self.list(change, &ticket, time_left))
     }
 
     /// Checks this call against that of a member who already waits.
-    fn check_agrees(&self, host: SchemaId, other: &Wish, other_host: SchemaId) -> Result<(), Failure> {
-        let message = if (&other.queue, &other.options) != (&self.wish.queue, &self.wish.options) {
+    fn check_agrees(&self, host: SchemaId, other: &Criteria, other_host: SchemaId) -> Result<(), Failure> {
+        let message = if (&other.queue, &other.options) != (&self.criteria.queue, &self.criteria.options) {
             "a member of the party waits with another queue or other options; send the same, or cancel first"
-        } else if host != other_host && other_host.fit(self.wish.schema) != SchemaFit::Declared {
+        } else if host != other_host && other_host.fit(self.criteria.schema) != SchemaFit::Declared {
             "a member of the party has a version of the game that cannot play with this one; update the older"
         } else {
             return Ok(());
@@ -204,7 +205,7 @@ pub(super) async fn cancel_tickets(
 
 /// Writes a ticket that no longer waits. Its removal from the list wakes its call.
 fn end(change: &mut Change, client: u64, ticket: Ticket) {
-    change.unlist(&ticket.wish.queue, ticket.entry(client));
+    change.unlist(&ticket.criteria.queue, ticket.entry(client));
     change.put(ticket_key(client), &ticket, TICKET_GRACE);
 }
 

@@ -140,7 +140,7 @@ impl ServerCore {
         let client_id = hosted.clients.remove(&player)?;
         self.logins.clear_player(client_id, hosted.runner.room.save_barrier());
         let name = hosted.name;
-        self.note_visit(client_id, name, true);
+        self.note_roster_change(client_id, name, true);
         Some(client_id)
     }
 
@@ -161,7 +161,7 @@ impl ServerCore {
         let client_id = session.client_id;
         let ticks_per_second = self.config.tick_rate;
         let epoch = ToClient::Epoch { epoch: session.epoch, ticks_per_second, room: name.as_str() };
-        self.note_visit(client_id, name, false);
+        self.note_roster_change(client_id, name, false);
         let sent = self.with_buffers(|core| match core.sessions.playing(index) {
             Some(session) => session.send_control(&mut core.blocks, &mut core.scratch, epoch),
             None => Ok(()),

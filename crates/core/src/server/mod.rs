@@ -26,12 +26,12 @@ mod prefetch;
 mod receive;
 mod reservations;
 mod rooms;
+mod roster_changes;
 mod send;
 mod session;
 mod shared;
 mod stats;
 mod testing;
-mod visits;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -56,10 +56,10 @@ use self::messaging::Mailboxes;
 pub use self::reservations::ReservationRequest;
 use self::reservations::Reservations;
 use self::rooms::{HostedRoom, RoomIndex, Rooms};
+pub use self::roster_changes::RosterChange;
 use self::session::{Session, SessionSlot, Sessions, Stage};
 pub use self::shared::SharedResources;
 pub use self::stats::{Counters, PoolStats, ServerStats};
-pub use self::visits::RoomVisit;
 use crate::netcode::{Acceptor, AcceptorConfig, KeyedHasher, PrivateKey, SecureRng, TokenIssuer};
 use crate::protocol::{InitialCounters, Reason};
 use crate::reliability::BlockPool;
@@ -114,8 +114,8 @@ pub struct ServerCore {
     /// The requests that the host has not taken yet. It is `None` unless this loop has [joined a
     /// cluster](Self::join_cluster).
     entry_requests: Option<Vec<EntryRequest>>,
-    /// The visits that the host has not taken yet. It is `None` unless the host takes them.
-    visits: Option<Vec<RoomVisit>>,
+    /// The roster changes that the host has not taken yet. It is `None` unless the host takes them.
+    roster_changes: Option<Vec<RosterChange>>,
     /// The time of the datagram or the tick that is being handled.
     now: Duration,
     half_tick: Duration,
@@ -180,7 +180,7 @@ impl ServerCore {
             is_overloaded: false,
             pause_handshakes_at: usize::MAX,
             entry_requests: None,
-            visits: None,
+            roster_changes: None,
             requests_made: 0,
             now: Duration::ZERO,
             half_tick: Duration::from_millis(500) / config.tick_rate.into(),

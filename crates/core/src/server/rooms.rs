@@ -271,7 +271,7 @@ impl ServerCore {
         }
         for client_id in clients.into_values() {
             self.logins.clear_player(client_id, runner.room.save_barrier());
-            self.note_visit(client_id, name, true);
+            self.note_roster_change(client_id, name, true);
         }
         for (_, session) in connected {
             self.close_session(session, reason, "");
