@@ -8,11 +8,11 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use ureq::Agent;
 use ureq::http::Method;
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
+use ureq::tls::TlsConfig;
 
 use crate::ConnectToken;
 use crate::cli::FetchError;
-use crate::ops::crypto_provider;
+use crate::ops::client_tls;
 
 pub(crate) struct Request {
     method: Method,
@@ -50,13 +50,9 @@ impl HttpApi {
     /// idle connection that could go stale.
     pub(crate) fn new(url: &str) -> Self {
         let is_https = url.get(..6).is_some_and(|scheme| scheme.eq_ignore_ascii_case("https:"));
-        let roots = if is_https { rustls_native_certs::load_native_certs().certs } else { Vec::new() };
-        let roots = Vec::from_iter(roots.iter().map(|root| Certificate::from_der(root).to_owned()));
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::new_with_certs(&roots))
-            .unversioned_rustls_crypto_provider(crypto_provider());
+        let tls = if is_https { client_tls() } else { TlsConfig::default() };
         let config = Agent::config_builder().http_status_as_error(false).proxy(None).max_redirects(0);
-        let agent = config.max_idle_connections(0).tls_config(tls.build()).build().new_agent();
+        let agent = config.max_idle_connections(0).tls_config(tls).build().new_agent();
         Self { url: url.trim_end_matches('/').into(), agent }
     }
 

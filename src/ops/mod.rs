@@ -36,7 +36,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub(crate) use auth::{AuthOptions, Methods};
 pub use directory::DirectoryUrl;
 pub(crate) use error::ServiceError;
-pub(crate) use http::{Secret, Tls, crypto_provider, is_loopback};
+pub(crate) use http::{Secret, Tls, client_tls, is_loopback};
 pub(crate) use service::{Options, Service};
 pub(crate) use text_file::read_text;
 

@@ -16,10 +16,9 @@ use serde_json::Value;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout};
 use ureq::Agent;
-use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use crate::ops::failure::Failure;
-use crate::ops::http::crypto_provider;
+use crate::ops::http::client_tls;
 
 /// These are all asymmetric. With HMAC, anyone could sign a token by using a public key as the secret.
 pub(super) const ALGORITHMS: &[Algorithm] = &[RS256, RS384, RS512, PS256, PS384, PS512, ES256, ES384, EdDSA];
@@ -122,12 +121,7 @@ impl State {
 /// Returns a client that trusts the system's certificate authorities. It follows no redirect, because one could lead
 /// to plain HTTP.
 fn agent() -> Agent {
-    let roots = rustls_native_certs::load_native_certs().certs;
-    let roots: Vec<_> = roots.iter().map(|root| Certificate::from_der(root).to_owned()).collect();
-    let tls = TlsConfig::builder()
-        .root_certs(RootCerts::new_with_certs(&roots))
-        .unversioned_rustls_crypto_provider(crypto_provider());
-    let config = Agent::config_builder().tls_config(tls.build()).proxy(None).max_redirects(0);
+    let config = Agent::config_builder().tls_config(client_tls()).proxy(None).max_redirects(0);
     config.timeout_global(Some(KEY_SET_FETCH_TIMEOUT)).build().new_agent()
 }
 

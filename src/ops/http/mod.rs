@@ -34,9 +34,7 @@ pub(super) use self::keyed_limiter::KeyedLimiter;
 pub(super) use self::listener::{ListenError, listen, serve};
 pub(super) use self::parking::Parking;
 pub(crate) use self::secret::Secret;
-pub(crate) use self::tls::Tls;
-#[cfg(feature = "store")]
-pub(crate) use self::tls::crypto_provider;
+pub(crate) use self::tls::{Tls, client_tls};
 use super::failure::Failure;
 use super::lobby::Lobby;
 use super::matchmaking::{self, Matchmaker};

@@ -14,6 +14,7 @@ use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
+use ureq::tls::{Certificate, RootCerts, TlsConfig};
 
 use crate::ops::{lock, read_text};
 
@@ -90,8 +91,18 @@ impl std::fmt::Debug for Tls {
 }
 
 #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is the cipher that we build anyway")]
-pub(crate) fn crypto_provider() -> Arc<CryptoProvider> {
+fn crypto_provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
+}
+
+/// Returns the settings of an HTTPS client that trusts the system's certificate authorities. It reads them from disk.
+pub(crate) fn client_tls() -> TlsConfig {
+    let roots = rustls_native_certs::load_native_certs().certs;
+    let roots = Vec::from_iter(roots.iter().map(|root| Certificate::from_der(root).to_owned()));
+    TlsConfig::builder()
+        .root_certs(RootCerts::new_with_certs(&roots))
+        .unversioned_rustls_crypto_provider(crypto_provider())
+        .build()
 }
 
 fn read(certificate: &Path, key: &Path) -> Result<Texts, String> {
