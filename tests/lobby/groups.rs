@@ -1,6 +1,8 @@
-use roomcast::{GroupDestination, GroupError, PlayerId, SimClient, Simulator};
+use roomcast::host::{Access, JoinError};
+use roomcast::{ClientId, GroupDestination, GroupError, PlayerId, SimClient, Simulator};
 
-use crate::protocol::Map;
+use crate::options::reserve;
+use crate::protocol::{Chat, Map};
 use crate::town::*;
 
 fn to(name: &str) -> GroupDestination {
@@ -106,7 +108,7 @@ fn a_group_that_cannot_start_changes_nothing() {
 fn a_member_that_is_slow_to_leave_still_has_its_place() {
     let (mut sim, _, players) = town_of(1);
     create(&mut sim, "d", 9, &dungeon(Map::Desert, 2));
-    let absent = roomcast::ClientId(77);
+    let absent = ClientId(77);
     assert!(sim.core_mut().reserve_group(&[absent], &to("d")).is_ready());
     sim.run(roomcast_wire::limits::TRANSFER_TIMEOUT);
     send(&mut sim, &players, to("d")).unwrap();
@@ -118,4 +120,61 @@ fn a_member_that_is_slow_to_leave_still_has_its_place() {
         take_log(),
         ["full: the room is full with 2 players; join another, or try again later", "leaves"]
     );
+}
+
+#[test]
+fn a_room_that_takes_spectators_does_not_give_a_members_place_to_a_stranger() {
+    // A member that is redirected to another loop renews its place, as a transfer.
+    for is_renewed in [false, true] {
+        let mut sim = Simulator::new(app(), 1);
+        create(&mut sim, "d", 9, &dungeon(Map::Desert, 2));
+        assert!(sim.core_mut().reserve_group(&[ClientId(1)], &to("d")).is_ready());
+        if is_renewed {
+            reserve(&mut sim, "d", 1, Access::Transfer, None).unwrap();
+        }
+        let [stranger, member] = [2, 1].map(|id| enter(&mut sim, "d", id));
+        assert_eq!([stranger, member].map(|client| sim.client(client).player().is_some()), [false, true]);
+        assert_eq!(reserve(&mut sim, "d", 3, Access::ByName, None), Ok(true), "a spectator fits again");
+    }
+}
+
+#[test]
+fn a_group_that_is_released_no_longer_keeps_spectators_out() {
+    let mut sim = Simulator::new(app(), 1);
+    create(&mut sim, "d", 9, &dungeon(Map::Desert, 3));
+    reserve(&mut sim, "d", 2, Access::ByName, None).unwrap();
+    assert!(sim.core_mut().reserve_group(&[ClientId(1)], &to("d")).is_ready());
+    assert_eq!(reserve(&mut sim, "d", 3, Access::ByName, None), Err(JoinError::RoomFull(3)));
+    sim.core_mut().release_group(&[ClientId(1)], "d".parse().unwrap());
+    for id in [3, 4] {
+        assert_eq!(reserve(&mut sim, "d", id, Access::ByName, None), Ok(true));
+    }
+}
+
+#[test]
+fn a_group_of_one_stays_if_the_room_opens_full_or_locked_from_a_handover() {
+    for (size, is_locked, expected) in [(1, false, "full"), (2, true, "locked")] {
+        let (mut sim, clients, players) = town_of(1);
+        let host = create(&mut sim, "d", 9, &dungeon(Map::Desert, size));
+        // The host does not ack this message, so it does not follow its room and open it again.
+        sim.set_frozen(host, true);
+        let player = sim.player(host);
+        room(&mut sim, "d").send(player, &Chat { text: "wait" }).unwrap();
+        room(&mut sim, "d").set_locked(is_locked);
+        sim.run(2 * TICK);
+        sim.hand_over("d");
+        sim.run(10 * TICK);
+        assert!(sim.room("d").is_none());
+        send(&mut sim, &players, to("d")).unwrap();
+        assert_eq!(rooms_of(&mut sim, &clients), ["town"]);
+        assert!(take_log()[0].starts_with(expected));
+    }
+}
+
+#[test]
+fn a_group_that_is_sent_to_its_own_room_stays() {
+    let (mut sim, clients, players) = town_of(2);
+    room(&mut sim, "town").set_locked(true);
+    assert_eq!(send(&mut sim, &players, to("town")), Err(GroupError::SameRoom));
+    assert_eq!(rooms_of(&mut sim, &clients), ["town"; 2]);
 }

@@ -5,7 +5,7 @@ use roomcast::{ClientId, OptionsError, Reason, RoomOptions, Simulator};
 use crate::protocol::{Dungeon, Map, Notes, Race, SCHEMA};
 use crate::town::*;
 
-fn reserve(
+pub fn reserve(
     sim: &mut Simulator,
     room: &str,
     id: u64,
@@ -86,6 +86,17 @@ fn a_room_exists_while_it_is_reserved_open_or_saved() {
     assert_eq!(reserve(&mut sim, "d", 2, Access::Existing, None), Ok(true));
     enter(&mut sim, "d", 2);
     assert_eq!(room(&mut sim, "d").options(), Some(&options));
+}
+
+#[test]
+fn a_saved_room_without_a_type_does_not_take_the_options_of_the_join_that_opens_it_again() {
+    let mut sim = Simulator::new(app(), 1);
+    enter(&mut sim, "town", 1);
+    sim.run(SECOND);
+    sim.crash();
+    reserve(&mut sim, "town", 2, Access::Existing, Some(&dungeon(Map::Desert, 1))).unwrap();
+    enter(&mut sim, "town", 2);
+    assert_eq!(room(&mut sim, "town").options(), None);
 }
 
 #[test]

@@ -96,18 +96,24 @@ impl ServerCore {
         if self.closing.contains(to.room) {
             return Err(JoinError::Loading);
         }
-        for &client_id in clients {
-            let request = ReservationRequest {
-                client_id,
-                room: to.room,
-                access: Access::Group,
-                is_schema_known: true,
-                address: None,
-                deadline: self.now + GROUP_PLACES_LIFETIME,
-            };
-            self.reserve_with_options(request, to.options.as_ref())?;
+        // The first reservation only holds the room's name. Its capacity and its lock are known when it has opened.
+        if let Some(&first) = clients.first() {
+            self.reserve_member(first, to)?;
         }
-        self.open_room(to.room)
+        let room = self.open_room(to.room)?;
+        clients.iter().try_for_each(|&client_id| self.reserve_member(client_id, to)).and(Ok(room))
+    }
+
+    fn reserve_member(&mut self, client_id: ClientId, to: &GroupDestination) -> Result<(), JoinError> {
+        let request = ReservationRequest {
+            client_id,
+            room: to.room,
+            access: Access::Group,
+            is_schema_known: true,
+            address: None,
+            deadline: self.now + GROUP_PLACES_LIFETIME,
+        };
+        self.reserve_with_options(request, to.options.as_ref()).map(drop)
     }
 
     fn ask_about_group(

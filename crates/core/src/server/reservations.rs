@@ -40,6 +40,8 @@ struct Reservation {
     /// `None` for a player who is already in the room, and after the room has been released, such as in a drain.
     room: Option<RoomName>,
     access: Access,
+    /// Whether the place was reserved for a group. It stays so when the member renews it.
+    is_for_group: bool,
     is_schema_known: bool,
     address: Option<CallerAddress>,
     /// `None` once the client has connected. The reservation then ends as the session enters or closes.
@@ -49,6 +51,8 @@ struct Reservation {
 /// A room that has reservations.
 struct ReservedRoom {
     clients: usize,
+    /// How many of the clients are members of groups.
+    group_members: usize,
     /// `None` once the room has opened.
     pending: Option<RoomCreation>,
     /// The options that the room will open with.
@@ -85,6 +89,10 @@ impl Reservations {
     /// Returns the number of clients that have a reservation in a room.
     pub(super) fn expected_in(&self, room: RoomName) -> usize {
         self.by_room.get(&room).map_or(0, |expected| expected.clients)
+    }
+
+    fn expects_group_in(&self, room: RoomName) -> bool {
+        self.by_room.get(&room).is_some_and(|expected| expected.group_members > 0)
     }
 
     pub(super) fn room_of(&self, client_id: ClientId) -> Option<RoomName> {
@@ -174,7 +182,8 @@ impl Reservations {
 
     /// Counts one more client for a room. `pending` is `Some` if the room is not open.
     fn count_client(&mut self, room: RoomName, pending: Option<RoomCreation>, options: Option<&RoomOptions>) {
-        let new = || ReservedRoom { clients: 0, pending, options: pending.and(options).cloned() };
+        let new =
+            || ReservedRoom { clients: 0, group_members: 0, pending, options: pending.and(options).cloned() };
         self.by_room.entry(room).or_insert_with(new).clients += 1;
     }
 
@@ -187,21 +196,36 @@ impl Reservations {
         slot: Option<Lease<SessionSlot>>,
     ) {
         let ReservationRequest { client_id, access, is_schema_known, address, deadline, .. } = request;
+        let was_for_group =
+            self.by_client.get(&client_id).is_some_and(|old| old.is_for_group && old.room == room);
+        let is_for_group = access == Access::Group || was_for_group;
         let slot = self.remove(client_id).or(slot);
+        if let Some(expected) = room.and_then(|room| self.by_room.get_mut(&room)) {
+            expected.group_members += usize::from(is_for_group);
+        }
         if let Some(address) = address {
             *self.by_address.entry(address).or_default() += 1;
         }
         self.by_client.insert(
             client_id,
-            Reservation { slot, room, access, is_schema_known, address, deadline: Some(deadline) },
+            Reservation {
+                slot,
+                room,
+                access,
+                is_for_group,
+                is_schema_known,
+                address,
+                deadline: Some(deadline),
+            },
         );
     }
 
     /// Removes a client's reservation, and returns the slot that it held.
     fn remove(&mut self, client_id: ClientId) -> Option<Lease<SessionSlot>> {
-        let Reservation { slot, room, address, .. } = self.by_client.remove(&client_id)?;
+        let Reservation { slot, room, address, is_for_group, .. } = self.by_client.remove(&client_id)?;
         if let Some(Entry::Occupied(mut expected)) = room.map(|room| self.by_room.entry(room)) {
             expected.get_mut().clients -= 1;
+            expected.get_mut().group_members -= usize::from(is_for_group);
             if expected.get().clients == 0 {
                 expected.remove();
             }
@@ -316,8 +340,10 @@ impl ServerCore {
         let hosted = self.rooms.get(index).ok_or(JoinError::RoomFailed)?;
         let room = &hosted.runner.room;
         let is_match = room.is_public() && room.options() == options && !room.is_locked();
-        // Only the game knows who is a spectator, and it is asked when the client enters.
-        let may_spectate = !access.is_quick_match() && access != Access::Group;
+        // Only the game knows who is a spectator, and it is asked when the client enters. So while a group is on its
+        // way, every client needs a player's place. Otherwise it could enter as a player, in a member's place.
+        let may_spectate =
+            !access.is_quick_match() && access != Access::Group && !self.reservations.expects_group_in(name);
         match room.max_players() {
             // The room has just opened from a handover, with this client's player in it.
             _ if !access.is_quick_match() && self.player_in(name, client_id).is_some() => Ok(None),

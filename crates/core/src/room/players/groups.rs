@@ -56,12 +56,15 @@ pub enum GroupError {
     /// The user data has more than [`MAX_TOKEN_GAME_BYTES`].
     #[error("the user data holds {MAX_TOKEN_GAME_BYTES} bytes")]
     UserDataTooLong,
+    /// The destination is the room that the group is in.
+    #[error("the group is already in that room")]
+    SameRoom,
 }
 
 impl From<GroupError> for Refusal {
     fn from(error: GroupError) -> Self {
         match error {
-            GroupError::WrongSize => Self::NotAllowed,
+            GroupError::WrongSize | GroupError::SameRoom => Self::NotAllowed,
             GroupError::NotConnected(_) => Self::NotFound,
             GroupError::AlreadyTransferring(_) => Self::TooFrequent,
             GroupError::UserDataTooLong => Self::Internal,
@@ -128,6 +131,8 @@ impl Room {
                 to.room.as_str().escape_debug(),
                 GroupError::UserDataTooLong,
             ));
+        } else if to.room == self.setup.name {
+            return Err(GroupError::SameRoom);
         } else if !(1..=MAX_GROUP_SIZE).contains(&members.len()) {
             return Err(GroupError::WrongSize);
         }

@@ -81,6 +81,8 @@ impl Room {
         self.saves.is_restored = true;
         self.opened_at = record.time;
         self.set_locked(record.is_locked);
+        // The options of the join that opens a room count only if the room is new.
+        self.listing.options = None;
         if let Some((room_type, bytes)) = record.options {
             let options =
                 RoomOptions::recorded(&self.schema, self.recorded_schema.as_deref(), room_type, bytes);
