@@ -13,6 +13,7 @@ use tokio::sync::Mutex;
 
 use super::failure::Failure;
 use super::room_options::JsonOptions;
+use super::vacancy::is_discoverable;
 use crate::host::RoomInfo;
 
 /// A room in a listing. Servers also publish these in the directory.
@@ -31,8 +32,9 @@ pub(super) struct ListedRoom {
 impl ListedRoom {
     /// Returns the public rooms, up to [`MAX_LISTED_ROOMS`].
     pub(super) fn among(rooms: &[RoomInfo], records: &Records) -> Vec<Self> {
-        let mut listed =
-            Vec::from_iter(rooms.iter().filter(|room| room.is_public).map(|room| Self::new(room, records)));
+        let mut listed = Vec::from_iter(
+            rooms.iter().filter(|room| is_discoverable(room)).map(|room| Self::new(room, records)),
+        );
         listed.sort_by_key(|room| Reverse((room.is_joinable(), room.players)));
         listed.truncate(MAX_LISTED_ROOMS);
         listed

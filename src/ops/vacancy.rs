@@ -7,8 +7,17 @@ use roomcast_json::Records;
 use roomcast_wire::limits::{MAX_PUBLISHED_VACANCIES, MAX_ROOMS_TRIED};
 use serde::{Deserialize, Serialize};
 
+use super::code::Code;
+use super::matchmaking::is_match;
 use super::room_options::{JsonOptions, OptionsDigest};
 use crate::host::RoomInfo;
+
+/// Returns whether listings and quick match may reveal a room. The name of a room that has a code, or that a queue has made,
+/// is what lets players in. So such a room stays private, even if its game makes every room public.
+pub(super) fn is_discoverable(room: &RoomInfo) -> bool {
+    let is_secret = |name| Code::of_room(name).is_some() || is_match(name);
+    room.is_public && !room.name.parse().is_ok_and(is_secret)
+}
 
 /// A public room that recently had capacity for another player.
 #[derive(Debug, Serialize, Deserialize)]
@@ -23,7 +32,7 @@ impl Vacancy {
     /// Returns the public rooms that are neither full nor locked.
     pub(super) fn among(rooms: &[RoomInfo], records: &Records) -> Vec<Self> {
         let vacant = rooms.iter().filter(|room| {
-            room.is_public && !room.is_locked && room.max_players.is_none_or(|max| room.players < max)
+            is_discoverable(room) && !room.is_locked && room.max_players.is_none_or(|max| room.players < max)
         });
         let vacancy = |room: &RoomInfo| {
             let options = room.options.as_ref().and_then(|options| JsonOptions::decode(records, options));

@@ -119,7 +119,9 @@ fn listings_are_filtered_and_paged(first: &Server, second: &Server) {
     create(second, "b", "Desert").token();
     create(second, "c", "Forest").token();
     create(first, "c", "Forest").assert_error(409, "room_exists");
-    join(first, with(dungeon("Forest", 7), "create", "private")).token();
+    let mut hidden = Player::enter(&join(first, with(dungeon("Forest", 7), "create", "private")));
+    hidden.say("publish");
+    hidden.ask("lock");
     host.say("motto a=b&%\"");
     host.ask("lock");
     let expected = json!({

@@ -44,6 +44,7 @@ impl Game for Town {
                 room.set_locked(true);
                 say(room, "locked");
             }
+            ["publish"] => room.set_public(true),
             ["motto", text] => room.set_metadata("motto", text)?,
             ["go", to] => {
                 let options = RoomOptions::new(&SCHEMA, &Dungeon { map: Map::Forest, size: 2 })?;

@@ -26,6 +26,7 @@ pub(super) use self::attendance::RosterChanges;
 use self::board::Board;
 pub(super) use self::metrics::QueueStats;
 use self::ratings::Ratings;
+pub(super) use self::rooms::is_match;
 pub(super) use self::routes::routes;
 use self::waiters::Waiters;
 use super::ServiceError;

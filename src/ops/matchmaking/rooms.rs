@@ -20,7 +20,7 @@ pub(super) fn new_name() -> String {
     format!("{PREFIX}{bits:032x}")
 }
 
-pub(super) fn is_match(room: RoomName) -> bool {
+pub(in crate::ops) fn is_match(room: RoomName) -> bool {
     let digits = room.as_str().strip_prefix(PREFIX);
     digits.is_some_and(|digits| digits.len() == 32 && digits.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
