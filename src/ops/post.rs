@@ -117,7 +117,7 @@ mod tests {
 
     #[test]
     fn a_message_without_a_description_needs_the_same_fingerprint() {
-        let [own, other] = [1, 2].map(|fingerprint| Schema::new("a", fingerprint, schema("").kinds));
+        let [own, other] = [1, 2].map(|fingerprint| Schema::new("a", fingerprint, schema("<room/>").kinds));
         let ty = MessageType { id: 1, channel: Channel::Newest };
         let message = RoomMessage { to: Address::Topic("t".parse().unwrap()), ty, body: vec![7] };
         let records = Records::default();
