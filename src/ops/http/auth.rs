@@ -75,6 +75,10 @@ impl AccessControl {
         }
     }
 
+    pub(super) fn has_sessions(&self) -> bool {
+        self.auth.is_some()
+    }
+
     pub(in crate::ops) fn with_sessions(self, auth: Option<Arc<Auth>>) -> Self {
         Self { auth, ..self }
     }

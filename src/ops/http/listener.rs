@@ -91,11 +91,13 @@ struct HttpServer {
 
 /// Returns the number of connections that are served at once, and the number that can be parked. If the limit on file
 /// descriptors is very low, HTTP gets a quarter of them.
-fn max_connections() -> (usize, usize) {
+fn max_connections(has_sessions: bool) -> (usize, usize) {
     let limit = rlimit::increase_nofile_limit(u64::MAX).unwrap_or(u64::MAX);
     let descriptors = limit.saturating_sub(RESERVED_DESCRIPTORS).max(limit / 4);
     let descriptors = descriptors.min((MAX_HTTP_CONNECTIONS + MAX_PARKED_CONNECTIONS) as u64) as usize;
-    let served = (descriptors - descriptors / 4).min(MAX_HTTP_CONNECTIONS);
+    // Only a player who has signed in can wait in a queue.
+    let for_parking = if has_sessions { descriptors / 4 } else { 0 };
+    let served = (descriptors - for_parking).min(MAX_HTTP_CONNECTIONS);
     (served, descriptors - served)
 }
 
@@ -107,7 +109,7 @@ pub(in crate::ops) async fn serve(
     tls: Option<Tls>,
 ) {
     let routes = routes.fallback(super::not_found).method_not_allowed_fallback(super::wrong_method);
-    let (connections, parked) = max_connections();
+    let (connections, parked) = max_connections(access_control.has_sessions());
     if connections < MAX_HTTP_CONNECTIONS {
         tracing::info!(connections, "HTTP serves fewer connections at once; `ulimit -n` raises the limit");
     }

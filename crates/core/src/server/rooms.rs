@@ -170,19 +170,15 @@ impl ServerCore {
         Ok(index)
     }
 
-    /// Gives a room the store's answer, and closes the room if it cannot save.
+    /// Gives a room the store's answer, and closes the room if it cannot save. Call it just before the room's tick, which
+    /// executes the outputs.
     pub(super) fn poll_saves(&mut self, index: RoomIndex) {
         let Some(hosted) = self.rooms.get_mut(index) else { return };
         match hosted.runner.poll_saves(self.now) {
-            Ok(reason) => {
-                self.finish_events(index, None);
-                if let Some(reason) = reason {
-                    self.close_room(index, reason);
-                }
-            }
+            Ok(None) => {}
+            Ok(Some(reason)) => self.close_room(index, reason),
             Err(panicked) => self.fail_room(index, &panicked),
         }
-        self.report_lost_connections();
     }
 
     pub(super) fn commit_if_due(&mut self, index: RoomIndex) {
