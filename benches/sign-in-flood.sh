@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # benches/sign-in-flood.sh [SECONDS] [BOTS]: measures ticks while bots play, first alone and then with a flood of sign-ins
 # and listings. All traffic stays on loopback. It needs Linux, curl and two idle cores. ROOMCAST names a binary to use.
+# The event loop gets a core of its own, and everything else shares the other. With PIN=0, the system places the threads.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 seconds=${1-20} bots=${2-200}
@@ -8,16 +9,20 @@ seconds=${1-20} bots=${2-200}
 [[ ${ROOMCAST-} ]] || cargo build --release --locked --package roomcast
 roomcast=${ROOMCAST:-target/release/roomcast}
 work=$(mktemp -d)
+((${PIN-1} == 0)) || taskset --pid --cpu-list 1 $$ >/dev/null
 trap 'jobs -p | xargs -r kill; wait; rm -r "$work"' EXIT
 
 "$roomcast" serve --listen 127.0.0.1:0 --http 127.0.0.1:0 --auth guest --store "sqlite:$work/store.sqlite" \
     --drain-seconds 0 --log-level error >"$work/out" &
+server=$!
 wait_for() {
     for _ in {1..300}; do "$@" >/dev/null && return; sleep 0.1; done
     echo "gave up waiting for: $*" >&2
     return 1
 }
 wait_for grep -s http= "$work/out"
+loop=$(grep -lx loop-0 /proc/"$server"/task/*/comm | cut -d/ -f5)
+((${PIN-1} == 0)) || taskset --pid --cpu-list 0 "$loop" >/dev/null
 url=http://$(grep -oP 'http=\K.*' "$work/out")
 
 for ((n = 0; n < 200; n++)); do
