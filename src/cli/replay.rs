@@ -59,10 +59,10 @@ impl CliCommand for ReplayArgs {
         let Some(http) = self.http else { return verification };
         // The map is served even if verification failed, because it helps to find the cause. The failure is returned
         // afterwards.
-        let ticks = open().map_err(bad_file)?.count_ticks();
+        let length = open().map_err(bad_file)?.measure();
         let playback = PlaybackServer::bind(http, secret)?;
         exit::print(format_args!("listening http={}", playback.address))?;
-        playback.serve(ticks, open).map_err(bad_file)?;
+        playback.serve(length, open).map_err(bad_file)?;
         verification
     }
 }

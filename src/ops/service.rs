@@ -174,8 +174,7 @@ impl Service {
         let access_control =
             AccessControl::new(http_addr, options.secret, options.is_join_open, map::is_file)
                 .with_sessions(auth.clone());
-        let routes = http::routes(lobby.clone(), matchmaker)
-            .merge(map::routes(service.loops.clone(), app.schema().name()));
+        let routes = http::routes(lobby.clone(), matchmaker).merge(map::routes(lobby.clone()));
         let routes = routes.merge(auth.map(Auth::routes).unwrap_or_default());
         runtime.spawn(http::serve(listener, routes, access_control, options.tls));
         let life_cycle =

@@ -19,7 +19,7 @@ pub fn decode_fields(members: &[Member], fields: SavedFields<'_>) -> Result<Obje
     fields.iter().map(|field| decode(field?)).collect()
 }
 
-fn decode_field(ty: &Type, bytes: &[u8]) -> Result<Value, Malformed> {
+pub fn decode_field(ty: &Type, bytes: &[u8]) -> Result<Value, Malformed> {
     let mut from = Cursor::new(bytes);
     let items = std::iter::from_fn(|| (!from.is_empty()).then(|| RawItem::read(&mut from)));
     match ty {
@@ -123,19 +123,34 @@ fn encode_items(ty: &Type, json: &Value) -> Result<Vec<KeyAndValue>, InvalidValu
 }
 
 pub fn from_any(ty: &Type, value: AnyValue) -> Option<Value> {
-    Some(match (ty, value) {
-        (Type::Bool, AnyValue::Int(number)) => (number != 0).into(),
-        (Type::Enum(values), AnyValue::Int(number)) => values.value_to_json(number),
-        (Type::Integer { .. }, AnyValue::Int(number)) => number.into(),
-        (Type::Integer { .. }, AnyValue::Long(number)) => number.into(),
-        (Type::Float(_), AnyValue::Float(real)) => real.to_json(),
-        (Type::Vector(_), AnyValue::Vector(vector)) => vector.to_json(),
-        (Type::Rotation(_), AnyValue::Rotation(rotation)) => rotation.to_json(),
-        (Type::Motion { .. }, AnyValue::Motion(motion)) => motion.to_json(),
-        (Type::Spin { .. }, AnyValue::Spin(spin)) => spin.to_json(),
-        (Type::String(_), AnyValue::Text(text)) => text.as_str().into(),
-        (Type::Optional(_), AnyValue::Player(id)) => id.to_json(),
-        (Type::Optional(_), AnyValue::Entity(id)) => id.to_json(),
+    match (ty, value) {
+        (Type::Bool, AnyValue::Int(number)) => Some((number != 0).into()),
+        (Type::Enum(values), AnyValue::Int(number)) => Some(values.value_to_json(number)),
+        (Type::Integer { .. }, AnyValue::Int(_) | AnyValue::Long(_))
+        | (Type::Float(_), AnyValue::Float(_))
+        | (Type::Vector(_), AnyValue::Vector(_))
+        | (Type::Rotation(_), AnyValue::Rotation(_))
+        | (Type::Motion { .. }, AnyValue::Motion(_))
+        | (Type::Spin { .. }, AnyValue::Spin(_))
+        | (Type::String(_), AnyValue::Text(_))
+        | (Type::Optional(_), AnyValue::Player(_) | AnyValue::Entity(_)) => from_untyped(value),
+        _ => None,
+    }
+}
+
+/// Converts a value whose type is not described. A `bool` and an enum's value become numbers.
+pub fn from_untyped(value: AnyValue) -> Option<Value> {
+    Some(match value {
+        AnyValue::Int(number) => number.into(),
+        AnyValue::Long(number) => number.into(),
+        AnyValue::Float(real) => real.to_json(),
+        AnyValue::Vector(vector) => vector.to_json(),
+        AnyValue::Rotation(rotation) => rotation.to_json(),
+        AnyValue::Motion(motion) => motion.to_json(),
+        AnyValue::Spin(spin) => spin.to_json(),
+        AnyValue::Text(text) => text.as_str().into(),
+        AnyValue::Player(id) => id.to_json(),
+        AnyValue::Entity(id) => id.to_json(),
         _ => return None,
     })
 }

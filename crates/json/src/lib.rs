@@ -19,7 +19,7 @@ mod types;
 mod unknown;
 
 pub use self::described::Types;
-pub use self::fields::{EncodedFields, decode_fields, encode_fields, from_any};
+pub use self::fields::{EncodedFields, decode_field, decode_fields, encode_fields, from_any, from_untyped};
 pub use self::fit::{Fitter, Misfit};
 pub use self::packed::{decode, decode_struct, encode_struct};
 pub use self::records::{CallRecord, MessageRecord, Record, Records};

@@ -60,7 +60,7 @@ impl LevelBuilder {
         let bounds = Bounds::around(triangles.iter().flat_map(|triangle| triangle.corners));
         let bvh = build_bvh(triangles.iter().map(Triangle::bounds));
         let grid = TriangleGrid::new(&bvh, bounds).into();
-        Ok(Level { grid, bvh: bvh.into(), triangles: triangles.into(), bounds })
+        Ok(Level { grid, bvh: bvh.into(), triangles: triangles.into(), bounds, walls: <_>::default() })
     }
 
     pub(crate) fn push(

@@ -53,6 +53,7 @@ mod heights;
 mod movement;
 mod navmesh;
 mod obj;
+mod outline;
 mod path;
 mod polygon;
 mod regions;
@@ -66,11 +67,13 @@ mod triangle;
 mod voxels;
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use glam::Vec3;
 use parry3d::partitioning::Bvh;
 use parry3d::query::Ray;
+#[doc(inline)]
+pub use roomcast_wire::Walls;
 
 use crate::bounds::{Bounds, to_parry};
 pub use crate::builder::LevelBuilder;
@@ -89,6 +92,7 @@ pub struct Level {
     bvh: Arc<Bvh>,
     grid: Arc<TriangleGrid>,
     bounds: Bounds,
+    walls: OnceLock<Walls>,
 }
 
 /// The place where a ray hit the level. [`Level::raycast`] returns it.
@@ -106,8 +110,24 @@ pub struct RayHit {
 impl Level {
     /// Returns another handle to the same geometry, without copying the triangles.
     fn share(&self) -> Self {
-        let Self { triangles, bvh, grid, bounds } = self;
-        Self { triangles: triangles.clone(), bvh: bvh.clone(), grid: grid.clone(), bounds: *bounds }
+        let Self { triangles, bvh, grid, bounds, .. } = self;
+        Self {
+            triangles: triangles.clone(),
+            bvh: bvh.clone(),
+            grid: grid.clone(),
+            bounds: *bounds,
+            walls: OnceLock::new(),
+        }
+    }
+
+    /// Returns the level's walls, for `Room::show_walls`. This is cheap, because the map traces them on another thread
+    /// when it first needs them.
+    pub fn walls(&self) -> Walls {
+        let walls = self.walls.get_or_init(|| {
+            let level = self.share();
+            Walls::new(move || level.outline())
+        });
+        walls.clone()
     }
 
     /// Returns the minimum and maximum corners of the level's axis-aligned bounding box.

@@ -9,7 +9,7 @@ use roomcast::level::{
 
 use crate::mirrored::Vector3;
 use crate::reply;
-use crate::scope::write_some;
+use crate::scope::{Scope, write_some};
 use crate::types::Bytes;
 
 /// C# has checked that these values are in range.
@@ -103,6 +103,11 @@ pub extern "C" fn rc_level_free(level: Box<NativeLevel>) {
 #[unsafe(no_mangle)]
 pub extern "C" fn rc_level_bounds(level: &NativeLevel, min: &mut Vector3, max: &mut Vector3) {
     (*min, *max) = level.bounds();
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn rc_show_walls(scope: &mut Scope, level: &NativeLevel) {
+    scope.run(|room, _| room.show_walls(level.walls()))
 }
 
 #[unsafe(no_mangle)]

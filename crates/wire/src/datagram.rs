@@ -5,7 +5,7 @@ use std::net::{IpAddr, SocketAddr};
 use crate::limits::MAX_DATAGRAM_BYTES;
 
 /// The addresses at both ends of the path to a peer. A reply uses the route on which the request arrived.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Route {
     /// The peer's address.
     pub peer: SocketAddr,

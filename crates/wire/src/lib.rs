@@ -21,6 +21,7 @@ mod list;
 mod motion;
 mod quantise;
 pub mod table;
+mod walls;
 
 pub use any_value::AnyValue;
 pub use bits::{BitReader, BitWriter, bit_length, low_mask};
@@ -39,3 +40,4 @@ pub use list::{Items, List};
 pub use motion::{Motion, MotionScale, Spin, TickTime, VELOCITY_STEPS_PER_POSITION_STEP};
 pub use quantise::Scale;
 pub(crate) use quantise::{RotationScale, normalise, rotation_error};
+pub use walls::{Outline, Walls};

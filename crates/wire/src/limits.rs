@@ -196,6 +196,9 @@ pub const MAX_SEGMENTS: usize = 48;
 /// who all see each other. Later datagrams are dropped and counted.
 pub const MAX_QUEUED_DATAGRAMS: usize = 4096;
 
+/// The most datagrams that the link conditioner holds in each direction, on each event loop. It drops further ones.
+pub const MAX_DELAYED_DATAGRAMS: usize = 1 << 16;
+
 /// The bytes requested from the kernel for each of a socket's two buffers. Linux grants no more than
 /// `net.core.rmem_max` and `net.core.wmem_max`.
 pub const SOCKET_BUFFER_BYTES: usize = 4 << 20;
@@ -952,11 +955,32 @@ pub const DEFAULT_RECORD_BYTES: u64 = 4 << 30;
 /// The allowed size limits of the recordings folder, in bytes. A positive integer in TOML has at most 63 bits.
 pub const RECORD_BYTES: std::ops::RangeInclusive<u64> = 1 << 16..=i64::MAX as u64;
 
-/// The shortest time between two snapshots of a room for the map, however many people watch it.
+/// The shortest time between two snapshots of one view of a room for the map, however many people watch it.
 pub const MAP_FRAME_PERIOD: Duration = Duration::from_millis(80);
 
 /// The most entities in one snapshot of a room for the map, not counting the players.
 pub const MAX_MAP_ENTITIES: usize = 20_000;
+
+/// The shortest time between any two snapshots for the map. It bounds the loops' work when pages watch different things.
+pub const MAP_SNAPSHOT_GAP: Duration = Duration::from_millis(10);
+
+/// The map reports a loop as stalled when the loop has not answered for this long.
+pub const MAP_STALL_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// The most items of one list or map that the map's inspector shows.
+pub const MAX_MAP_ITEMS: usize = 500;
+
+/// The most encoded bytes of items that the map's inspector copies from one entity. Its lists and maps get equal shares.
+pub const MAX_MAP_ITEM_BYTES: usize = 64 << 10;
+
+/// The most wall segments of a level that the map draws. It keeps the longest.
+pub const MAX_MAP_WALLS: usize = 20_000;
+
+/// The most players that one search in the map returns.
+pub const MAX_MAP_MATCHES: usize = 20;
+
+/// The number of recent snapshots that the map of a replay keeps, so that a step back does not replay the file.
+pub const MAP_REPLAY_HISTORY: usize = 120;
 
 // Schemas
 

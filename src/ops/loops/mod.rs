@@ -13,6 +13,7 @@ use std::time::Duration;
 use roomcast_core::room::Spool;
 use roomcast_wire::limits::LOOP_ANSWER_TIMEOUT;
 use tokio::sync::{Mutex, Notify, oneshot};
+use tokio::task::JoinSet;
 
 use self::calls::{CallStarter, OpenCalls};
 use self::mailbox::Mailbox;
@@ -159,6 +160,24 @@ impl Loops {
         question: impl FnOnce(&mut Server) -> T + Clone + Send + 'static,
     ) -> Result<Vec<T>, Failure> {
         self.ask_each(question).await.into_iter().collect()
+    }
+
+    /// Returns the first answer that is not `None`, without waiting for the other loops. It fails if there is no such
+    /// answer and a loop has not answered.
+    pub(super) async fn ask_any<T: Send + 'static>(
+        &self,
+        question: impl FnOnce(&mut Server) -> Option<T> + Clone + Send + 'static,
+    ) -> Result<Option<T>, Failure> {
+        let mut asked: JoinSet<_> = self.iter().map(|each| each.ask(question.clone())).collect();
+        let mut outcome = Ok(None);
+        while let Some(Ok(answer)) = asked.join_next().await {
+            match answer {
+                Ok(None) => {}
+                Ok(found) => return Ok(found),
+                Err(failure) => outcome = Err(failure),
+            }
+        }
+        outcome
     }
 
     pub(crate) async fn stats(&self) -> Result<ServiceStats, Failure> {

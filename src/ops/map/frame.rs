@@ -2,9 +2,21 @@
 
 use roomcast_core::reliability::LinkStats;
 use roomcast_core::room::Room;
-use roomcast_core::world::{Cell, Kind};
+use roomcast_core::world::{Cell, Entity, Kind};
 use roomcast_wire::limits::MAX_MAP_ENTITIES;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+
+use super::inspector::{EntityKey, Inspected, Inspector};
+use crate::PlayerId;
+
+/// What a page has selected. It is a part of the query.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+pub(super) struct Selection {
+    /// The player whose view is shown.
+    viewer: Option<u32>,
+    /// The entity whose fields are shown.
+    entity: Option<EntityKey>,
+}
 
 #[derive(Debug, Serialize)]
 pub(super) struct Frame {
@@ -17,10 +29,15 @@ pub(super) struct Frame {
     /// The loaded sectors. Each has its column, its row, and whether it is also active.
     sectors: Vec<(i32, i32, bool)>,
     pub(super) players: Vec<Player>,
-    /// The entities other than avatars. Each has a key that is the same in every frame, its kind, and its x and z.
-    entities: Vec<(u32, u8, f32, f32)>,
+    /// The entities other than avatars that the viewer is sent. Each has its key, its kind, and its x and z.
+    entities: Vec<(EntityKey, u8, f32, f32)>,
     /// The number of entities that were omitted because of [`MAX_MAP_ENTITIES`].
     left_out: usize,
+    /// It is `None` if the selected viewer has left. The frame then has every entity.
+    viewer: Option<u32>,
+    inspected: Option<Inspected>,
+    /// It changes when the room gets other walls.
+    level: Option<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -31,6 +48,11 @@ pub(super) struct Player {
     client: u64,
     at: [f32; 3],
     team: Option<u16>,
+    /// The player's avatar.
+    entity: Option<EntityKey>,
+    /// Whether the viewer is sent the avatar.
+    #[serde(skip_serializing_if = "Clone::clone")]
+    seen: bool,
     /// This is `None` in a replay, and for a player who is disconnected.
     pub(super) link: Option<Link>,
 }
@@ -67,8 +89,10 @@ impl From<LinkStats> for Link {
 
 impl Frame {
     /// Copies a room's state. The players are in the order of [`Room::players`], and their `link` is not set.
-    pub(super) fn of(room: &Room) -> Self {
+    pub(super) fn of(room: &Room, selection: Selection, inspector: &Inspector) -> Self {
         let world = &room.world;
+        let sight = selection.viewer.and_then(PlayerId::new).and_then(|viewer| room.sight(viewer));
+        let is_seen = |entity: &Entity| sight.as_ref().is_none_or(|sight| sight.sees(entity));
         let (low, high) = room.bounds();
         let position =
             |index: usize, kind| world.layout.kind(kind).position(world.components(index), world.now);
@@ -81,18 +105,24 @@ impl Frame {
                     .map(|avatar| position(avatar.id.index(), avatar.kind).to_array())
                     .unwrap_or_default(),
                 team: avatar.and_then(|avatar| avatar.team).map(|team| team.0),
+                entity: avatar.map(|avatar| avatar.id.into()),
+                seen: avatar.is_none_or(is_seen),
                 link: None,
             }
         });
-        let mut others = world.slots().iter().filter(|entity| entity.alive && entity.kind != Kind::PLAYER);
+        let mut others = world
+            .slots()
+            .iter()
+            .filter(|entity| entity.alive && entity.kind != Kind::PLAYER && is_seen(entity));
         let entities = others.by_ref().take(MAX_MAP_ENTITIES).map(|entity| {
             let at = position(entity.id.index(), entity.kind);
-            (entity.id.generation << 16 | u32::from(entity.id.index), entity.kind.0, at.x, at.z)
+            (entity.id.into(), entity.kind.0, at.x, at.z)
         });
         let sectors = room.loaded_cells().map(|(cell, is_active): (Cell, bool)| {
             let sector = world.grid.sector(cell);
             (sector.x, sector.z, is_active)
         });
+        let copy = selection.entity.and_then(|key| room.inspect(key.id()?, sight.as_ref()));
         Self {
             tick: room.tick().get(),
             bounds: [low.x, low.z, high.x, high.z],
@@ -102,6 +132,9 @@ impl Frame {
             players: players.collect(),
             entities: entities.collect(),
             left_out: others.count(),
+            viewer: selection.viewer.filter(|_| sight.is_some()),
+            inspected: copy.map(|copy| inspector.describe(is_seen(&copy.entity), copy)),
+            level: room.walls().map(|walls| walls.id().to_string()),
         }
     }
 }

@@ -1,7 +1,6 @@
-//! The map's routes on a running server. Each response is cached briefly, so the loops do the same work for a hundred
-//! open pages as for one.
+//! The map's routes on a running server.
 
-use std::collections::HashMap;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -9,88 +8,90 @@ use axum::Router;
 use axum::body::Bytes;
 use axum::extract::rejection::QueryRejection;
 use axum::extract::{Query, State};
-use axum::http::{StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::http::StatusCode;
 use axum::routing::{get, post};
-use roomcast_wire::limits::MAP_FRAME_PERIOD;
-use serde::{Deserialize, Serialize};
-use serde_json::json;
-use tokio::sync::Mutex;
+use roomcast_wire::limits::{MAP_FRAME_PERIOD, MAP_STALL_TIMEOUT};
+use serde::Deserialize;
+use serde_json::{Value, json};
 
-use super::frame::Frame;
+use super::cache::Cache;
+use super::frame::{Frame, Selection};
+use super::inspector::Inspector;
+use super::players;
+use super::reply::{JsonText, Reply, new_instance, not_found, outline};
 use crate::host::PoolStats;
 use crate::ops::failure::Failure;
-use crate::ops::http::parse_body;
-use crate::ops::loops::Loops;
+use crate::ops::lobby::Lobby;
 use crate::ops::stats::TICK_BUCKETS_US;
-use crate::{PlayerId, RoomName, Server};
+use crate::{RoomName, Server};
 
 /// The server's statistics are collected once in this many frames.
 const FRAMES_PER_OVERVIEW: u32 = 6;
 
+type MaybeQuery<T> = Result<Query<T>, QueryRejection>;
+
 struct LiveMap {
-    loops: Loops,
-    game: &'static str,
+    lobby: Arc<Lobby>,
+    inspector: Inspector,
+    instance: String,
+    program: String,
     started: Instant,
-    /// The cached responses, each with its expiry time. The key is a room for its frame, or `None` for the server's
-    /// overview.
-    cache: Mutex<HashMap<Option<RoomName>, (Instant, Bytes)>>,
+    overviews: Cache<()>,
+    frames: Cache<(RoomName, Selection)>,
+    levels: Cache<RoomName>,
+    searches: Cache<u64>,
 }
 
-pub(in crate::ops) fn routes(loops: Loops, game: &'static str) -> Router {
+pub(in crate::ops) fn routes(lobby: Arc<Lobby>) -> Router {
+    let live = LiveMap {
+        inspector: Inspector::new(&lobby.schema),
+        lobby,
+        instance: new_instance(),
+        program: program(),
+        started: Instant::now(),
+        overviews: Cache::new(MAP_FRAME_PERIOD * FRAMES_PER_OVERVIEW),
+        frames: Cache::new(MAP_FRAME_PERIOD),
+        levels: Cache::new(MAP_FRAME_PERIOD),
+        searches: Cache::new(MAP_FRAME_PERIOD),
+    };
     Router::new()
         .route("/v1/map/server", get(overview))
         .route("/v1/map/room", get(frame))
+        .route("/v1/map/level", get(level))
+        .route("/v1/map/find", get(find))
         .route("/v1/kick", post(kick))
-        .with_state(Arc::new(LiveMap { loops, game, started: Instant::now(), cache: Mutex::default() }))
+        .with_state(Arc::new(live))
         .merge(super::files())
 }
 
-impl LiveMap {
-    /// Returns the cached response, or runs `gather` to make one. The lock is held meanwhile, so concurrent requests
-    /// wait for that result, and the loops never work on two at once.
-    async fn cached<T: Serialize>(
-        &self,
-        room: Option<RoomName>,
-        gather: impl Future<Output = Result<T, Failure>>,
-    ) -> Result<Response, Failure> {
-        let mut cache = self.cache.lock().await;
-        let now = Instant::now();
-        cache.retain(|_, (expires_at, _)| *expires_at > now);
-        let body = match cache.get(&room) {
-            Some((_, body)) => body.clone(),
-            None => {
-                let body = Bytes::from(serde_json::to_vec(&gather.await?).unwrap_or_default());
-                let lifetime = MAP_FRAME_PERIOD * room.map_or(FRAMES_PER_OVERVIEW, |_| 1);
-                cache.insert(room, (Instant::now() + lifetime, body.clone()));
-                body
-            }
-        };
-        Ok(([(header::CONTENT_TYPE, "application/json")], body).into_response())
-    }
-
-    /// Asks all loops, and returns the first answer that is not `None`.
-    async fn ask<T: Send + 'static>(
-        &self,
-        question: impl FnOnce(&mut Server) -> Option<T> + Clone + Send + 'static,
-    ) -> Result<T, Failure> {
-        self.loops.ask_all(question).await?.into_iter().flatten().next().ok_or_else(|| {
-            let message = "this server has no such room or player; /v1/rooms lists those that are open";
-            Failure::new(StatusCode::NOT_FOUND, "not_found", message)
-        })
+/// Returns the command that runs this program, without its folder.
+fn program() -> String {
+    let mut names =
+        std::env::args_os().map_while(|path| Some(Path::new(&path).file_name()?.display().to_string()));
+    match names.next() {
+        Some(host) if host.trim_end_matches(".exe") == "dotnet" => {
+            format!("dotnet {}", names.next().unwrap_or_default())
+        }
+        name => name.unwrap_or_else(|| "roomcast".into()),
     }
 }
 
-async fn overview(State(live): State<Arc<LiveMap>>) -> Result<Response, Failure> {
-    let gather = async {
-        let rooms = live.loops.ask_all(|server| server.core().rooms()).await?.concat();
-        let stats = live.loops.stats().await?;
+/// Fails if a loop that `asking` waits for is stalled.
+async fn promptly<T>(asking: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    let stalled = |_| Failure::unavailable("stalled", "an event loop does not answer; try again");
+    tokio::time::timeout(MAP_STALL_TIMEOUT, asking).await.map_err(stalled)?
+}
+
+impl LiveMap {
+    async fn rooms_and_figures(&self) -> Result<Value, Failure> {
+        let mut rooms = self.lobby.rooms().await?;
+        rooms.sort_by(|a, b| a.name.cmp(&b.name));
+        let stats = self.lobby.loops.stats().await?;
         let pool = |pool: PoolStats| [pool.active, pool.capacity];
         Ok(json!({
-            "game": live.game,
             "rooms": rooms,
             "figures": {
-                "seconds": live.started.elapsed().as_secs_f64(),
+                "seconds": self.started.elapsed().as_secs_f64(),
                 "tick_seconds": stats.tick_time.as_secs_f64(),
                 "tick_buckets": stats.tick_buckets,
                 "tick_bounds_us": TICK_BUCKETS_US,
@@ -101,8 +102,23 @@ async fn overview(State(live): State<Arc<LiveMap>>) -> Result<Response, Failure>
                 "monsters": pool(stats.core.monsters),
             },
         }))
+    }
+}
+
+async fn overview(State(live): State<Arc<LiveMap>>) -> Reply {
+    let gather = async {
+        let (state, mut body) = match promptly(live.rooms_and_figures()).await {
+            Ok(body) if live.lobby.check_open().is_ok() => ("running", body),
+            Ok(body) => ("draining", body),
+            Err(_) => ("stalled", json!({})),
+        };
+        body["game"] = live.lobby.schema.name().into();
+        body["instance"] = live.instance.as_str().into();
+        body["program"] = live.program.as_str().into();
+        body["state"] = state.into();
+        Ok(JsonText::of(&body))
     };
-    live.cached(None, gather).await
+    live.overviews.get((), gather).await
 }
 
 #[derive(Deserialize)]
@@ -110,43 +126,59 @@ struct RoomQuery {
     name: String,
 }
 
-async fn frame(
-    State(live): State<Arc<LiveMap>>,
-    query: Result<Query<RoomQuery>, QueryRejection>,
-) -> Result<Response, Failure> {
-    let name = query.map_err(Failure::bad_request)?.name.parse().map_err(Failure::bad_request)?;
-    live.cached(Some(name), live.ask(move |server| capture_frame(server, name))).await
+fn room_name(query: MaybeQuery<RoomQuery>) -> Result<RoomName, Failure> {
+    query.map_err(Failure::bad_request)?.name.parse().map_err(Failure::bad_request)
 }
 
-fn capture_frame(server: &Server, name: RoomName) -> Option<Frame> {
+async fn frame(
+    State(live): State<Arc<LiveMap>>,
+    room: MaybeQuery<RoomQuery>,
+    selection: MaybeQuery<Selection>,
+) -> Reply {
+    let name = room_name(room)?;
+    let Query(selection) = selection.map_err(Failure::bad_request)?;
+    let inspector = live.inspector.clone();
+    let gather = async {
+        let capture = move |server: &mut Server| capture_frame(server, name, selection, &inspector);
+        Ok(JsonText::of(&promptly(live.lobby.loops.ask_any(capture)).await?.ok_or_else(not_found)?))
+    };
+    live.frames.get((name, selection), gather).await
+}
+
+fn capture_frame(
+    server: &Server,
+    name: RoomName,
+    selection: Selection,
+    inspector: &Inspector,
+) -> Option<Frame> {
     let room = server.core().room(name)?;
     let now = server.elapsed();
-    let mut frame = Frame::of(room);
+    let mut frame = Frame::of(room, selection, inspector);
     for (shown, &player) in frame.players.iter_mut().zip(room.players()) {
         shown.link = server.core().link_stats(name, player, now).map(Into::into);
     }
     Some(frame)
 }
 
-#[derive(Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Kick {
-    room: String,
-    player: u32,
-    #[serde(default)]
-    why: String,
+async fn level(State(live): State<Arc<LiveMap>>, room: MaybeQuery<RoomQuery>) -> Reply {
+    let name = room_name(room)?;
+    let gather = async {
+        let walls = live.lobby.loops.ask_any(move |server| Some(server.core().room(name)?.walls().cloned()));
+        outline(walls.await?.ok_or_else(not_found)?).await
+    };
+    live.levels.get(name, gather).await
+}
+
+#[derive(Deserialize)]
+struct Search {
+    id: u64,
+}
+
+async fn find(State(live): State<Arc<LiveMap>>, search: MaybeQuery<Search>) -> Reply {
+    let id = search.map_err(Failure::bad_request)?.id;
+    live.searches.get(id, promptly(players::find(&live.lobby.loops, id))).await
 }
 
 async fn kick(State(live): State<Arc<LiveMap>>, body: Bytes) -> Result<StatusCode, Failure> {
-    let Kick { room, player, why } = parse_body(&body, r#"{"room": "lobby", "player": 7}"#)?;
-    let name: RoomName = room.parse().map_err(Failure::bad_request)?;
-    live.ask(move |server| {
-        let player = PlayerId::new(player)?;
-        if !server.core_mut().kick(name, player, &why) {
-            return None;
-        }
-        tracing::info!(room = ?name.as_str(), %player, ?why, "a player was kicked over HTTP");
-        Some(StatusCode::NO_CONTENT)
-    })
-    .await
+    players::kick(&live.lobby.loops, body).await
 }

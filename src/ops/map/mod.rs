@@ -2,9 +2,14 @@
 //!
 //! The page polls for its data, so the map costs a loop nothing while no page is open.
 
+mod cache;
 mod frame;
+mod inspector;
 mod live;
 mod playback;
+mod players;
+mod reply;
+mod seeker;
 
 use axum::Router;
 use axum::http::header;

@@ -11,8 +11,8 @@ mod store;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use file::ReadError;
 pub use file::write_block;
+pub(crate) use file::{Ending, ReadError};
 pub(crate) use recorder::{RecordError, RecordOptions, Recorder};
 pub use replay::Replay;
 pub(crate) use replay::ReplayReport;

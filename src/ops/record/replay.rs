@@ -98,13 +98,19 @@ impl Replay {
         Ok(Self { entries, state })
     }
 
-    /// Counts the remaining ticks in the file without running them.
-    pub(crate) fn count_ticks(mut self) -> u64 {
+    /// Counts the remaining ticks in the file without running them, and returns how the file ends.
+    pub(crate) fn measure(mut self) -> (u64, Ending) {
         let mut ticks = 0;
-        while let Ok(entry) = self.entries.next() {
-            ticks += u64::from(matches!(entry, JournalEntry::State { .. }));
+        loop {
+            match self.entries.next() {
+                Ok(entry) => ticks += u64::from(matches!(entry, JournalEntry::State { .. })),
+                Err(ending) => return (ticks, ending),
+            }
         }
-        ticks
+    }
+
+    pub(crate) fn schema(&self) -> Schema {
+        self.state.app.schema()
     }
 
     /// Runs until this tick has been compared, or to the end.

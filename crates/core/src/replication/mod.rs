@@ -36,6 +36,7 @@ mod rice;
 mod subscription;
 mod values;
 mod view;
+mod visibility;
 
 #[cfg(test)]
 mod tests;
@@ -52,3 +53,5 @@ pub(crate) use record::{EntityRecord, RecordIndex};
 pub(crate) use replicated_state::ReplicatedState;
 pub(crate) use replicator::{Replicator, Viewer};
 pub(crate) use view::ClientView;
+pub use visibility::Sight;
+pub(crate) use visibility::is_replicated;

@@ -15,6 +15,7 @@ mod faults;
 mod game;
 mod gameplay;
 mod inputs;
+mod inspection;
 mod jobs;
 mod journal;
 mod journal_entry;
@@ -38,7 +39,7 @@ mod worker;
 use std::sync::Arc;
 use std::time::Duration;
 
-use roomcast_wire::{Tick, TickTime};
+use roomcast_wire::{Tick, TickTime, Walls};
 
 pub use self::app::App;
 pub(crate) use self::barrier::SaveBarrier;
@@ -53,6 +54,7 @@ pub use self::gameplay::hits::{Hit, HitError, HitRules, Weapon};
 pub use self::gameplay::rewind::{Rewind, Rewound, Struck};
 pub use self::gameplay::timers::Timer;
 use self::gameplay::{bus, effects, rewind, spawners, timers};
+pub use self::inspection::{EntityCopy, FieldContent, FieldCopy};
 pub use self::jobs::{Job, JobError};
 use self::journal::Journal;
 pub use self::journal::{JournalPage, Spool, StopReason};
@@ -135,6 +137,7 @@ pub struct Room {
     item_bytes: Vec<u8>,
     client_spawns: authority::ClientSpawns,
     relayed_bytes: RateLimiter,
+    walls: Option<Walls>,
 }
 
 impl Room {
@@ -173,6 +176,7 @@ impl Room {
             item_bytes: Vec::new(),
             client_spawns: authority::ClientSpawns::default(),
             relayed_bytes: RateLimiter::default(),
+            walls: None,
         };
         room.set_grace_period(app.schema.grace_period);
         if let Some(max) = app.schema.max_players {

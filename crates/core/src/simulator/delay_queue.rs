@@ -10,27 +10,41 @@ use roomcast_wire::limits::RECEIVE_BATCH_DATAGRAMS;
 
 use crate::pool::prefetch;
 
+/// A datagram in a [`DelayQueue`].
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct QueuedDatagram {
-    arrives_at: Duration,
+pub struct QueuedDatagram<A = SocketAddr> {
+    /// The time at which it is due.
+    pub arrives_at: Duration,
     /// Breaks ties in the order of sending.
     number: u64,
     /// The client's address, in both directions.
-    pub(crate) address: SocketAddr,
-    pub(crate) bytes: Vec<u8>,
+    pub address: A,
+    /// The payload.
+    pub bytes: Vec<u8>,
 }
 
 /// Holds datagrams until their arrival time.
-#[derive(Debug, Default)]
-pub struct DelayQueue {
-    queue: BinaryHeap<Reverse<QueuedDatagram>>,
+#[derive(Debug)]
+pub struct DelayQueue<A = SocketAddr> {
+    queue: BinaryHeap<Reverse<QueuedDatagram<A>>>,
     spare: Vec<Vec<u8>>,
     sent: u64,
 }
 
-impl DelayQueue {
+impl<A: Ord> Default for DelayQueue<A> {
+    fn default() -> Self {
+        Self { queue: BinaryHeap::new(), spare: Vec::new(), sent: 0 }
+    }
+}
+
+impl<A: Copy + Ord> DelayQueue<A> {
+    /// Returns the number of datagrams that have not been delivered.
+    pub fn in_flight(&self) -> usize {
+        self.queue.len()
+    }
+
     /// Queues a copy of a datagram.
-    pub fn send(&mut self, arrives_at: Duration, address: SocketAddr, datagram: &[u8]) {
+    pub fn send(&mut self, arrives_at: Duration, address: A, datagram: &[u8]) {
         let mut bytes = self.spare.pop().unwrap_or_default();
         bytes.clear();
         bytes.extend_from_slice(datagram);
@@ -39,7 +53,7 @@ impl DelayQueue {
     }
 
     /// Calls `receive`, in order, with each datagram that has arrived by `now`.
-    pub fn deliver(&mut self, now: Duration, mut receive: impl FnMut(SocketAddr, &mut [u8])) {
+    pub fn deliver(&mut self, now: Duration, mut receive: impl FnMut(A, &mut [u8])) {
         self.deliver_batches(now, |batch| {
             for queued in batch {
                 receive(queued.address, &mut queued.bytes);
@@ -48,7 +62,7 @@ impl DelayQueue {
     }
 
     /// Like [`deliver`](Self::deliver), but in batches, as a socket returns them.
-    pub(crate) fn deliver_batches(&mut self, now: Duration, mut receive: impl FnMut(&mut [QueuedDatagram])) {
+    pub fn deliver_batches(&mut self, now: Duration, mut receive: impl FnMut(&mut [QueuedDatagram<A>])) {
         let is_due = |queue: &Self| queue.next_arrival().is_some_and(|at| at <= now);
         while is_due(self) {
             let mut batch = ArrayVec::<_, RECEIVE_BATCH_DATAGRAMS>::new();

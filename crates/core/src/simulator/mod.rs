@@ -17,7 +17,7 @@ use std::time::Duration;
 use roomcast_wire::PlayerId;
 use roomcast_wire::limits::MAX_DATAGRAM_BYTES;
 
-pub use self::delay_queue::DelayQueue;
+pub use self::delay_queue::{DelayQueue, QueuedDatagram};
 pub use self::link::{Conditions, FaultyLink};
 use self::sink::BufferedSink;
 use self::store::SimulatedStore;

@@ -31,7 +31,7 @@ impl<'a> RawItem<'a> {
         Ok(Self { key: cursor.prefixed()?, value: cursor.prefixed()? })
     }
 
-    fn encoded_len(self) -> usize {
+    pub(crate) fn encoded_len(self) -> usize {
         [self.key, self.value].iter().map(|bytes| varint_len(bytes.len() as u32) + bytes.len()).sum()
     }
 }

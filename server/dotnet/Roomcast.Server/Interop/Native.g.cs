@@ -86,6 +86,9 @@ namespace Roomcast.Server.Interop
         [DllImport(__DllName, EntryPoint = "rc_level_bounds", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern void rc_level_bounds(NativeLevel* level, Vector3* min, Vector3* max);
 
+        [DllImport(__DllName, EntryPoint = "rc_show_walls", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void rc_show_walls(Scope* scope, NativeLevel* level);
+
         [DllImport(__DllName, EntryPoint = "rc_level_raycast", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         [return: MarshalAs(UnmanagedType.U1)]
         internal static extern bool rc_level_raycast(NativeLevel* level, Vector3 origin, Vector3 direction, float max_distance, RayHitInfo* hit);

@@ -6,8 +6,8 @@ use arrayvec::ArrayVec;
 use roomcast_wire::limits::MAX_COMPONENTS;
 
 use super::{ChunkSlot, Replicator};
-use crate::replication::chunk::ChunkKey;
 use crate::replication::format::{ChunkId, slots_of};
+use crate::replication::visibility::far_key;
 use crate::world::{Entity, Kind};
 
 impl Replicator {
@@ -21,8 +21,7 @@ impl Replicator {
         is_changed: bool,
     ) -> Option<ChunkSlot> {
         let has_far_detail = self.far_kinds[entity.kind.index()].is_some();
-        let key = (self.key(entity, 0).filter(|key| has_far_detail && key.list < self.room_list() as u32))
-            .map(|key| ChunkKey { list: self.room_list() as u32, is_far: true, ..key });
+        let key = has_far_detail.then(|| far_key(&self.layout, &self.grid, entity)).flatten();
         if let Some(kept) = self.keep_slot(previous, key.filter(|_| is_same)) {
             if is_changed {
                 self.chunks[kept.chunk as usize].note_unsampled(kept.slot.into());

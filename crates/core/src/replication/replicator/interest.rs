@@ -5,27 +5,18 @@
 
 use super::{Replicator, Viewer};
 use crate::pool::LinkedLists;
-use crate::replication::chunk::Readers;
 use crate::replication::format::ChunkId;
+use crate::replication::visibility::lists_of;
 
 /// The distance, in sectors, that a far chunk counts as when the bandwidth budget is short.
 const FAR_DISTANCE: u32 = 3;
 
 impl Replicator {
-    /// Iterates over the lists that a viewer reads, each with its distance in sectors.
-    fn lists_of(&self, viewer: Viewer) -> impl Iterator<Item = (usize, u32)> {
-        let grid = self.grid;
-        let centre = self.grid.sector(viewer.cell);
-        let cells = grid.around(viewer.cell, grid.sectors.map_or(0, |sectors| sectors.sight_radius));
-        let near = cells.map(move |cell| (cell as usize, grid.sector(cell).distance(centre)));
-        [(self.room_list(), 0), (self.owner_list(viewer.player), 0)].into_iter().chain(near)
-    }
-
     /// Returns whether any of a viewer's lists gained or lost a chunk after the given commit.
     #[inline]
     pub(in crate::replication) fn lists_changed_since(&self, viewer: Viewer, commit_number: u64) -> bool {
         self.last_list_change > commit_number
-            && self.lists_of(viewer).any(|(list, _)| self.list_changed_commit[list] > commit_number)
+            && lists_of(self.grid, viewer).any(|(list, _)| self.list_changed_commit[list] > commit_number)
     }
 
     /// Iterates over the chunks that a viewer may see, each with its distance in sectors. `is_hidden` gets the index of
@@ -43,12 +34,8 @@ impl Replicator {
     }
 
     fn readable_chunks(&self, lists: &LinkedLists, viewer: Viewer) -> impl Iterator<Item = (ChunkId, u32)> {
-        let may_read = move |id: &usize| match self.chunks[*id].key.readers {
-            Readers::All => true,
-            Readers::Team(team) => viewer.team == Some(team),
-            Readers::Player(player) => viewer.player == player,
-        };
-        self.lists_of(viewer).flat_map(move |(list, distance)| {
+        let may_read = move |id: &usize| self.chunks[*id].key.readers.include(viewer);
+        lists_of(self.grid, viewer).flat_map(move |(list, distance)| {
             let distance_of =
                 move |id: usize| if self.chunks[id].key.is_far { FAR_DISTANCE } else { distance };
             lists.iter(list).filter(may_read).map(move |id| (id as u32, distance_of(id)))

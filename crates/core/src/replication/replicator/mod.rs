@@ -8,14 +8,15 @@ mod interest;
 use std::ops::Range;
 use std::sync::Arc;
 
-use roomcast_wire::{Audience, EntityId, PlayerId, Tick};
+use roomcast_wire::{EntityId, PlayerId, Tick};
 
-use super::chunk::{Chunk, ChunkKey, HISTORY, Readers, StepHistory};
+use super::chunk::{Chunk, ChunkKey, HISTORY, StepHistory};
 use super::far::FarKind;
 use super::format::{ChunkId, slots_that_fit};
 use super::values::Values;
+use super::visibility::chunk_key;
 use crate::pool::LinkedLists;
-use crate::world::{Cell, Entity, Grid, Kind, Layout, OWNER_LISTS, PARTS, Team, World, owner_list};
+use crate::world::{Cell, Entity, Grid, Kind, Layout, OWNER_LISTS, PARTS, Team, World};
 
 /// The player that a view is for, with the team and the location that decide what the player can see.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -169,7 +170,7 @@ impl Replicator {
         let mut slots = [None; PARTS.len()];
         let mut is_first_part_changed = true;
         for (part, slot) in slots.iter_mut().enumerate() {
-            let key = self.key(entity, part);
+            let key = chunk_key(&self.layout, &self.grid, entity, part);
             if key.is_none() && previous.slots[part].is_none() {
                 continue;
             }
@@ -213,32 +214,6 @@ impl Replicator {
     fn row(&self, entity: usize, components: &Range<usize>) -> Range<usize> {
         let start = entity * self.layout.stride;
         start + components.start..start + components.end
-    }
-
-    /// Returns the key of the chunks that can hold a part of an entity, or `None` if no client may see the
-    /// part.
-    #[inline]
-    fn key(&self, entity: &Entity, part: usize) -> Option<ChunkKey> {
-        let kind = self.layout.kind(entity.kind);
-        if !entity.alive || entity.hidden || kind.parts[part].is_empty() {
-            return None;
-        }
-        let location_list = if kind.everywhere { self.room_list() } else { entity.cell as usize };
-        let (list, readers) = match (entity.audience.max(PARTS[part]), entity.team) {
-            (Audience::Everyone, _) => (location_list, Readers::All),
-            (Audience::Team, Some(team)) => (location_list, Readers::Team(team)),
-            (Audience::Team, None) | (Audience::Owner, _) => {
-                (self.owner_list(entity.owner?), Readers::Player(entity.owner?))
-            }
-        };
-        Some(ChunkKey {
-            list: list as u32,
-            readers,
-            kind: entity.kind,
-            part: part as u8,
-            is_far: false,
-            is_filtered: entity.is_filtered,
-        })
     }
 
     /// Changes the components in a slot.
@@ -336,14 +311,6 @@ impl Replicator {
     fn history_of(&self, chunk: ChunkId) -> Range<usize> {
         let len = HISTORY * self.layout.stride;
         chunk as usize * len..(chunk as usize + 1) * len
-    }
-
-    fn room_list(&self) -> usize {
-        self.grid.cells()
-    }
-
-    fn owner_list(&self, owner: PlayerId) -> usize {
-        self.room_list() + 1 + owner_list(owner)
     }
 }
 

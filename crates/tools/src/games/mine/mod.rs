@@ -79,6 +79,7 @@ impl Mine {
     ) -> Result<Self, Box<dyn std::error::Error>> {
         let size = terrain.size();
         room.set_sectors(terrain::SECTORS)?;
+        room.show_walls(terrain.level.walls());
         room.set_movement(Movement::Inputs);
         room.set_rewind(Rewind::up_to(Duration::from_millis(400)));
         for (name, lifetime) in EFFECTS {

@@ -76,7 +76,7 @@ impl Size {
 #[derive(Debug)]
 pub struct Terrain {
     size: Size,
-    level: Level,
+    pub(super) level: Level,
 }
 
 impl Terrain {
