@@ -35,7 +35,7 @@
 //! | feature | adds |
 //! | --- | --- |
 //! | `cli`, the default | the `roomcast` binary with its demo games, and all the features below |
-//! | `serve` | the module `cli`: your game's command line, with HTTP, metrics and recordings; and `schema` |
+//! | `serve` | the module `cli`: your game's command line, with HTTP, metrics and recordings; the module `metrics`; and `schema` |
 //! | `store` | saved players and rooms, in SQLite or PostgreSQL; with `serve`, the command `saves` |
 //! | `level` | the module `level`: walls, rays and paths |
 //! | `schema` | the module `schema`: the code generators |
@@ -63,6 +63,8 @@ pub mod host;
 #[doc(hidden)]
 pub mod internals;
 pub mod limits;
+#[cfg(feature = "serve")]
+pub mod metrics;
 
 #[cfg(feature = "serve")]
 mod lobby_client;

@@ -35,6 +35,7 @@ use self::exit::Exit;
 pub use self::fetch::{FetchError, fetch_token, fetch_token_with_secret};
 use self::settings::Settings;
 pub use crate::lobby_client::{JoinGrant, LobbyClient, PartyInfo, RoomFilter, RoomListing, RoomPage};
+use crate::metrics::Metrics;
 use crate::{App, Schema};
 
 /// The subcommands of every game's binary.
@@ -61,6 +62,7 @@ pub struct Cli {
     games: Vec<RegisteredGame>,
     name: &'static str,
     version: &'static str,
+    metrics: Metrics,
     tools: &'static [CommandEntry],
     /// Returns the schemas that the built-in games had when recordings did not describe their schema.
     earlier_schemas: fn() -> Vec<Schema>,
@@ -73,6 +75,7 @@ impl Cli {
             games: vec![RegisteredGame::Ready(app)],
             name: "roomcast",
             version: env!("CARGO_PKG_VERSION"),
+            metrics: Metrics::new(),
             tools: &[],
             earlier_schemas: Vec::new,
         }
@@ -87,6 +90,11 @@ impl Cli {
     /// Sets what `--version` prints. The default is this library's name and version.
     pub fn version(self, name: &'static str, version: &'static str) -> Self {
         Self { name, version, ..self }
+    }
+
+    /// Sets the game's own [metrics](crate::metrics), which `serve` adds to `GET /metrics`.
+    pub fn metrics(self, metrics: Metrics) -> Self {
+        Self { metrics, ..self }
     }
 
     /// Runs the command in the process's arguments. The exit status is 0 for success, 1 for failure, and 2 for wrong

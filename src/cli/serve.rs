@@ -26,7 +26,11 @@ impl CliCommand for Serve {
             None => self.settings,
         };
         let game = cli.choose(&settings)?;
-        let options = Options { agones_port: settings.agones_port()?, ..settings.options(&game)? };
+        let options = Options {
+            agones_port: settings.agones_port()?,
+            metrics: cli.metrics.clone(),
+            ..settings.options(&game)?
+        };
         let _logs = logs::start(settings.log_level, settings.log_format);
         let service = Service::start(game.app(), options)?;
         let udp = service.loops().iter().map(|each| each.handle.local_addr().to_string());

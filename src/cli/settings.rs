@@ -172,6 +172,7 @@ impl Settings {
             obeys_signals: true,
             directory: self.directory.as_deref().map(str::parse).transpose().map_err(Exit::usage)?,
             agones_port: None,
+            metrics: Default::default(),
             record: self.record.clone().map(|folder| RecordOptions { folder, max_bytes }),
         })
     }

@@ -23,6 +23,7 @@ use super::record::{RecordOptions, Recorder};
 use super::signals::{Signal, Signals};
 use super::{entries, http, map};
 use crate::host::SharedResources;
+use crate::metrics::Metrics;
 use crate::net::Workers;
 use crate::{App, Config, Server, ServerError};
 
@@ -50,6 +51,8 @@ pub(crate) struct Options {
     pub(crate) directory: Option<DirectoryUrl>,
     /// The HTTP port of the Agones sidecar, or `None` to run without Agones.
     pub(crate) agones_port: Option<u16>,
+    /// The game's own metrics.
+    pub(crate) metrics: Metrics,
 }
 
 impl Options {
@@ -82,6 +85,7 @@ impl Default for Options {
             obeys_signals: false,
             directory: None,
             agones_port: None,
+            metrics: Metrics::new(),
             record: None,
         }
     }
@@ -174,7 +178,8 @@ impl Service {
         let access_control =
             AccessControl::new(http_addr, options.secret, options.is_join_open, map::is_file)
                 .with_sessions(auth.clone());
-        let routes = http::routes(lobby.clone(), matchmaker).merge(map::routes(lobby.clone()));
+        let routes =
+            http::routes(lobby.clone(), matchmaker, options.metrics).merge(map::routes(lobby.clone()));
         let routes = routes.merge(auth.map(Auth::routes).unwrap_or_default());
         runtime.spawn(http::serve(listener, routes, access_control, options.tls));
         let life_cycle =

@@ -10,6 +10,7 @@ mod deploy;
 mod diary;
 mod directory;
 mod fetch;
+mod game_metrics;
 mod hosts;
 mod lifecycle;
 mod lobby_client;

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use roomcast::cli::Cli;
+use roomcast::metrics::Metrics as NativeMetrics;
 use roomcast::schema::{Definition, Error, Mistake, Outputs};
 use roomcast::{App as NativeApp, Schema as NativeSchema};
 
@@ -30,10 +31,16 @@ pub extern "C" fn rc_app_new(schema: &NativeSchema, app: isize) -> Box<NativeApp
 /// Runs the command line, and returns the exit status. Each argument ends with a zero byte, and the first is the
 /// program's name.
 #[unsafe(no_mangle)]
-pub extern "C" fn rc_app_run(app: Box<NativeApp>, version: Bytes, arguments: Bytes) -> u8 {
+pub extern "C" fn rc_app_run(
+    app: Box<NativeApp>,
+    metrics: &NativeMetrics,
+    version: Bytes,
+    arguments: Bytes,
+) -> u8 {
     let arguments: &'static str = arguments.text().into_owned().leak();
     let arguments = arguments.split_terminator('\0');
     let cli = Cli::new(*app)
+        .metrics(metrics.clone())
         .version(arguments.clone().next().unwrap_or_default(), version.text().into_owned().leak());
     let exit = reply::or_panic(|| Ok::<_, Error>(cli.main_with(arguments)));
     (0..=u8::MAX).find(|&status| Some(ExitCode::from(status)) == exit).unwrap_or(101)

@@ -20,6 +20,7 @@ mod callbacks;
 mod game;
 mod jobs;
 mod level;
+mod metrics;
 mod mirrored;
 mod options;
 mod reply;

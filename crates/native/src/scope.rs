@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use roomcast::codec::{Encoded, encode};
+use roomcast::metrics::GaugeShare;
 use roomcast::table::AnyValue;
 use roomcast::{EntityId, Pending, Room, Timer, Weapon};
 
@@ -19,6 +20,8 @@ pub struct GameState {
     /// The timers that are set, by tag, each with whether it repeats.
     pub timers: HashMap<u64, (Timer, bool)>,
     pub weapons: Vec<Weapon>,
+    /// The room's parts of gauges, by the address of each gauge.
+    pub gauges: HashMap<usize, GaugeShare>,
     /// The result of the last function that returned bytes.
     pub bytes: Vec<u8>,
     /// The result of the last query.

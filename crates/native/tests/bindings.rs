@@ -6,11 +6,12 @@ use std::fs;
 const BINDINGS: &str = "../../server/dotnet/Roomcast.Server/Interop/Native.g.cs";
 
 /// Every file but `mirrored.rs`, whose types C# already has.
-const SOURCES: [&str; 20] = [
+const SOURCES: &[&str] = &[
     "app",
     "callbacks",
     "jobs",
     "level",
+    "metrics",
     "options",
     "reply",
     "room/collections",

@@ -631,6 +631,15 @@ pub const MAX_SWARM_SECONDS: u64 = 7 * 24 * 3600;
 /// delayed datagrams in memory.
 pub const MAX_SWARM_DELAY_MS: u64 = 10_000;
 
+// A game's own metrics
+
+/// The most time series in a game's metrics. Each label value counts, and so does each bucket of a histogram. The
+/// limit bounds the time that a scrape takes.
+pub const MAX_GAME_SERIES: usize = 10_000;
+
+/// The most bytes in a metric's name, in its help, in its label, and in each value of that label.
+pub const MAX_METRIC_TEXT_BYTES: usize = 512;
+
 // Sign-in and HTTPS
 
 /// How long a session is valid. A client then signs in again.

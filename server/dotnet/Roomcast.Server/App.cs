@@ -2,6 +2,7 @@ using System.Reflection;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
 using System.Text.Json.Nodes;
+using Roomcast.Server.Telemetry;
 
 namespace Roomcast.Server;
 
@@ -21,6 +22,9 @@ public sealed unsafe class App
         Schema = schema;
         _open = open;
     }
+
+    /// <summary>The game's own metrics, which <c>serve</c> adds to <c>GET /metrics</c>.</summary>
+    public Metrics? Metrics { get; init; }
 
     internal ServerSchema Schema { get; }
 
@@ -96,7 +100,7 @@ public sealed unsafe class App
         AssemblyName? program = Assembly.GetEntryAssembly()?.GetName();
         using var version = new Utf8(program?.Version?.ToString(3) ?? "");
         using var arguments = new Utf8(string.Concat(args.Prepend(program?.Name ?? "server").Select(argument => argument + '\0')));
-        return Native.rc_app_run(Start(onRoomFailed: null), version, arguments);
+        return Native.rc_app_run(Start(onRoomFailed: null), (Metrics ?? new()).Registry, version, arguments);
     }
 
     /// <summary>Creates the native app. The function that receives it takes it over.</summary>

@@ -39,15 +39,16 @@ use super::failure::Failure;
 use super::lobby::Lobby;
 use super::matchmaking::{self, Matchmaker};
 use super::metrics;
+use crate::metrics::Metrics;
 
-pub(super) fn routes(lobby: Arc<Lobby>, matchmaker: Arc<Matchmaker>) -> Router {
+pub(super) fn routes(lobby: Arc<Lobby>, matchmaker: Arc<Matchmaker>, game_metrics: Metrics) -> Router {
     Router::new()
         .route("/v1/join", post(join::join))
         .route("/v1/listings", get(listings::list))
         .route("/v1/rooms", get(rooms))
         .route("/v1/rooms/{name}/call", post(call::call))
         .route("/healthz", get(health))
-        .route("/metrics", get(scrape))
+        .route("/metrics", get(scrape).layer(Extension(game_metrics)))
         .layer(Extension(matchmaker.clone()))
         .with_state(lobby)
         .merge(matchmaking::routes(matchmaker))
@@ -76,11 +77,12 @@ async fn health(State(lobby): State<Arc<Lobby>>) -> Result<&'static str, Failure
 async fn scrape(
     State(lobby): State<Arc<Lobby>>,
     Extension(matchmaker): Extension<Arc<Matchmaker>>,
+    Extension(game_metrics): Extension<Metrics>,
 ) -> Result<impl IntoResponse, Failure> {
     let stats = lobby.loops.stats().await?;
     let text =
         metrics::text(&stats, lobby.check_open().is_err(), lobby.directory.as_deref(), matchmaker.stats());
-    Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], text))
+    Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], game_metrics.text() + &text))
 }
 
 async fn not_found() -> Failure {

@@ -36,7 +36,7 @@ namespace Roomcast.Server.Interop
         ///  program's name.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "rc_app_run", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern byte rc_app_run(NativeApp* app, Bytes version, Bytes arguments);
+        internal static extern byte rc_app_run(NativeApp* app, NativeMetrics* metrics, Bytes version, Bytes arguments);
 
         /// <summary>
         ///  Generates C# for a build. An empty path or namespace is left out. The reply holds the errors or the warnings, one
@@ -124,6 +124,34 @@ namespace Roomcast.Server.Interop
         /// </summary>
         [DllImport(__DllName, EntryPoint = "rc_finder_find", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern PathOutcome rc_finder_find(Finder* finder, Vector3 from, Vector3 to, Bytes* corners);
+
+        [DllImport(__DllName, EntryPoint = "rc_metrics_new", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern NativeMetrics* rc_metrics_new();
+
+        /// <summary>
+        ///  Returns null after an error, and the reply then holds the cause.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "rc_metrics_declare", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern Metric* rc_metrics_declare(NativeMetrics* metrics, MetricInfo* info);
+
+        [DllImport(__DllName, EntryPoint = "rc_metrics_value", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool rc_metrics_value(NativeMetrics* metrics, Bytes series, double* value);
+
+        [DllImport(__DllName, EntryPoint = "rc_counter_add", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void rc_counter_add(Metric* metric, uint series, long amount);
+
+        [DllImport(__DllName, EntryPoint = "rc_gauge_add", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void rc_gauge_add(Metric* metric, uint series, long change);
+
+        /// <summary>
+        ///  Sets the room's share, which is dropped with the room's game.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "rc_gauge_set", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void rc_gauge_set(Scope* scope, Metric* metric, uint series, long value);
+
+        [DllImport(__DllName, EntryPoint = "rc_histogram_observe", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void rc_histogram_observe(Metric* metric, uint series, double value);
 
         [DllImport(__DllName, EntryPoint = "rc_options", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         [return: MarshalAs(UnmanagedType.U1)]
@@ -664,6 +692,31 @@ namespace Roomcast.Server.Interop
     {
     }
 
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe partial struct MetricInfo
+    {
+        public MetricKind kind;
+        public Bytes name;
+        public Bytes help;
+        /// <summary>
+        ///  A list of `double`.
+        /// </summary>
+        public Bytes bounds;
+        public Bytes label;
+        /// <summary>
+        ///  Empty for a metric without a label.
+        /// </summary>
+        public Bytes values;
+    }
+
+    /// <summary>
+    ///  The series of one metric, in the order of the values that C# gave. Only the list for its kind has items.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe partial struct Metric
+    {
+    }
+
     /// <summary>
     ///  An empty `room_type` means that there are no options.
     /// </summary>
@@ -934,6 +987,13 @@ namespace Roomcast.Server.Interop
         OutOfBudget,
         StartOffMesh,
         GoalOffMesh,
+    }
+
+    internal enum MetricKind : byte
+    {
+        Counter,
+        Gauge,
+        Histogram,
     }
 
     internal enum EditKind : byte

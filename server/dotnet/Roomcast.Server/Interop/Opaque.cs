@@ -6,6 +6,8 @@ internal struct NativeApp;
 
 internal struct NativeLevel;
 
+internal struct NativeMetrics;
+
 internal struct NativeSchema;
 
 internal struct NativeSimulator;

@@ -10,6 +10,7 @@ return args switch
     [.. string[] rest, "--later-vault"] => LaterVaultGame.CreateApp().Migration(2, LaterVaultGame.RenameGold).Run(rest),
     [.. string[] rest, "--later-vault-without-migration"] => LaterVaultGame.CreateApp().Run(rest),
     [.. string[] rest, "--keep"] => KeepGame.CreateApp([]).Run(rest),
+    [.. string[] rest, "--measured"] => MetricTests.CreateApp().Run(rest),
     ["serve" or "replay" or "generate", ..] => RpgGame.CreateApp().Run(args),
     _ => TestRunner.RunAll(args),
 };
