@@ -14,6 +14,7 @@ const PLAYERS: usize = 501;
 fn tick(criterion: &mut Criterion) {
     let mut sim = Simulator::new(arena::app(), 1);
     sim.keep_events(false);
+    sim.core_mut().set_profile_clock(roomcast::internals::profile_clock);
     let mut bots = SimulatedBots::join(&mut sim, BotGroup::<Bot>::new(Moves::Idle, PLAYERS, 1, 1), "lobby");
     let server_time = roomcast_tools::time_server(&mut sim);
 

@@ -9,7 +9,7 @@ mod socket;
 mod udp_client;
 mod workers;
 
-pub use server::{Server, ServerError, ServerHandle};
+pub use server::{Server, ServerError, ServerHandle, profile_clock};
 pub use socket::{BindError, Datagram, ReceiveBatch, Socket, SocketPath, SocketStats};
 pub use udp_client::UdpClient;
 pub use workers::Workers;

@@ -1,12 +1,12 @@
 //! The server's statistics as Prometheus metrics, in the OpenMetrics text format.
 //!
-//! Every label value is a constant, so no player can add a time series.
+//! Every label value is a constant or a name from the schema, so no player can add a time series.
 
 use std::fmt;
 use std::time::Duration;
 
 use prometheus_client::collector::Collector;
-use prometheus_client::encoding::{DescriptorEncoder, EncodeMetric, NoLabelSet};
+use prometheus_client::encoding::{DescriptorEncoder, EncodeCounterValue, EncodeMetric, NoLabelSet};
 use prometheus_client::metrics::MetricType;
 use prometheus_client::metrics::counter::ConstCounter;
 use prometheus_client::metrics::gauge::ConstGauge;
@@ -65,6 +65,8 @@ impl Collector for Scrape {
         self.gauges(&mut out)?;
         self.counters(&mut out)?;
         self.tick_histogram(&mut out)?;
+        self.bandwidth(&mut out)?;
+        self.times(&mut out)?;
         self.queues(&mut out)?;
         if let Some(store) = &self.stats.store {
             self.store(store, &mut out)?;
@@ -182,6 +184,32 @@ impl Scrape {
         )
     }
 
+    fn bandwidth(&self, out: &mut Families<'_>) -> fmt::Result {
+        let profile = &self.stats.profile;
+        let kinds = profile.kinds.iter().map(|kind| ([("kind", kind.name)], kind.bytes));
+        out.counters("roomcast_kind_bytes", "Replicated state sent, by kind of entity.", kinds)?;
+        let fields = profile.kinds.iter().flat_map(|kind| {
+            kind.fields().map(|(field, bytes)| ([("kind", kind.name), ("field", field)], bytes))
+        });
+        out.counters("roomcast_field_bytes", "Replicated state sent, by field.", fields)?;
+        let messages = profile.sent_messages().map(|(name, bytes)| ([("message", name)], bytes));
+        out.counters("roomcast_message_bytes", "Messages, calls and answers sent, by type.", messages)?;
+        let overhead = profile.overhead.iter().map(|(_, bytes)| bytes).sum();
+        out.counter("roomcast_overhead_bytes", "Bytes sent that are neither state nor messages.", overhead)?;
+        let parts = profile.overhead.iter().map(|&(part, bytes)| ([("part", part)], bytes));
+        out.counters("roomcast_overhead_part_bytes", "The overhead, by part.", parts)
+    }
+
+    fn times(&self, out: &mut Families<'_>) -> fmt::Result {
+        let profile = &self.stats.profile;
+        let phases = profile.phases.iter().map(|&(phase, time)| ([("phase", phase)], time.as_secs_f64()));
+        out.counters("roomcast_phase_seconds", "Time of the event loops, by phase.", phases)?;
+        let times = profile.called_hooks().map(|hook| ([("hook", hook.name)], hook.time.as_secs_f64()));
+        out.counters("roomcast_hook_seconds", "Time in the game's code, by hook.", times)?;
+        let calls = profile.called_hooks().map(|hook| ([("hook", hook.name)], hook.calls));
+        out.counters("roomcast_hook_calls", "Calls of the game's code, by hook.", calls)
+    }
+
     fn queues(&self, out: &mut Families<'_>) -> fmt::Result {
         let queues = || self.queues.iter();
         let waiting = Vec::from_iter(queues().map(|it| (it.name, ConstGauge::new(it.waiting))));
@@ -268,13 +296,26 @@ impl Families<'_> {
         Ok(())
     }
 
+    /// Encodes a family of counters. Each series has its labels and its value.
+    fn counters<'a, const LABELS: usize>(
+        &mut self,
+        name: &str,
+        help: &str,
+        series: impl Iterator<Item = ([(&'a str, &'a str); LABELS], impl EncodeCounterValue)>,
+    ) -> fmt::Result {
+        let mut family = self.0.encode_descriptor(name, help, None, MetricType::Counter)?;
+        for (labels, value) in series {
+            ConstCounter::new(value).encode(family.encode_family(&labels)?)?;
+        }
+        Ok(())
+    }
+
     fn by_reason(
         &mut self,
         name: &str,
         help: &str,
         counts: impl Iterator<Item = (&'static str, u64)>,
     ) -> fmt::Result {
-        let series: Vec<_> = counts.map(|(reason, count)| (reason, ConstCounter::new(count))).collect();
-        self.labelled(name, help, "reason", &series)
+        self.counters(name, help, counts.map(|(reason, count)| ([("reason", reason)], count)))
     }
 }

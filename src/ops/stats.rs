@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use roomcast_core::room::StopReason;
 use roomcast_core::saves::{LAG_BUCKETS, StoreErrorKind, StoreStats};
+use roomcast_core::server::Profile;
 
 use crate::host::{PoolStats, ServerStats};
 
@@ -50,6 +51,7 @@ impl TickStats {
 #[derive(Debug, Clone, Default)]
 pub(crate) struct ServiceStats {
     pub(crate) core: ServerStats,
+    pub(crate) profile: Profile,
     /// Ticks that began so late that game time was skipped.
     pub(crate) late_ticks: u64,
     /// Datagrams that the kernel refused, or had no buffer space for.

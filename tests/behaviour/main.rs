@@ -19,6 +19,7 @@ mod mistakes;
 mod model;
 mod motions;
 mod players;
+mod profile;
 mod proving;
 mod relays;
 mod rewind;

@@ -19,6 +19,7 @@ mod overload;
 mod own_game;
 mod ownership;
 mod parties;
+mod profile;
 mod proxies;
 mod queues;
 mod queues_cluster;

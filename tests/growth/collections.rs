@@ -425,3 +425,18 @@ fn a_collection_that_outruns_the_link_does_not_starve_the_others() {
     let link = Conditions::default().bandwidth(100_000, SECOND / 5);
     assert_eq!(edit_in_every_tick(&[70, 70, 1], 9000, link).0, 3);
 }
+
+#[test]
+fn the_profiler_counts_a_list_as_a_field_of_its_kind() {
+    let mut sim = simulator(1, |_| {});
+    let client = sim.join("lobby");
+    let player = sim.player(client);
+    for _ in 0..200 {
+        room(&mut sim).list_mut(player, Player::BAG).unwrap().push(rubies(1)).unwrap();
+    }
+    sim.run(SECOND);
+    let profile = sim.core_mut().profile();
+    let (_, bag) = profile.kinds[0].fields().find(|&(name, _)| name == "bag").unwrap();
+    assert!(bag > 400.0 && profile.kinds[0].bytes < bag as u64 + 200, "{:?}", profile.kinds[0]);
+    assert!(profile.sent_messages().all(|(name, _)| !name.contains("Items")));
+}

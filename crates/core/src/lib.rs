@@ -9,6 +9,7 @@
 pub mod pool;
 pub mod rate_limiter;
 mod rng;
+pub mod stopwatch;
 pub mod worker_thread;
 
 pub mod netcode;

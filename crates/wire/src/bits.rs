@@ -57,8 +57,9 @@ impl<'a> BitWriter<'a> {
         self.bits(value, 8);
     }
 
+    /// Returns the length of the vector in bits, including the bits that are not in it yet.
     #[inline]
-    pub(crate) fn bits_written(&self) -> usize {
+    pub fn bits_written(&self) -> usize {
         self.out.len() * 8 + self.pending_bits as usize
     }
 

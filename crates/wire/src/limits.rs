@@ -905,6 +905,21 @@ pub const STORE_STOP_TIMEOUT: Duration = Duration::from_secs(5);
 /// The most bytes in a file for `saves import`. JSON with names and indentation is much larger than the save in it.
 pub const MAX_IMPORT_FILE_BYTES: usize = 64 * MAX_SAVE_BYTES;
 
+// The profiler
+
+/// A phase or a hook is fast if its runs in this tick have taken less than this on average. Timing a slower one adds
+/// less than 3% to it.
+pub const PROFILE_FAST_RUN: Duration = Duration::from_micros(2);
+
+/// A fast phase or hook is timed this many times in each tick, and after that once in this many runs.
+pub const PROFILE_SAMPLING_INTERVAL: u32 = 16;
+
+/// How many of a client's latest calls the profiler remembers. The answer to an older call counts as `(Answer)`.
+pub const PROFILE_RECENT_CALLS: usize = 32;
+
+/// How many types of message, and of call, the profiler tells apart if the schema is a table and has no names for them.
+pub const PROFILE_UNNAMED_TYPES: u16 = 256;
+
 // Jobs, recordings and the map
 
 /// The most jobs of one room that have not returned a result. It allows sixteen for each of 501 players.

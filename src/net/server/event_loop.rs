@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use roomcast_core::entropy::unix_seconds;
 use roomcast_core::server::Now;
+use roomcast_core::stopwatch::Phase;
 
 use super::{Server, ServerError};
 use crate::net::coalescing::{READ_INTERVAL, ReceiveCoalescing, interval_within_tick};
@@ -122,7 +123,7 @@ impl Server {
         if now < pacing.schedule.due_at() {
             pacing.read_interval =
                 pacing.read_interval.map(|interval| interval_within_tick(interval, datagrams, keep_alives));
-            self.socket.flush();
+            self.flush();
             return Ok(None);
         }
         let skipped = pacing.schedule.advance(now);
@@ -131,7 +132,7 @@ impl Server {
 
         self.core_time = now;
         self.core.tick(now, &mut self.socket);
-        self.socket.flush();
+        self.flush();
         let ended = self.elapsed();
         pacing.last_tick_took = ended - now;
 
@@ -168,12 +169,20 @@ impl Server {
             });
             self.core.handle_datagrams(datagrams, &mut self.socket);
             if !has_more || now >= deadline {
-                self.totals.receiving += self.elapsed() - started;
+                let took = self.elapsed() - started;
+                self.totals.receiving += took;
+                self.core.add_phase_time(Phase::Receive, took);
                 let received = self.core.counters().datagrams_received - received_before;
                 self.totals.backlogs += u64::from(has_more || received >= self.backlog_datagrams);
                 return Ok(has_more);
             }
         }
+    }
+
+    fn flush(&mut self) {
+        let started = self.elapsed();
+        self.socket.flush();
+        self.core.add_phase_time(Phase::Send, self.elapsed() - started);
     }
 
     /// Updates the totals that the loop does not count itself.
@@ -215,7 +224,9 @@ impl Server {
     fn run_commands(&mut self) -> bool {
         for _ in 0..COMMANDS_AT_ONCE {
             let Some(command) = self.handle.next_command() else { return false };
+            let started = self.elapsed();
             command(self);
+            self.core.add_phase_time(Phase::Commands, self.elapsed() - started);
         }
         true
     }

@@ -5,6 +5,7 @@ mod handle;
 
 use std::io;
 use std::net::SocketAddr;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use mio::{Events, Poll, Token, Waker};
@@ -29,6 +30,12 @@ const MAX_BYTES_CHARGED: usize = 4096;
 
 const SOCKET: Token = Token(0);
 const WAKER: Token = Token(1);
+
+/// The clock with which a [`Server`] times its phases and hooks.
+pub fn profile_clock() -> Duration {
+    static STARTED: LazyLock<Instant> = LazyLock::new(Instant::now);
+    STARTED.elapsed()
+}
 
 /// The reason why a server cannot start or continue.
 #[derive(Debug, thiserror::Error)]
@@ -117,7 +124,8 @@ impl Server {
         let poll = Poll::new()?;
         socket.register(poll.registry(), SOCKET)?;
         let waker = Waker::new(poll.registry(), WAKER)?;
-        let core = ServerCore::new(app, config, shared, unix_seconds(), os_seed())?;
+        let mut core = ServerCore::new(app, config, shared, unix_seconds(), os_seed())?;
+        core.set_profile_clock(profile_clock);
         let handle = ServerHandle::new(&core, local_addr, waker);
         Ok(Self {
             core,

@@ -190,8 +190,12 @@ impl Loops {
             total.add_ticks(&each.tick_stats);
             total.core.counters.room_messages_dropped += each.mailbox.dropped();
         }
-        let per_loop = self.ask_all(|server| (server.core().stats(server.elapsed()), server.io_stats()));
-        for (core, io) in per_loop.await? {
+        // One command reads them all, so that the parts of the profile add up to the counters.
+        let per_loop = self.ask_all(|server| {
+            (server.core().stats(server.elapsed()), server.io_stats(), server.core_mut().profile())
+        });
+        for (core, io, profile) in per_loop.await? {
+            total.profile += profile;
             total.core += core;
             total.late_ticks += io.late_ticks;
             total.unsent += io.unsent;

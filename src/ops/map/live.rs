@@ -17,8 +17,8 @@ use serde_json::{Value, json};
 use super::cache::Cache;
 use super::frame::{Frame, Selection};
 use super::inspector::Inspector;
-use super::players;
 use super::reply::{JsonText, Reply, new_instance, not_found, outline};
+use super::{players, profile};
 use crate::host::PoolStats;
 use crate::ops::failure::Failure;
 use crate::ops::lobby::Lobby;
@@ -37,6 +37,7 @@ struct LiveMap {
     program: String,
     started: Instant,
     overviews: Cache<()>,
+    profiles: Cache<()>,
     frames: Cache<(RoomName, Selection)>,
     levels: Cache<RoomName>,
     searches: Cache<u64>,
@@ -50,6 +51,7 @@ pub(in crate::ops) fn routes(lobby: Arc<Lobby>) -> Router {
         program: program(),
         started: Instant::now(),
         overviews: Cache::new(MAP_FRAME_PERIOD * FRAMES_PER_OVERVIEW),
+        profiles: Cache::new(MAP_FRAME_PERIOD * FRAMES_PER_OVERVIEW),
         frames: Cache::new(MAP_FRAME_PERIOD),
         levels: Cache::new(MAP_FRAME_PERIOD),
         searches: Cache::new(MAP_FRAME_PERIOD),
@@ -59,6 +61,7 @@ pub(in crate::ops) fn routes(lobby: Arc<Lobby>) -> Router {
         .route("/v1/map/room", get(frame))
         .route("/v1/map/level", get(level))
         .route("/v1/map/find", get(find))
+        .route("/v1/map/profile", get(profile))
         .route("/v1/kick", post(kick))
         .with_state(Arc::new(live))
         .merge(super::files())
@@ -119,6 +122,14 @@ async fn overview(State(live): State<Arc<LiveMap>>) -> Reply {
         Ok(JsonText::of(&body))
     };
     live.overviews.get((), gather).await
+}
+
+async fn profile(State(live): State<Arc<LiveMap>>) -> Reply {
+    let gather = async {
+        let stats = promptly(live.lobby.loops.stats()).await?;
+        Ok(JsonText::of(&profile::to_json(&stats.profile, live.started.elapsed())))
+    };
+    live.profiles.get((), gather).await
 }
 
 #[derive(Deserialize)]

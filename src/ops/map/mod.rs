@@ -8,6 +8,7 @@ mod inspector;
 mod live;
 mod playback;
 mod players;
+mod profile;
 mod reply;
 mod seeker;
 

@@ -54,7 +54,16 @@ macro_rules! messages {
             $($(#[$variant_doc])* $variant { $($(#[$field_doc])* $field: $type),* },)+
         }
 
+        const _: () = {
+            let mut next = 1;
+            $(assert!($code == next, "`NAMES` needs consecutive types"); next += 1;)+
+            let _ = next;
+        };
+
         impl<'a> $name<'a> {
+            /// The name of each type, starting at type 1.
+            pub const NAMES: &'static [&'static str] = &[$(stringify!($variant)),+];
+
             /// Appends the encoded message to `out`.
             pub fn write(&self, out: &mut Vec<u8>) {
                 match self {

@@ -15,6 +15,12 @@ use super::frame::SegmentKind;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct BlockId(u32);
 
+impl BlockId {
+    pub(super) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct SegmentId(u32);
 
@@ -276,7 +282,7 @@ impl BlockPool {
 }
 
 fn span(block: BlockId, part: Range<u16>) -> Range<usize> {
-    let base = block.0 as usize * BLOCK_BYTES;
+    let base = block.index() * BLOCK_BYTES;
     base + usize::from(part.start)..base + usize::from(part.end)
 }
 

@@ -2,7 +2,7 @@
 //! and a body.
 
 use roomcast_wire::limits::{BLOCK_BYTES, MAX_PAYLOAD_BYTES, PACKET_WINDOW};
-use roomcast_wire::{Cursor, Malformed, SliceWriter, varint_len};
+use roomcast_wire::{Channel, Cursor, Malformed, SliceWriter, varint_len};
 
 pub(super) const UNRELIABLE: u8 = 1;
 pub(super) const NEWEST: u8 = 2;
@@ -60,6 +60,21 @@ pub(super) fn read<'a>(payload: &mut Cursor<'a>) -> Result<(u8, &'a [u8]), Malfo
     Ok((kind & !TO_END, body))
 }
 
+/// The contents of a frame that a channel has written.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Written<'a> {
+    /// Messages, each with a length prefix.
+    Bundle(Channel, &'a [u8]),
+    /// A bundle from a room's log. Every link that sends the same part of the log gives the same `key`.
+    SharedBundle { key: usize, bytes: &'a [u8] },
+    /// One message of the newest-only channel.
+    Newest(&'a [u8]),
+    /// A part of a large message. A channel first sends the parts in order.
+    Fragment { channel: Channel, is_first: bool, bytes: &'a [u8] },
+    /// A retransmission of any of these.
+    Resent { bytes: usize },
+}
+
 /// Writes the channels' frames into a packet, within a byte budget.
 pub(super) struct FrameWriter<'a, 'b> {
     pub(super) out: &'a mut SliceWriter<'b>,
@@ -69,6 +84,7 @@ pub(super) struct FrameWriter<'a, 'b> {
     pub(super) soft_end: usize,
     pub(super) needs_ack: bool,
     pub(super) resends: u64,
+    pub(super) observe: &'a mut dyn FnMut(Written<'_>),
 }
 
 impl FrameWriter<'_, '_> {
@@ -80,5 +96,10 @@ impl FrameWriter<'_, '_> {
             self.needs_ack = true;
         }
         fits
+    }
+
+    pub(super) fn count_resend(&mut self, bytes: usize) {
+        self.resends += 1;
+        (self.observe)(Written::Resent { bytes });
     }
 }

@@ -15,7 +15,7 @@ use roomcast_wire::{Channel, Cursor, SliceWriter};
 use super::acks::{Ack, AckWriter};
 use super::blocks::{BlockPool, check_size};
 use super::congestion::CongestionController;
-use super::frame::{FrameWriter, SegmentKind};
+use super::frame::{FrameWriter, SegmentKind, Written};
 use super::newest::{NewestReceiver, NewestSender};
 use super::receiver::SegmentReceiver;
 use super::sender::{SegmentQueue, SegmentSender};
@@ -317,20 +317,32 @@ impl Link {
         out: &mut SliceWriter,
         budget_bytes: usize,
     ) {
+        self.write_observed_frames(pool, packet, out, budget_bytes, &mut |_| {});
+    }
+
+    /// Like [`write_frames`](Self::write_frames), and calls `observe` with the contents of each frame.
+    pub(crate) fn write_observed_frames(
+        &mut self,
+        pool: &mut BlockPool,
+        packet: &mut UnfinishedPacket,
+        out: &mut SliceWriter,
+        budget_bytes: usize,
+        observe: &mut dyn FnMut(Written<'_>),
+    ) {
         if !self.has_frames() {
             return;
         }
         let soft_end = out.len().saturating_add(budget_bytes);
         let mut writer =
-            FrameWriter { out, sequence: packet.sequence, soft_end, needs_ack: false, resends: 0 };
+            FrameWriter { out, sequence: packet.sequence, soft_end, needs_ack: false, resends: 0, observe };
         // The first channel rotates (round robin), so that no channel can starve another.
         let first = self.first_channel;
         for channel in (first..first + 4).map(|channel| channel % 4) {
             let wrote_before = writer.needs_ack;
             match channel {
                 0 => self.newest.write(pool, &mut writer),
-                1 => self.ordered.write(pool, &mut writer, frame::ORDERED),
-                2 => self.unordered.write(pool, &mut writer, frame::UNORDERED),
+                1 => self.ordered.write(pool, &mut writer, Channel::Ordered),
+                2 => self.unordered.write(pool, &mut writer, Channel::Unordered),
                 _ => self.unreliable.write_unreliable(pool, &mut writer),
             }
             if writer.needs_ack && !wrote_before {

@@ -26,7 +26,7 @@ use roomcast_wire::{Channel, Malformed};
 pub(crate) use acks::newest_ack;
 pub use blocks::BlockPool;
 pub use frame::open_last_frame;
-pub(crate) use frame::{FIRST_FOREIGN_FRAME, MAX_HEADER_BYTES, open_frame};
+pub(crate) use frame::{FIRST_FOREIGN_FRAME, MAX_HEADER_BYTES, Written, open_frame};
 pub use link::Link;
 pub(crate) use log::Log;
 pub use stats::LinkStats;

@@ -8,7 +8,7 @@ use roomcast_wire::limits::MAX_NEWEST_KEYS;
 use roomcast_wire::{Channel, Cursor, varint_len};
 
 use super::blocks::{BlockPool, Segment, SegmentList, SegmentState};
-use super::frame::{FrameWriter, SegmentKind};
+use super::frame::{FrameWriter, SegmentKind, Written};
 use super::sent_packets::SentPacketTracker;
 use super::{Handler, ReceiveError, SendError, frame};
 
@@ -82,7 +82,11 @@ impl NewestSender {
                 writer.out.varint(key);
                 writer.out.u16(version);
                 writer.out.put(pool.bytes(segment));
-                writer.resends += u64::from(state == SegmentState::Lost);
+                if state == SegmentState::Lost {
+                    writer.count_resend(pool[segment].len());
+                } else {
+                    (writer.observe)(Written::Newest(pool.bytes(segment)));
+                }
                 pool[segment].number = version;
                 pool[segment].state = SegmentState::Sent(writer.sequence);
                 self.sendable_values -= 1;

@@ -3,10 +3,11 @@
 //! Messages are packed into blocks when they are queued. A segment gets its number when it is first sent, and
 //! never changes after that. So a retransmission only copies bytes.
 
+use roomcast_wire::Channel;
 use roomcast_wire::limits::{BLOCK_BYTES, SEGMENT_WINDOW};
 
 use super::blocks::{BlockId, BlockPool, Packing, Segment, SegmentList, SegmentState};
-use super::frame::{FrameWriter, SegmentKind};
+use super::frame::{FrameWriter, SegmentKind, Written};
 use super::log::{Log, LogCursor};
 use super::sent_packets::SentPacketTracker;
 use super::{SendError, frame};
@@ -69,6 +70,7 @@ impl SegmentQueue {
             && writer.open(frame::UNRELIABLE, pool[segment].len())
         {
             writer.out.put(pool.bytes(segment));
+            (writer.observe)(Written::Bundle(Channel::Unreliable, pool.bytes(segment)));
             self.0.pop(pool);
             pool.free(segment);
         }
@@ -87,6 +89,8 @@ pub(super) struct SegmentSender {
     window: SegmentList,
     lost_segments: u16,
     next_number: u16,
+    /// Whether the next new segment continues a large message.
+    is_within_message: bool,
     own_blocks: usize,
     shared_bytes: usize,
     /// The position up to which the log has been queued.
@@ -217,8 +221,9 @@ impl SegmentSender {
         true
     }
 
-    /// Writes lost segments, then new ones. `first_kind` is the channel's first frame type.
-    pub(super) fn write(&mut self, pool: &mut BlockPool, writer: &mut FrameWriter, first_kind: u8) {
+    /// Writes lost segments, then new ones.
+    pub(super) fn write(&mut self, pool: &mut BlockPool, writer: &mut FrameWriter, channel: Channel) {
+        let first_kind = if channel == Channel::Ordered { frame::ORDERED } else { frame::UNORDERED };
         let write = |pool: &mut BlockPool, writer: &mut FrameWriter, segment, number| {
             let bytes = pool.bytes(segment);
             let fits = writer.open(first_kind + pool.segment_kind(segment) as u8, 2 + bytes.len());
@@ -240,7 +245,7 @@ impl SegmentSender {
                     return;
                 }
                 self.lost_segments -= 1;
-                writer.resends += 1;
+                writer.count_resend(pool[segment].len());
             }
             next = pool[segment].next;
         }
@@ -248,6 +253,17 @@ impl SegmentSender {
             && (self.window.len as usize) < SEGMENT_WINDOW
             && write(pool, writer, segment, self.next_number)
         {
+            let Segment { block, start, shared, .. } = pool[segment];
+            let bytes = pool.bytes(segment);
+            let kind = pool.segment_kind(segment);
+            (writer.observe)(match kind {
+                SegmentKind::Bundle if shared => {
+                    Written::SharedBundle { key: block.index() + usize::from(start), bytes }
+                }
+                SegmentKind::Bundle => Written::Bundle(channel, bytes),
+                _ => Written::Fragment { channel, is_first: !self.is_within_message, bytes },
+            });
+            self.is_within_message = kind == SegmentKind::Fragment;
             self.next_number = self.next_number.wrapping_add(1);
             self.unsent.0.pop(pool);
             self.window.push(pool, segment);

@@ -26,7 +26,7 @@ pub(super) struct PlannedEntry {
 
 impl PlannedEntry {
     fn cost_bytes(&self) -> usize {
-        usize::from(self.choice.span.len) + MAX_ENTRY_HEADER_BYTES
+        usize::from(self.choice.entry.len) + MAX_ENTRY_HEADER_BYTES
     }
 }
 

@@ -6,7 +6,7 @@
 //! that much, and back when their saving is used up.
 
 use super::chunk::{Chunk, Window};
-use super::entry_cache::{EntryCache, Form, Span};
+use super::entry_cache::{EntryCache, EntryRef, Form};
 use super::format::{ChunkId, MAX_ENTRY_BYTES};
 use super::redundancy::Redundancy;
 use super::replicator::Replicator;
@@ -58,7 +58,7 @@ pub(super) struct Subscription {
 /// The entry that has been chosen for a subscription.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Choice {
-    pub(super) span: Span,
+    pub(super) entry: EntryRef,
     pub(super) version: u32,
     /// Whether entities have entered or left the chunk since the client's last ack.
     pub(super) reshapes: bool,
@@ -108,7 +108,7 @@ impl Subscription {
     ) -> Option<Choice> {
         let chunk = &replicator.chunks[self.chunk as usize];
         let mut choice = Choice {
-            span: Span::default(),
+            entry: EntryRef::default(),
             version: chunk.version,
             reshapes: true,
             base_age: None,
@@ -129,22 +129,22 @@ impl Subscription {
             Stage::Removing => return Some(choice),
             Stage::Removed => return None,
         };
-        choice.span = cache.get(replicator, self.chunk, Form::Window(window));
+        choice.entry = cache.get(replicator, self.chunk, Form::Window(window));
         if let Some((deltas, base_age)) = self.deltas(replicator, chunk, cache, redundancy) {
-            let saving = i32::from(choice.span.len) - i32::from(deltas.len) - WINDOW_PREFERENCE_BYTES;
+            let saving = i32::from(choice.entry.len) - i32::from(deltas.len) - WINDOW_PREFERENCE_BYTES;
             // Old savings fade when deltas stop paying, so that the subscription soon returns to window entries.
             let fading = if saving < 0 { self.saved_bytes / 8 } else { 0 };
             choice.saved_bytes =
                 (i32::from(self.saved_bytes - fading) + saving).clamp(0, MAX_SAVED_BYTES) as u16;
             if choice.saved_bytes > 0 && self.has_steps && !self.needs_repair {
-                return Some(Choice { span: deltas, base_age: Some(base_age), has_steps: true, ..choice });
+                return Some(Choice { entry: deltas, base_age: Some(base_age), has_steps: true, ..choice });
             }
         }
         if choice.saved_bytes > 0 {
             let with_steps = cache.get(replicator, self.chunk, Form::WindowWithSteps(window));
-            let is_worthwhile = self.has_steps || with_steps.len - choice.span.len <= choice.saved_bytes;
+            let is_worthwhile = self.has_steps || with_steps.len - choice.entry.len <= choice.saved_bytes;
             if is_worthwhile && usize::from(with_steps.len) <= MAX_ENTRY_BYTES {
-                return Some(Choice { span: with_steps, has_steps: true, ..choice });
+                return Some(Choice { entry: with_steps, has_steps: true, ..choice });
             }
         }
         Some(choice)
@@ -166,7 +166,7 @@ impl Subscription {
         chunk: &Chunk,
         cache: &mut EntryCache,
         redundancy: Redundancy,
-    ) -> Option<(Span, u16)> {
+    ) -> Option<(EntryRef, u16)> {
         // A far chunk's next sample comes about as late as a repair does, so redundancy would gain little.
         let redundancy = if chunk.key.is_far { Redundancy::None } else { redundancy };
         if redundancy == Redundancy::Windows {
@@ -181,8 +181,8 @@ impl Subscription {
         if count < unsent {
             return None;
         }
-        let span = cache.get(replicator, self.chunk, Form::Deltas { with_previous: count > current });
-        (usize::from(span.len) <= MAX_ENTRY_BYTES).then_some((span, base_age))
+        let entry = cache.get(replicator, self.chunk, Form::Deltas { with_previous: count > current });
+        (usize::from(entry.len) <= MAX_ENTRY_BYTES).then_some((entry, base_age))
     }
 
     /// Records that the chosen entry was sent. `index` is the subscription's own index.

@@ -5,7 +5,7 @@ use roomcast_wire::limits::{MAX_VISIBLE_CHUNKS, PACKET_WINDOW};
 use zerocopy::IntoBytes;
 
 use super::entry_cache::EntryCache;
-use super::format::{ChunkId, STATE_FRAME, StateHeader, write_entry};
+use super::format::{ChunkId, STATE_FRAME, StateHeader};
 use super::plan::SendPlan;
 use super::redundancy::RedundancyControl;
 use super::replicator::{Replicator, Viewer};
@@ -172,7 +172,7 @@ impl ClientView {
     pub(crate) fn write(
         &mut self,
         replicator: &Replicator,
-        cache: &EntryCache,
+        cache: &mut EntryCache,
         plan: &mut SendPlan,
         (epoch, sequence): (u8, u64),
         out: &mut SliceWriter,
@@ -193,7 +193,7 @@ impl ClientView {
         let subscriptions = &mut *self.subscriptions;
         while let Some(due) = plan.take(out.remaining()) {
             let subscription = &mut subscriptions[due.index as usize];
-            write_entry(out, expected, subscription.chunk, cache.bytes(due.choice.span));
+            cache.write(due.choice.entry, expected, subscription.chunk, out);
             expected = subscription.chunk + 1;
             let sent = subscription.on_sent(&due.choice, due.index as usize, commit_number);
             if is_tracked {

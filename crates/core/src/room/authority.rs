@@ -14,6 +14,7 @@ use super::{Game, Room};
 use crate::netcode::ClientId;
 use crate::protocol::{DespawnEntity, Refusal, Request, SetOwner, SpawnEntity, ToClient};
 use crate::rate_limiter::RateLimiter;
+use crate::stopwatch::Hook;
 use crate::world::{Entity, WorldError};
 
 /// One player's rate limits on what it does with client authority.
@@ -149,7 +150,7 @@ impl Room {
         let mut updates =
             position.filter(|_| definition.fields[0].is_written_by_owner).into_iter().chain(fields);
         let allowed = (updates.try_for_each(|update| self.set_for_client(game, from, entity, update)))
-            .and_then(|()| self.run_hook("allow_spawn", |room| game.allow_spawn(room, from, entity)));
+            .and_then(|()| self.run_hook(Hook::AllowSpawn, |room| game.allow_spawn(room, from, entity)));
         allowed.inspect_err(|_| self.remove_entity(entity))?;
         Ok(self.world.entity(entity)?.id)
     }
@@ -167,7 +168,7 @@ impl Room {
         }
         let update = self.check_update(entity.kind, update)?;
         self.check_parent_for_client(from, id, update)?;
-        self.run_hook("allow_set", |room| game.allow_set(room, from, id, update))?;
+        self.run_hook(Hook::AllowSet, |room| game.allow_set(room, from, id, update))?;
         // The hook may have changed the hierarchy.
         self.check_parent_for_client(from, id, update)?;
         let field = update.field();
@@ -215,7 +216,7 @@ impl Room {
         if entity.owner != Some(from) || definition.client_spawns.is_none() {
             return Err(Refusal::NotAllowed);
         }
-        self.run_hook("allow_despawn", |room| game.allow_despawn(room, from, id))?;
+        self.run_hook(Hook::AllowDespawn, |room| game.allow_despawn(room, from, id))?;
         self.remove_entity(id);
         Ok(())
     }
@@ -241,7 +242,7 @@ impl Room {
         if let Some(owner) = owner {
             self.entity(owner)?;
         }
-        self.run_hook("allow_owner", |room| game.allow_owner(room, from, id, owner))?;
+        self.run_hook(Hook::AllowOwner, |room| game.allow_owner(room, from, id, owner))?;
         Ok(self.world.set_owner(id, owner)?)
     }
 

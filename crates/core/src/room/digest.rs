@@ -10,6 +10,7 @@ use std::borrow::Cow;
 use roomcast_wire::fnv1a;
 
 use super::{Game, Room};
+use crate::stopwatch::Hook;
 use crate::world::{Entity, ItemTranscoder, Kind, RawItems, localise};
 
 struct Digest(u64);
@@ -32,7 +33,7 @@ impl Room {
     pub(super) fn digest(&self, game: &dyn Game) -> u64 {
         let mut digest = Digest(self.ticks);
         digest.add(self.rng.clone().bits());
-        digest.add(game.digest());
+        digest.add(self.pools.stopwatch().time(Hook::Digest, || game.digest()));
         for player in self.players.everyone() {
             digest.add_pair(player.is_bot().into(), player.id.get());
             digest.add(player.client_id.map_or(0, |client| client.0));

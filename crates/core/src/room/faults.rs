@@ -10,6 +10,7 @@ use roomcast_wire::limits::FAULT_LOG_RATE;
 use super::Room;
 use crate::protocol::Refusal;
 use crate::rate_limiter::RateLimiter;
+use crate::stopwatch::Hook;
 use crate::world::{Kind, WorldError};
 
 #[derive(Debug, Default)]
@@ -24,15 +25,15 @@ impl Room {
     #[inline]
     pub(super) fn run_hook<T>(
         &mut self,
-        name: &'static str,
+        name: Hook,
         hook: impl FnOnce(&mut Self) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
         self.faults.last = None;
-        hook(self).map_err(|refusal| match refusal {
+        self.timed(name, hook).map_err(|refusal| match refusal {
             _ if self.faults.last == Some(refusal) => Refusal::Internal,
             Refusal::Internal => {
                 self.log_fault(
-                    name,
+                    name.label(),
                     &"the hook",
                     &"it returned Refusal::Internal, or used `?` on an InvalidValue",
                 );

@@ -1,6 +1,6 @@
 //! The [`Game`] trait, whose hooks hold the server-side rules of a game.
 
-use std::any::Any;
+use std::any::{Any, type_name};
 
 use glam::Vec3;
 use roomcast_wire::table::FieldUpdate;
@@ -202,6 +202,14 @@ pub trait Game: Any {
     /// room's entities. It is called after each tick of a recorded room.
     fn digest(&self) -> u64 {
         0
+    }
+}
+
+impl dyn Game {
+    /// Returns the game as the type that a callback takes. `method` is the room's method that was given the callback.
+    pub(super) fn downcast<G: Game>(&mut self, method: &str) -> &mut G {
+        let game = (self as &mut dyn Any).downcast_mut();
+        game.unwrap_or_else(|| panic!("the callback of `{method}` is for a {}", type_name::<G>()))
     }
 }
 

@@ -16,6 +16,7 @@ use roomcast_wire::{Channel, Cursor, Encode, EntityId, InvalidValue, PlayerId, e
 
 use super::{Game, Movement, Output, Room};
 use crate::protocol::{Carrier, INPUT_KEY, Incoming, InputEntry, Item, Refusal, Rest, ToClient};
+use crate::stopwatch::Hook;
 use crate::world::WorldError;
 
 /// How long buffer depth must stay unused before it is reduced.
@@ -197,7 +198,7 @@ impl Room {
                     self.set_render_time(player, seen);
                 }
                 let input = Incoming { id, body: &entry.body };
-                if let Err(refusal) = self.run_hook("input", |room| game.input(room, player, input)) {
+                if let Err(refusal) = self.run_hook(Hook::Input, |room| game.input(room, player, input)) {
                     self.refuse_move(player, refusal);
                 }
             }

@@ -26,6 +26,7 @@ use super::panics::catch_panic;
 use super::worker::Task;
 use super::{Game, JobOutcome, Room};
 use crate::protocol::truncate_detail;
+use crate::stopwatch::Hook;
 use crate::worker_thread::WorkError;
 use crate::world::Rules;
 
@@ -198,8 +199,7 @@ impl Room {
         self.pools.submit_task(worker, task(job, number, results), reserve).ok_or(JobError::QueueFull)?;
         self.jobs.started = number.wrapping_add(1);
         let then: Callback = Box::new(move |game, room, outcome, bytes| {
-            let game = (game as &mut dyn Any).downcast_mut();
-            let game = game.unwrap_or_else(|| panic!("a job's result is for a {}", type_name::<G>()));
+            let game = game.downcast("start_job");
             let recorded = room
                 .recorded_schema
                 .as_ref()
@@ -216,9 +216,9 @@ impl Room {
     }
 
     /// Runs `leave` or `close`. Each job that the hook starts begins a save.
-    pub(super) fn run_saving_hook(&mut self, hook: impl FnOnce(&mut Self)) {
+    pub(super) fn run_saving_hook(&mut self, name: Hook, hook: impl FnOnce(&mut Self)) {
         self.jobs.caller = Caller::SavingHook;
-        hook(self);
+        self.timed(name, hook);
         self.jobs.leave_chain();
     }
 
@@ -235,7 +235,7 @@ impl Room {
         if !self.is_closed || chain_step.can_continue() {
             self.jobs.caller =
                 if is_overdue { Caller::OverdueCallback } else { Caller::Callback(chain_step) };
-            then(game, self, outcome, bytes);
+            self.timed(Hook::JobCallback, |room| then(game, room, outcome, bytes));
         }
     }
 

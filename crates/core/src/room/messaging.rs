@@ -13,6 +13,7 @@ use super::{Game, Output, Room};
 use crate::netcode::{ClientId, RoomName};
 use crate::protocol::{Incoming, Message, Peer, Refusal, Request};
 use crate::rate_limiter::RateLimiter;
+use crate::stopwatch::Hook;
 
 /// The recipient of a message that leaves its room.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -148,7 +149,10 @@ impl Room {
     }
 
     pub(super) fn receive_direct(&mut self, game: &mut dyn Game, to: PlayerId, ty: MessageType, body: &[u8]) {
-        if self.players.get(to).is_some() && game.allow_direct_message(self, to, Incoming { id: ty.id, body })
+        if self.players.get(to).is_some()
+            && self.timed(Hook::AllowDirectMessage, |room| {
+                game.allow_direct_message(room, to, Incoming { id: ty.id, body })
+            })
         {
             // Like a lost message, one that does not fit its channel is dropped. The room has logged that.
             let _ = self.send_by_id(to, ty, &Encoded(body));
@@ -157,7 +161,7 @@ impl Room {
 
     pub(super) fn receive_backend_call(&mut self, game: &mut dyn Game, number: u32, id: u16, body: &[u8]) {
         let request = Request { peer: Peer::BACKEND, number, id, body };
-        if let Err(refusal) = self.run_hook("backend_call", |room| game.backend_call(room, request)) {
+        if let Err(refusal) = self.run_hook(Hook::BackendCall, |room| game.backend_call(room, request)) {
             self.refuse_call(Peer::BACKEND, number, refusal);
         }
     }

@@ -77,6 +77,7 @@ use crate::netcode::RoomName;
 use crate::protocol::{PendingCalls, Translation};
 use crate::rate_limiter::RateLimiter;
 use crate::rng::Rng;
+use crate::stopwatch::Hook;
 use crate::world::{Grid, Rules, Schema, World};
 
 /// The initial state of a room. The setup and the room's events determine everything that happens in the room.
@@ -221,6 +222,15 @@ impl Room {
     /// Closes the room after the running hook returns. Its players are disconnected.
     pub fn close(&mut self) {
         self.wants_to_close = true;
+    }
+
+    /// Runs the game's code, and adds its time to the profile.
+    #[inline]
+    fn timed<T>(&mut self, name: Hook, hook: impl FnOnce(&mut Self) -> T) -> T {
+        let run = self.pools.stopwatch().start(name);
+        let result = hook(self);
+        self.pools.stopwatch().stop(run);
+        result
     }
 
     /// Converts `duration` to ticks, rounded up. The result is at least 1.

@@ -8,6 +8,7 @@ use roomcast_wire::limits::MAX_SAVED_TRAVEL;
 
 use super::{Game, Room};
 use crate::protocol::Refusal;
+use crate::stopwatch::Hook;
 use crate::world::Kind;
 
 /// How a room treats the moves that clients request. A refused move changes nothing.
@@ -91,7 +92,7 @@ impl Room {
             ),
             Movement::Server | Movement::Inputs => return Err(Refusal::NotAllowed),
         };
-        let to = self.run_hook("allow_move", |room| game.allow_move(room, id, to))?;
+        let to = self.run_hook(Hook::AllowMove, |room| game.allow_move(room, id, to))?;
         // The hook itself may have teleported the player.
         if self.players.get(id).is_none_or(|player| player.teleports.is_stale_move(teleport)) {
             return Ok(());

@@ -7,6 +7,7 @@
 
 use std::any::TypeId;
 use std::collections::VecDeque;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -17,6 +18,7 @@ use super::gameplay::spawners::Monster;
 use super::worker::{Task, WorkQueue};
 use super::{App, Journal, JournalEntry, Spool};
 use crate::pool::{Lease, SlotPool};
+use crate::stopwatch::Stopwatch;
 
 /// A pool that logs a warning the first time that it runs out.
 struct SharedPool<T> {
@@ -46,6 +48,7 @@ pub(crate) struct SharedPools {
     pub(crate) workers: Arc<[Arc<WorkQueue>]>,
     /// Rooms that open while this is set are recorded.
     pub(crate) spool: Option<Arc<Spool>>,
+    pub(crate) stopwatch: Rc<Stopwatch>,
 }
 
 impl SharedPools {
@@ -61,6 +64,7 @@ impl SharedPools {
             ),
             workers,
             spool: None,
+            stopwatch: Rc::new(Stopwatch::new()),
         }
     }
 
@@ -92,6 +96,11 @@ impl RoomPools {
     pub(super) fn for_replay(app: &App, denied: VecDeque<u32>) -> Self {
         let pools = SharedPools::new(app.work_queues(), MAX_ENTITIES + 1, MAX_ENTITIES + 1);
         Self { pools, requests: 0, journal: None, replay_denials: Some(denied) }
+    }
+
+    #[inline]
+    pub(super) fn stopwatch(&self) -> &Stopwatch {
+        &self.pools.stopwatch
     }
 
     pub(super) fn effect(&mut self) -> Option<Lease<Option<Effect>>> {

@@ -7,6 +7,7 @@ use super::{Game, Output, Room};
 use crate::protocol::{
     Call, CompleteEffect, Incoming, MOVE_KEY, PlayEffect, Reason, Refusal, Request, ToClient, ToServer,
 };
+use crate::stopwatch::Hook;
 
 impl Room {
     #[inline]
@@ -41,7 +42,7 @@ impl Room {
                 let message = Incoming { id, body: body.0 };
                 let handled = match self.schema.relay(id) {
                     Some(relay) => self.relay(game, from, relay, message),
-                    None => self.run_hook("message", |room| game.message(room, from, message)),
+                    None => self.run_hook(Hook::Message, |room| game.message(room, from, message)),
                 };
                 if let Err(refusal) = handled {
                     self.outputs
@@ -54,7 +55,7 @@ impl Room {
                     _ if !player.calls.allows(now, CALL_RATE, 1) => Err(Refusal::TooFrequent),
                     PlayEffect::ID | CompleteEffect::ID => self.effect_call(game, from, request),
                     id if id >= FIRST_RESERVED_ID => self.entity_call(game, from, request),
-                    _ => self.run_hook("call", |room| game.call(room, from, request)),
+                    _ => self.run_hook(Hook::Call, |room| game.call(room, from, request)),
                 };
                 if let Err(refusal) = handled {
                     self.refuse_call(peer, number, refusal);

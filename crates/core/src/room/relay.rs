@@ -7,6 +7,7 @@ use roomcast_wire::{Channel, Cursor, PlayerId};
 use super::{Game, Room, To};
 use crate::protocol::{Incoming, Item, Refusal, Rest, ToClient, message_key};
 use crate::rate_limiter::RateLimiter;
+use crate::stopwatch::Hook;
 
 /// One player's rate limits on relayed messages.
 #[derive(Debug, Clone, Copy, Default)]
@@ -56,7 +57,7 @@ impl Room {
         if !room_limiter.allows(now, ROOM_RELAY_BYTE_RATE, copies * (bytes + RELAY_OVERHEAD_BYTES)) {
             return Err(Refusal::Exhausted);
         }
-        self.run_hook("allow_relay", |room| game.allow_relay(room, from, message))?;
+        self.run_hook(Hook::AllowRelay, |room| game.allow_relay(room, from, message))?;
         self.relayed_bytes = room_limiter;
 
         // The newest-only channel holds one value for each type, so one sender's message would replace another's.

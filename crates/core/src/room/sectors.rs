@@ -9,6 +9,7 @@ use roomcast_wire::PlayerId;
 use super::gameplay::spawners::Spawners;
 use super::{Game, Room};
 use crate::protocol::ToClient;
+use crate::stopwatch::Hook;
 use crate::world::{
     Cell, FarDetail, FarDetailError, Grid, Kind, Sector, SectorChange, Sectors, SectorsError, Subject,
 };
@@ -219,7 +220,7 @@ impl Room {
             {
                 self.remove_entity(monster);
             }
-            game.sector(self, self.world.grid.sector(cell), change);
+            self.timed(Hook::Sector, |room| game.sector(room, room.world.grid.sector(cell), change));
         }
     }
 

@@ -1,6 +1,7 @@
 //! The order of the steps in a room's tick.
 
 use super::{Game, Movement, Room};
+use crate::stopwatch::Hook;
 
 impl Room {
     pub(super) fn run_tick(&mut self, game: &mut dyn Game) {
@@ -16,7 +17,7 @@ impl Room {
             self.apply_inputs(game);
         }
         self.process_departures(game);
-        game.tick(self);
+        self.timed(Hook::Tick, |room| game.tick(room));
         self.process_departures(game);
         self.update_interest(game);
         self.run_spawners(game);

@@ -23,6 +23,7 @@ mod logins;
 mod messaging;
 mod payload;
 mod prefetch;
+mod profile;
 mod receive;
 mod reservations;
 mod rooms;
@@ -53,6 +54,8 @@ use self::loads::RoomLoads;
 use self::logins::Logins;
 pub use self::messaging::BackendAnswer;
 use self::messaging::Mailboxes;
+use self::profile::BandwidthMeter;
+pub use self::profile::{HookProfile, KindProfile, Profile};
 pub use self::reservations::ReservationRequest;
 use self::reservations::Reservations;
 use self::rooms::{HostedRoom, RoomIndex, Rooms};
@@ -66,6 +69,7 @@ use crate::reliability::BlockPool;
 use crate::replication::{EntryCache, SendPlan, SyncBuffer};
 use crate::room::{App, Room, RoomEvent, SharedPools};
 use crate::saves::StoreQueue;
+use crate::stopwatch::Phase;
 use crate::world::Schema;
 
 /// The two clocks that a server needs.
@@ -85,6 +89,7 @@ pub struct ServerCore {
     config: Config,
     app: App,
     counters: Counters,
+    meter: BandwidthMeter,
     sessions: Sessions,
     reservations: Reservations,
     logins: Logins,
@@ -158,6 +163,7 @@ impl ServerCore {
         let mut pools = SharedPools::new(shared.work_queues.clone(), config.max_effects, config.max_monsters);
         pools.spool = shared.spool.clone();
         Ok(Self {
+            meter: BandwidthMeter::new(&app),
             app,
             counters: Counters::default(),
             sessions: Sessions::new(shared.slots.clone(), hasher.clone()),
@@ -242,8 +248,35 @@ impl ServerCore {
     ) {
         self.now = now;
         self.counters.ticks += 1;
+        self.pools.stopwatch.begin_tick();
+        self.in_phase(Phase::Sessions, |core| core.poll_sessions(out));
+        for room in 0..self.rooms.index_end() {
+            if self.rooms.get(room).is_none() {
+                continue;
+            }
+            self.in_phase(Phase::Simulate, |core| {
+                core.poll_saves(room);
+                core.apply(room, RoomEvent::Tick);
+            });
+            if let Some(hosted) = self.rooms.get(room) {
+                observe(&hosted.runner.room);
+            }
+            let has_changed = self.in_phase(Phase::Encode, |core| core.commit_world(room));
+            self.in_phase(Phase::Send, |core| core.publish(room, has_changed, out));
+            self.in_phase(Phase::Save, |core| {
+                core.close_if_abandoned(room);
+                core.hand_over_if_ready(room);
+                core.commit_if_due(room);
+            });
+        }
+        self.send_early(out);
+        self.early.begin_tick(self.is_overloaded);
+    }
+
+    /// Does the part of a tick that belongs to no open room.
+    fn poll_sessions(&mut self, out: &mut dyn DatagramSink) {
         self.ensure_receive_capacity();
-        self.reservations.expire(now);
+        self.reservations.expire(self.now);
         self.expire_room_loads();
         self.poll_closing_rooms();
         self.logins.poll();
@@ -252,19 +285,6 @@ impl ServerCore {
         for index in 0..self.sessions.index_end() {
             self.poll_timers(index, out);
         }
-        for room in 0..self.rooms.index_end() {
-            self.poll_saves(room);
-            self.apply(room, RoomEvent::Tick);
-            if let Some(hosted) = self.rooms.get(room) {
-                observe(&hosted.runner.room);
-            }
-            self.publish(room, out);
-            self.close_if_abandoned(room);
-            self.hand_over_if_ready(room);
-            self.commit_if_due(room);
-        }
-        self.send_early(out);
-        self.early.begin_tick(self.is_overloaded);
     }
 
     /// Starts a graceful shutdown. The server refuses new players, and calls each game's

@@ -7,6 +7,7 @@ use roomcast_wire::limits::CLIENT_MESSAGE_RATE;
 use roomcast_wire::{Channel, PlayerId};
 
 use super::hello::{HelloOutcome, check_hello};
+use super::profile::SessionMessages;
 use super::session::ReceiveLimiters;
 use super::{ServerCore, SessionSlot, Stage};
 use crate::netcode::Rejection;
@@ -36,11 +37,12 @@ impl ServerCore {
                 (None, Recipient::Nobody)
             }
         };
-        let SessionSlot { link, view, .. } = &mut *session.slot;
+        let SessionSlot { link, view, messages, .. } = &mut *session.slot;
         session.limiters.is_held_back = false;
         let epoch = session.epoch;
         let limiters = &mut session.limiters;
-        let mut reader = PayloadReader { now: self.now, epoch, view, limiters, recipient, outcome: None };
+        let mut reader =
+            PayloadReader { now: self.now, epoch, view, messages, limiters, recipient, outcome: None };
         let result = match payload {
             Some((sequence, payload)) => {
                 link.receive(self.now, &mut self.blocks, sequence, payload, &mut reader)
@@ -82,6 +84,7 @@ struct PayloadReader<'a> {
     now: Duration,
     epoch: u8,
     view: &'a mut ClientView,
+    messages: &'a mut SessionMessages,
     limiters: &'a mut ReceiveLimiters,
     recipient: Recipient<'a>,
     outcome: Option<PayloadOutcome>,
@@ -109,10 +112,13 @@ impl Handler for PayloadReader<'_> {
         let (&epoch, bytes) = message.split_first().ok_or(ReceiveError::Malformed)?;
         self.outcome = match &mut self.recipient {
             _ if self.outcome.is_some() => return Ok(()),
-            Recipient::Room(runner, player) if epoch == self.epoch => runner
-                .apply(RoomEvent::Message { player: *player, bytes })
-                .err()
-                .map(PayloadOutcome::Panicked),
+            Recipient::Room(runner, player) if epoch == self.epoch => {
+                self.messages.calls.note(bytes);
+                runner
+                    .apply(RoomEvent::Message { player: *player, bytes })
+                    .err()
+                    .map(PayloadOutcome::Panicked)
+            }
             Recipient::HelloCheck(app, described_to) => {
                 check_hello(app, *described_to, bytes)?.map(PayloadOutcome::Hello)
             }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use roomcast_wire::limits::{CLOSE_TIMEOUT, MAX_PAYLOAD_BYTES};
 use roomcast_wire::{Channel, DatagramSink, Route, SliceWriter, Tick};
 
-use super::{Counters, RoomIndex, ServerCore, Session, SessionSlot, Stage, keep_alive};
+use super::{BandwidthMeter, Counters, RoomIndex, ServerCore, Session, SessionSlot, Stage, keep_alive};
 use crate::netcode::{KeepAliveTimer, PacketType};
 use crate::pool::Lease;
 use crate::protocol::{Reason, write_close};
@@ -24,6 +24,7 @@ pub(super) struct Sender<'a> {
     pub(super) max_clients: u32,
     pub(super) blocks: &'a mut BlockPool,
     pub(super) counters: &'a mut Counters,
+    pub(super) meter: &'a mut BandwidthMeter,
     pub(super) out: &'a mut dyn DatagramSink,
 }
 
@@ -36,6 +37,7 @@ macro_rules! sender {
             max_clients: $core.config.max_players as u32,
             blocks: &mut $core.blocks,
             counters: &mut $core.counters,
+            meter: &mut $core.meter,
             out: $out,
         }
     };
@@ -113,10 +115,14 @@ impl ServerCore {
         self.logins.keep_slot(session.client_id, session.slot)
     }
 
-    /// Commits a room's world, and sends each player the changes that its client does not have yet.
-    pub(super) fn publish(&mut self, room: RoomIndex, out: &mut dyn DatagramSink) {
+    /// Commits a room's world to its chunks. Returns whether anything has changed.
+    pub(super) fn commit_world(&mut self, room: RoomIndex) -> bool {
+        self.rooms.get_mut(room).is_some_and(|hosted| hosted.replicator.commit(&mut hosted.runner.room.world))
+    }
+
+    /// Sends each player of a room the changes that its client does not have yet.
+    pub(super) fn publish(&mut self, room: RoomIndex, has_changed: bool, out: &mut dyn DatagramSink) {
         let Some(hosted) = self.rooms.get_mut(room) else { return };
-        let has_changed = hosted.replicator.commit(&mut hosted.runner.room.world);
         let is_room_idle = !(std::mem::take(&mut hosted.has_broadcast) || has_changed);
         self.frames.begin(&hosted.replicator);
         let sender = &mut sender!(self, out);
@@ -134,7 +140,7 @@ impl ServerCore {
             };
             let Some(session) = self.sessions.get_mut(index) else { continue };
             session.slot.link.follow(sender.blocks, &hosted.log);
-            let SessionSlot { link, view, collections } = &mut *session.slot;
+            let SessionSlot { link, view, collections, .. } = &mut *session.slot;
             let has_rescanned = view.update_interest(&hosted.replicator, viewer, is_hidden, &mut self.plan);
             if has_collections {
                 let source = (&hosted.runner.room.world, &hosted.replicator);
@@ -158,6 +164,7 @@ impl ServerCore {
             }
         }
         drop(viewers);
+        self.frames.finish(&hosted.replicator, &mut self.meter.state);
         if has_slow_client {
             self.drop_slow_clients(room);
         }
@@ -307,14 +314,18 @@ impl Session {
         let start = self.cipher.header_len();
         let buffer = sender.out.buffer();
         let out = &mut SliceWriter::new(&mut buffer[start..start + MAX_PAYLOAD_BYTES]);
-        let SessionSlot { link, view, .. } = &mut *self.slot;
+        let SessionSlot { link, view, messages, .. } = &mut *self.slot;
         let mut draft = link.begin(sender.now, sequence, out);
-        link.write_frames(sender.blocks, &mut draft, out, *budget);
+        let ack_len = out.len();
+        link.write_observed_frames(sender.blocks, &mut draft, out, *budget, &mut |written| {
+            sender.meter.add_frame(messages, written)
+        });
         *budget = budget.saturating_sub(out.len());
         let needs_ack = rest(view, sequence, out);
         link.finish(sender.blocks, draft, out, needs_ack);
         let body_len = out.len();
         let len = self.cipher.seal_in_place(PacketType::Payload, body_len, buffer);
+        sender.meter.add_packet(len, body_len, ack_len);
         sender.counters.commit(sender.out, &self.route, len);
         self.keep_alive = KeepAliveTimer::new(sender.now);
     }

@@ -13,6 +13,7 @@ use super::RoomIndex;
 use super::address_cache::AddressCache;
 use super::destination::Destination;
 use super::entry_request::EntryRequestId;
+use super::profile::SessionMessages;
 use crate::netcode::{Cipher, ClientId, KeepAliveTimer, KeyedHasher, PathValidator, canonical};
 use crate::pool::{Lease, SlotPool, prefetch_front};
 use crate::protocol::{Reason, SchemaId};
@@ -27,6 +28,7 @@ pub(crate) struct SessionSlot {
     pub(super) view: ClientView,
     pub(crate) link: Link,
     pub(super) collections: CollectionSync,
+    pub(super) messages: SessionMessages,
 }
 
 impl SessionSlot {
@@ -35,6 +37,7 @@ impl SessionSlot {
             view: ClientView::default(),
             link: Link::new(Quota::default()),
             collections: CollectionSync::default(),
+            messages: SessionMessages::default(),
         })
     }
 }

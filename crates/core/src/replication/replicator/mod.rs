@@ -56,6 +56,8 @@ pub(crate) struct Replicator {
     touched: Vec<ChunkId>,
     /// The deltas of the last two commits. A commit uses the buffer with the same parity as its number.
     deltas: [Vec<u8>; 2],
+    /// The size of each component in those deltas. Each chunk has one row for each parity.
+    delta_bits: Vec<u16>,
     free: Vec<ChunkId>,
     /// The chunks that became empty during this commit.
     emptied: Vec<ChunkId>,
@@ -89,6 +91,7 @@ impl Replicator {
             step_history: Vec::new(),
             touched: Vec::new(),
             deltas: Default::default(),
+            delta_bits: Vec::new(),
             free: Vec::new(),
             emptied: Vec::new(),
             lists: LinkedLists::new(lists),
@@ -289,6 +292,7 @@ impl Replicator {
         self.chunks.resize_with(ids.end, || Chunk::new(any_key, u32::MAX - 100));
         self.touched.reserve(ids.end - self.touched.len());
         self.step_history.resize(ids.end * HISTORY * self.layout.stride, 0);
+        self.delta_bits.resize(ids.end * 2 * self.layout.stride, 0);
         self.free.reserve(ids.end);
         self.emptied.reserve(ids.end - self.emptied.len());
         self.free.extend(ids.rev().map(|id| id as ChunkId));

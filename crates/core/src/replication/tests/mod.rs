@@ -67,7 +67,7 @@ impl Fixture {
             let mut buffer = [0; MAX_PAYLOAD_BYTES];
             let mut out = SliceWriter::new(&mut buffer);
             self.sequence += 1;
-            self.view.write(&self.replicator, &self.cache, &mut self.plan, (1, self.sequence), &mut out);
+            self.view.write(&self.replicator, &mut self.cache, &mut self.plan, (1, self.sequence), &mut out);
             packets.push((self.sequence, out.written()[1..].to_vec()));
         }
         packets

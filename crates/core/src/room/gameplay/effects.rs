@@ -13,6 +13,7 @@ use roomcast_wire::{EntityId, InvalidValue, PlayerId};
 use crate::pool::Lease;
 use crate::protocol::{CompleteEffect, EffectId, PlayEffect, Refusal, Request, ToClient};
 use crate::room::{Game, Room};
+use crate::stopwatch::Hook;
 use crate::world::{EFFECT_POOL_COMPONENT, EFFECT_START_COMPONENT, Rules};
 
 /// A named pool of effects, for [`Room::add_effect_pool`].
@@ -208,7 +209,7 @@ impl Room {
         PlayEffect { name, position }: PlayEffect<'_>,
     ) -> Result<ReservedEffect, Refusal> {
         let mut ask = |room: &mut Self| {
-            room.run_hook("allow_effect", |room| game.allow_effect(room, from, name, position))
+            room.run_hook(Hook::AllowEffect, |room| game.allow_effect(room, from, name, position))
         };
         if self.setup.rules == Rules::V1 {
             self.check_effect(pool, position)?;

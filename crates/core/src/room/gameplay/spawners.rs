@@ -11,6 +11,7 @@ use roomcast_wire::limits::{MAX_SPAWNERS_PER_SECTOR, MAX_SPAWNS_PER_TICK};
 
 use crate::pool::{Lease, LinkedLists};
 use crate::room::{Game, Room};
+use crate::stopwatch::Hook;
 use crate::world::{Cell, Kind, Sector, SectorChange, World, WorldError};
 
 /// What a slot of the monster pool holds.
@@ -154,7 +155,7 @@ impl Room {
             self.spawners.monsters.resize_with(self.world.slots().len(), || None);
             self.spawners.monsters[entity.index()] = Some(lease);
             self.spawners.by_home.insert(home as usize, entity.index());
-            game.monster_spawned(self, entity, sector);
+            self.timed(Hook::MonsterSpawned, |room| game.monster_spawned(room, entity, sector));
         }
     }
 }

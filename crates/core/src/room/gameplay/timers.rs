@@ -6,6 +6,7 @@ use std::collections::BinaryHeap;
 use std::time::Duration;
 
 use crate::room::{Game, Room};
+use crate::stopwatch::Hook;
 
 /// The handle of a timer. Pass it to [`Room::cancel`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -98,7 +99,7 @@ impl Room {
                     .push(Reverse(ScheduledTimer { due_tick: entry.due_tick + period_ticks, ..entry })),
                 None => self.timers.unset(entry.timer),
             }
-            game.timer(self, entry.tag);
+            self.timed(Hook::Timer, |room| game.timer(room, entry.tag));
         }
     }
 }

@@ -7,6 +7,7 @@ use crate::netcode::RoomName;
 use crate::protocol::{Peer, Reason, ToClient, truncate_detail};
 use crate::room::output::Bytes;
 use crate::room::{Game, Output, Room};
+use crate::stopwatch::Hook;
 use crate::world::{Cell, WorldError};
 
 /// A queued departure. It is processed between hooks, so that no player disappears while a hook runs.
@@ -61,7 +62,7 @@ impl Room {
             Some(player) if may_resume => {
                 self.calls.cancel(Some(Peer { player: Some(id), generation: player.generation }));
                 player.away_until = Some(until);
-                game.away(self, id);
+                self.timed(Hook::Away, |room| game.away(room, id));
             }
             _ => self.disconnect(id, reason, ""),
         }
@@ -108,7 +109,7 @@ impl Room {
             if needs_leave_hook {
                 // If the hook panics, the next call removes the player without running the hook again.
                 self.players.departures.push_front((player, Departure::Disconnect { reason, detail: 0..0 }));
-                self.run_saving_hook(|room| game.leave(room, player, reason));
+                self.run_saving_hook(Hook::Leave, |room| game.leave(room, player, reason));
             }
             let centre = self.remove(player);
             self.outputs.send_control(told, ToClient::Left { player });

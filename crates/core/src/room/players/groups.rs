@@ -1,6 +1,5 @@
 //! Group transfers, as a two-phase commit: places are reserved for all the members, and only then does any member leave.
 
-use std::any::{Any, type_name};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -10,6 +9,7 @@ use roomcast_wire::limits::{GROUP_TRANSFER_TIMEOUT, MAX_GROUP_SIZE, MAX_TOKEN_GA
 use crate::netcode::{ClientId, RoomName};
 use crate::protocol::{Reason, Refusal, truncate_detail};
 use crate::room::{Game, Output, Room, RoomOptions};
+use crate::stopwatch::Hook;
 
 /// Where a [group](Room::transfer_group) goes.
 #[derive(Debug, Clone)]
@@ -145,14 +145,8 @@ impl Room {
                 return Err(GroupError::AlreadyTransferring(member));
             }
         }
-        let then: Callback = Box::new(move |game, room, result| {
-            let game = (game as &mut dyn Any).downcast_mut();
-            then(
-                game.unwrap_or_else(|| panic!("`transfer_group` was called for a {}", type_name::<G>())),
-                room,
-                result,
-            );
-        });
+        let then: Callback =
+            Box::new(move |game, room, result| then(game.downcast("transfer_group"), room, result));
         let number = self.groups.started;
         self.groups.started = number.wrapping_add(1);
         let group = Box::new((members.to_vec(), to.clone()));
@@ -187,7 +181,7 @@ impl Room {
                     .expect("the member and the data have been checked");
             }
         }
-        then(game, self, result);
+        self.timed(Hook::GroupCallback, |room| then(game, room, result));
     }
 
     pub(in crate::room) fn expire_groups(&mut self, game: &mut dyn Game) {
@@ -225,7 +219,8 @@ impl Room {
     pub(in crate::room) fn judge_group(&mut self, game: &mut dyn Game, clients: &[u8], user_data: &[u8]) {
         let clients =
             Vec::from_iter(clients.as_chunks().0.iter().map(|&id| ClientId(u64::from_le_bytes(id))));
-        self.groups.objection = game.allow_group(self, &clients, user_data).err();
+        self.groups.objection =
+            self.timed(Hook::AllowGroup, |room| game.allow_group(room, &clients, user_data)).err();
     }
 
     pub(crate) fn take_group_objection(&mut self) -> Option<String> {

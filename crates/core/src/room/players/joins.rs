@@ -8,6 +8,7 @@ use crate::netcode::ClientId;
 use crate::protocol::{Arrival, Item, Peer, Reason, Rest, ToClient, truncate_detail};
 use crate::room::teleports::Teleports;
 use crate::room::{Game, Joiner, Output, Room};
+use crate::stopwatch::Hook;
 use crate::world::Kind;
 
 impl Room {
@@ -39,7 +40,9 @@ impl Room {
             self.set_schema_version(player, schema_version);
             return self.resume(game, player);
         }
-        let added = if game.joins_as_spectator(self, client_id, user_data) {
+        let added = if self
+            .timed(Hook::JoinsAsSpectator, |room| game.joins_as_spectator(room, client_id, user_data))
+        {
             self.add_spectator(client_id).ok_or("the room has no place for a spectator")
         } else {
             let has_place = self.free_player_places() > 0;
@@ -61,10 +64,9 @@ impl Room {
         }
         let has_save = save.is_some();
         let first_output = self.outputs.list.len();
-        if let Err(why) = game.join(
-            self,
-            &Joiner { player, client_id, user_data, schema_version, has_save, has_new_user_data: true },
-        ) {
+        let joiner =
+            Joiner { player, client_id, user_data, schema_version, has_save, has_new_user_data: true };
+        if let Err(why) = self.timed(Hook::Join, |room| game.join(room, &joiner)) {
             self.remove(player);
             return self.reject(Reason::Refused, &why);
         }
@@ -125,12 +127,10 @@ impl Room {
         has_new_user_data: bool,
         schema_version: u32,
     ) {
-        if let Some(client_id) = self.client_id(player)
-            && !game.allow_resume(
-                self,
-                &Joiner { player, client_id, user_data, schema_version, has_save: false, has_new_user_data },
-            )
-        {
+        let Some(client_id) = self.client_id(player) else { return };
+        let joiner =
+            Joiner { player, client_id, user_data, schema_version, has_save: false, has_new_user_data };
+        if !self.timed(Hook::AllowResume, |room| game.allow_resume(room, &joiner)) {
             self.disconnect(player, Reason::Replaced, "");
         }
     }
@@ -144,7 +144,7 @@ impl Room {
         }
         self.admit(id, |_| true);
         self.send_loaded_sectors(id);
-        game.resume(self, id);
+        self.timed(Hook::Resume, |room| game.resume(room, id));
     }
 
     /// Attaches the joining client to `player`, and sends it a roster of the players that `is_listed` accepts.

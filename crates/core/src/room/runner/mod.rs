@@ -20,6 +20,7 @@ use super::{
 };
 use crate::protocol::{Body, Incoming, Reason, truncate_detail};
 use crate::saves::{Claim, StoreQueue};
+use crate::stopwatch::Hook;
 
 /// A room together with its game.
 pub struct Runner {
@@ -99,7 +100,7 @@ impl Runner {
         room.listing.options = options;
         let opened = catch_panic(|| {
             room.restore(entries).expect("the saved room fits the schema");
-            (app.open)(&mut room)
+            room.timed(Hook::Open, |room| (app.open)(room))
         });
         room.extend_grace_periods();
         room.is_opening = false;
@@ -249,7 +250,7 @@ impl Room {
     fn finish(&mut self, game: &mut dyn Game) {
         self.process_departures(game);
         if !std::mem::replace(&mut self.is_closed, true) {
-            self.run_saving_hook(|room| game.close(room));
+            self.run_saving_hook(Hook::Close, |room| game.close(room));
             self.saves.is_closed = true;
         }
         self.cancel_groups(game);
@@ -286,15 +287,15 @@ impl Room {
                     refusal.map_or(Ok(()), |(reason, detail)| Err(GroupRefused::new(reason, detail)));
                 self.finish_group(game, number, reserved);
             }
-            RoomEvent::TopicMessage { topic, id, bytes } => {
-                game.topic_message(self, topic, Incoming { id, body: bytes })
-            }
+            RoomEvent::TopicMessage { topic, id, bytes } => self.timed(Hook::TopicMessage, |room| {
+                game.topic_message(room, topic, Incoming { id, body: bytes })
+            }),
             RoomEvent::DirectMessage { player, ty, bytes } => self.receive_direct(game, player, ty, bytes),
             RoomEvent::BackendCall { number, id, bytes } => {
                 self.receive_backend_call(game, number, id, bytes)
             }
             RoomEvent::Tick => self.run_tick(game),
-            RoomEvent::Drain => game.drain(self),
+            RoomEvent::Drain => self.timed(Hook::Drain, |room| game.drain(room)),
             RoomEvent::Close { reason } => {
                 self.disconnect_all(reason);
                 self.finish(game);

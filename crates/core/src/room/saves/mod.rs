@@ -7,7 +7,7 @@ mod fields;
 mod restore;
 mod writer;
 
-use std::any::{Any, type_name};
+use std::any::type_name;
 use std::collections::VecDeque;
 
 use roomcast_wire::limits::{MAX_SAVE_BYTES, MAX_SAVE_WAITERS};
@@ -16,6 +16,7 @@ use roomcast_wire::{Decode, Encode, decode, encode};
 pub(crate) use self::writer::{Ending, Writer};
 use super::{Game, Room};
 use crate::protocol::Refusal;
+use crate::stopwatch::Hook;
 
 /// Why a room cannot confirm that its changes are durable.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -127,14 +128,9 @@ impl Room {
         } else if self.saves.waiters.len() >= MAX_SAVE_WAITERS {
             return Err(SaveError::TooManyWaiters);
         }
-        self.saves.waiters.push_back(Box::new(move |game, room, result| {
-            let game = (game as &mut dyn Any).downcast_mut();
-            then(
-                game.unwrap_or_else(|| panic!("`when_saved` was called for a {}", type_name::<G>())),
-                room,
-                result,
-            );
-        }));
+        self.saves
+            .waiters
+            .push_back(Box::new(move |game, room, result| then(game.downcast("when_saved"), room, result)));
         if let Some(writer) = &mut self.saves.writer {
             writer.committer.hurry();
         }
@@ -177,7 +173,7 @@ impl Room {
         for _ in 0..count {
             let Some(waiter) = self.saves.waiters.pop_front() else { return };
             self.saves.waiters_called += 1;
-            waiter(game, self, result);
+            self.timed(Hook::SaveCallback, |room| waiter(game, room, result));
         }
     }
 }

@@ -18,6 +18,7 @@ use crate::saves::{
     Claim, ClientRecord, Committer, EntityRecord, MemberRecord, RoomRecord, SaveEntry, SaveKey, SavedFields,
     StoreQueue,
 };
+use crate::stopwatch::Hook;
 use crate::world::{Entity, Kind};
 
 /// Returns the hash of the user data that a client logged in with, which only the server knows.
@@ -135,7 +136,7 @@ impl Writer {
     fn update_state(&mut self, room: &Room, game: &dyn Game) -> bool {
         let Some(name) = room.schema.room_state else { return false };
         let mut state = SavedState { name, bytes: &mut self.new_state, is_written: false };
-        game.save(&mut state);
+        room.pools.stopwatch().time(Hook::Save, || game.save(&mut state));
         let has_changed = state.is_written && self.state.as_ref() != Some(&self.new_state);
         if has_changed {
             std::mem::swap(self.state.get_or_insert_default(), &mut self.new_state);
