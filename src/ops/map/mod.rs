@@ -26,18 +26,46 @@ const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; i
     require-trusted-types-for 'script'";
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
+const STYLE: &str = "text/css; charset=utf-8";
+
+macro_rules! page_file {
+    ($name:literal, $kind:expr) => {
+        (concat!("/map/", $name), $kind, include_str!(concat!("page/", $name)))
+    };
+}
 
 /// Each file's path, type and text.
-const FILES: [(&str, &str, &str); 9] = [
+const FILES: &[(&str, &str, &str)] = &[
     ("/", "text/html; charset=utf-8", include_str!("page/index.html")),
-    ("/map/style.css", "text/css; charset=utf-8", include_str!("page/style.css")),
-    ("/map/icon.svg", "image/svg+xml", include_str!("page/icon.svg")),
-    ("/map/api.js", SCRIPT, include_str!("page/api.js")),
-    ("/map/charts.js", SCRIPT, include_str!("page/charts.js")),
-    ("/map/dom.js", SCRIPT, include_str!("page/dom.js")),
-    ("/map/main.js", SCRIPT, include_str!("page/main.js")),
-    ("/map/playback.js", SCRIPT, include_str!("page/playback.js")),
-    ("/map/world.js", SCRIPT, include_str!("page/world.js")),
+    page_file!("icon.svg", "image/svg+xml"),
+    page_file!("layout.css", STYLE),
+    page_file!("overlays.css", STYLE),
+    page_file!("panels.css", STYLE),
+    page_file!("style.css", STYLE),
+    page_file!("api.js", SCRIPT),
+    page_file!("camera.js", SCRIPT),
+    page_file!("charts.js", SCRIPT),
+    page_file!("dom.js", SCRIPT),
+    page_file!("entities.js", SCRIPT),
+    page_file!("fields.js", SCRIPT),
+    page_file!("find.js", SCRIPT),
+    page_file!("format.js", SCRIPT),
+    page_file!("gestures.js", SCRIPT),
+    page_file!("inspector.js", SCRIPT),
+    page_file!("kick.js", SCRIPT),
+    page_file!("list.js", SCRIPT),
+    page_file!("login.js", SCRIPT),
+    page_file!("main.js", SCRIPT),
+    page_file!("painter.js", SCRIPT),
+    page_file!("palette.js", SCRIPT),
+    page_file!("panels.js", SCRIPT),
+    page_file!("playback.js", SCRIPT),
+    page_file!("profiler.js", SCRIPT),
+    page_file!("rooms.js", SCRIPT),
+    page_file!("scene.js", SCRIPT),
+    page_file!("state.js", SCRIPT),
+    page_file!("status.js", SCRIPT),
+    page_file!("world.js", SCRIPT),
 ];
 
 /// Returns whether a path is one of the page's files. They need no secret, because they are the same on every server,
@@ -47,7 +75,7 @@ pub(super) fn is_file(path: &str) -> bool {
 }
 
 fn files() -> Router {
-    FILES.into_iter().fold(Router::new(), |router, (path, kind, text)| {
+    FILES.iter().fold(Router::new(), |router, &(path, kind, text)| {
         let headers = [(header::CONTENT_TYPE, kind), (header::CONTENT_SECURITY_POLICY, POLICY)];
         router.route(path, get(async move || (headers, text)))
     })

@@ -1,6 +1,7 @@
 // Charts of the server's statistics for the last 30 seconds. The server keeps no history, so rates are computed here.
 
-import { blank, count, element, key, milliseconds, rate } from "./dom.js";
+import { blank, element, key } from "./dom.js";
+import { count, milliseconds, rate, roundUp } from "./format.js";
 
 /** @import { Figures } from "./api.js" */
 
@@ -22,6 +23,7 @@ class Chart {
     this.format = format;
     this.colours = colours;
     parent.append(element("section", element("h2", title), this.#caption, this.#canvas));
+    new ResizeObserver(() => this.#draw()).observe(this.#canvas);
   }
 
   /**
@@ -32,11 +34,12 @@ class Chart {
     this.#samples = this.#samples.filter((old) => old.seconds < seconds && old.seconds > seconds - SPAN_SECONDS - 1);
     this.#samples.push({ seconds, values: lines.map(([value]) => value) });
     this.#caption.replaceChildren(...lines.map(([, text], line) => key("span", this.colours[line], text)));
-    this.#draw(seconds);
+    this.#draw();
   }
 
-  /** @param {number} now */
-  #draw(now) {
+  #draw() {
+    const now = this.#samples.at(-1)?.seconds;
+    if (now === undefined) return;
     const { pen, width, height } = blank(this.#canvas);
     const top = roundUp(Math.max(...this.#samples.flatMap(({ values }) => values)));
     const ceiling = 14;
@@ -61,19 +64,11 @@ class Chart {
 }
 
 /**
- * Rounds up to 1, 2 or 5 times a power of ten.
- * @param {number} value
- */
-function roundUp(value) {
-  const power = 10 ** Math.floor(Math.log10(value || 1));
-  return power * ([1, 2, 5].find((step) => step * power >= value) ?? 10);
-}
-
-/**
- * Adds the charts, and returns a function that adds a sample to them.
+ * Fills `parent` with empty charts, and returns a function that adds a sample to them.
  * @param {HTMLElement} parent
  */
 export function charts(parent) {
+  parent.replaceChildren();
   const tick = new Chart(parent, "Tick time", milliseconds, ["#5eead4", "#64748b"]);
   const traffic = new Chart(parent, "Bandwidth", rate, ["#4cc9f0", "#fbbf24"]);
   const pools = {

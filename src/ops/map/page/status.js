@@ -1,0 +1,79 @@
+// Tells the user in words what state the server and the watched room are in, and how an action has ended.
+
+import { byId, setText } from "./dom.js";
+import { count } from "./format.js";
+import { storedSecret } from "./login.js";
+import { findPlayer, on, setViewer, state } from "./state.js";
+
+const MESSAGE_MS = 8000;
+
+/** @type {ReturnType<typeof setTimeout> | undefined} */
+let messageTimer;
+/** @type {string | undefined} */
+let frameFailure;
+
+/**
+ * Shows the result of an action for a few seconds.
+ * @param {string} text
+ */
+export function say(text) {
+  setText(byId("message"), text);
+  clearTimeout(messageTimer);
+  messageTimer = setTimeout(() => setText(byId("message"), ""), MESSAGE_MS);
+}
+
+/** @param {string | undefined} reason why the room's last frame could not be fetched */
+export function setFrameFailure(reason) {
+  frameFailure = reason;
+  showStatus();
+}
+
+/** @returns {[status: string, warning?: string]} */
+function diagnose() {
+  const { server, outage, frame } = state;
+  if (outage) return ["not answering", `The map is out of date: ${outage}.`];
+  if (!server) return ["connecting"];
+  if (server.state === "stalled") return ["stalled", "An event loop of the server has stopped ticking."];
+  if (server.state === "draining") return ["draining", "The server admits no new players, and will stop."];
+  if (frameFailure) return ["out of date", `The room cannot be shown: ${frameFailure}.`];
+  const differsAt = frame?.first_differing_tick ?? null;
+  if (differsAt !== null) return ["differs", `The replay differs from the recording since tick ${count(differsAt)}.`];
+  if (server.replay) return server.replay.damage ? ["damaged replay", ""] : ["replay"];
+  return ["live"];
+}
+
+function showStatus() {
+  const [status, warning] = diagnose();
+  setText(byId("status"), status);
+  byId("status").classList.toggle("bad", warning !== undefined);
+  setText(byId("warning"), warning ?? "");
+  document.body.classList.toggle("stale", Boolean(state.outage ?? frameFailure));
+}
+
+function showRoom() {
+  const { server, outage, rooms, room, isOpen } = state;
+  setText(byId("game"), server?.game ?? "");
+  setText(byId("room"), room ?? "");
+  byId("notice").hidden = isOpen || !server?.rooms || Boolean(outage);
+  const closed = `The room “${room}” is not open. It will be shown when it opens.`;
+  setText(byId("notice-text"), room === undefined ? "No room is open. One appears when a player joins." : closed);
+  byId("next-step").hidden = rooms.length > 0 || server?.state !== "running";
+  const address = new URL(".", location.href).href.slice(0, -1);
+  const secret = storedSecret() ? " --secret-file FILE" : "";
+  setText(byId("command"), `${server?.program} swarm --server ${address} --bots 50 --seconds 300${secret}`);
+}
+
+function showViewer() {
+  const { viewer } = state;
+  byId("viewer").hidden = !viewer;
+  if (!viewer) return;
+  const absent = `Player ${viewer.id} is not in the room, so everything is shown.`;
+  setText(byId("viewer-text"), findPlayer(viewer) ? `Only what player ${viewer.id} is sent` : absent);
+}
+
+byId("show-all").onclick = () => setViewer(undefined);
+on(["instance"], () => say(""));
+on(["room"], () => setFrameFailure(undefined));
+on(["server", "frame"], showStatus);
+on(["server", "room"], showRoom);
+on(["room", "frame", "viewer"], showViewer);

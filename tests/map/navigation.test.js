@@ -1,0 +1,111 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import {
+  boxOf,
+  button,
+  DESKTOP,
+  find,
+  inspected,
+  locate,
+  middleOfMap,
+  open,
+  openPanel,
+  PHONE,
+  PLAYER,
+  press,
+  SELECTION,
+  sees,
+  seesAt,
+  spot,
+  testOnBothScreens,
+} from "./pages.js";
+import { IDLE, playersOf, serve, swarm, until } from "./processes.js";
+
+/** @import { TestContext } from "node:test" */
+/** @import { Screen } from "./pages.js" */
+
+/**
+ * Opens the map of a room with one player who stands still, and returns where that player is drawn.
+ * @param {TestContext} t
+ * @param {Screen} screen
+ */
+async function openStillRoom(t, screen) {
+  const server = await serve(t);
+  swarm(t, server, "lobby", 1, IDLE);
+  const [player] = await playersOf(server, "lobby", 1);
+  const page = await open(t, server, screen);
+  return { server, page, player, start: (await spot(page)).centre, middle: await middleOfMap(page) };
+}
+
+test("two fingers zoom, and one finger pans", async (t) => {
+  const { page, start, middle } = await openStillRoom(t, PHONE);
+  const touch = await page.context().newCDPSession(page);
+  const corner = await boxOf(page.locator("#world"));
+  /** @param {...[number, number][]} steps each finger's offset from the middle, at each step */
+  const gesture = async (...steps) => {
+    for (const [at, fingers] of steps.entries()) {
+      const touchPoints = fingers.map(([x, y], id) => ({ id, x: corner.x + middle.x + x, y: corner.y + middle.y + y }));
+      await touch.send("Input.dispatchTouchEvent", { type: at ? "touchMove" : "touchStart", touchPoints });
+    }
+    await touch.send("Input.dispatchTouchEvent", { type: "touchEnd", touchPoints: [] });
+  };
+  /** @type {(gap: number) => [number, number][]} */
+  const apart = (gap) => [-gap, gap].map((x) => [x, 0]);
+  await gesture([[0, 0]], [[20, 15]], [[40, 30]]);
+  await seesAt(page, PLAYER, { x: start.x + 40, y: start.y + 30 });
+  await gesture(apart(120), apart(90), apart(60));
+  await seesAt(page, PLAYER, { x: (middle.x + start.x + 40) / 2, y: (middle.y + start.y + 30) / 2 });
+  assert.equal(await page.locator("#selected").isVisible(), false);
+  await press(button(page, "Fit"));
+  await seesAt(page, PLAYER, start);
+});
+
+test("the keyboard pans, zooms and selects, on the map and in the list", async (t) => {
+  const { server, page, player, start, middle } = await openStillRoom(t, DESKTOP);
+  /** @param {string[]} keys */
+  const type = async (...keys) => {
+    for (const key of keys) await page.keyboard.press(key);
+  };
+  await page.locator("#world").focus();
+  await type("ArrowLeft", "ArrowUp", "-");
+  const zoomedOut = (/** @type {"x" | "y"} */ axis) => middle[axis] + (start[axis] + 40 - middle[axis]) / 1.5;
+  await seesAt(page, PLAYER, { x: zoomedOut("x"), y: zoomedOut("y") });
+  await type("+", "ArrowRight");
+  await seesAt(page, PLAYER, { x: start.x, y: start.y + 40 });
+  await type("0", "Enter");
+  await seesAt(page, SELECTION, start);
+  await sees(page, "#selected-name", `Player ${player.id}`);
+  await type("Escape");
+  await page.locator("#unselected").waitFor();
+
+  swarm(t, server, "lobby", 2, IDLE);
+  const ids = (await playersOf(server, "lobby", 3)).map(({ id }) => id).sort();
+  await sees(page, "#entity-total", "3");
+  await type("Shift+Tab", "End", "ArrowUp", "Enter");
+  await sees(page, "#selected-name", `Player ${ids[1]}`);
+  await type("Tab", "Escape");
+  await page.locator("#unselected").waitFor();
+});
+
+testOnBothScreens("a search goes to the player, wherever it is, or says that there is none", async (t, screen) => {
+  const { server, page, player, middle } = await openStillRoom(t, screen);
+  await find(page, 999);
+  await sees(page, "#message", "No player on this server has the id 999.");
+  await find(page, "bob");
+  await sees(page, "#message", "whole numbers");
+
+  for (let pans = 0; pans < 25; pans++) await page.locator("#world").press("ArrowLeft");
+  await until("the player to be out of view", async () => !(await locate(page, PLAYER)));
+  await find(page, player.id);
+  await seesAt(page, PLAYER, middle);
+
+  swarm(t, server, "far", 2, IDLE);
+  const { id, client } = (await playersOf(server, "far", 2))[1];
+  await find(page, client);
+  await sees(page, "#message", `Player ${id} is in the room “far”.`);
+  await sees(page, "#legend", "Players 2");
+  await spot(page, SELECTION);
+  assert.equal(await inspected(page, "Client id").textContent(), client);
+  await openPanel(page, "Players");
+  await sees(page, '#entity-list [aria-current="true"]', `Player ${id}`);
+});

@@ -1,0 +1,88 @@
+// Starts the real binary, as a server, a replay or bots. ROOMCAST_BIN says where it is.
+
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { setTimeout as sleep } from "node:timers/promises";
+
+/** @import { ChildProcess } from "node:child_process" */
+/** @import { TestContext } from "node:test" */
+/** @typedef {{ url: string, address: string, child: ChildProcess }} Server */
+
+export const BINARY = process.env.ROOMCAST_BIN ?? "../../target/debug/roomcast";
+export const PATIENCE_MS = 60_000;
+const FREE_PORT = "127.0.0.1:0";
+
+/** @type {(t: TestContext, args: string[]) => ChildProcess} */
+export function run(t, args) {
+  const child = spawn(BINARY, args, { stdio: ["ignore", "pipe", "ignore"] });
+  t.after(() => child.kill("SIGKILL"));
+  return child;
+}
+
+/** @type {(child: ChildProcess, signal?: NodeJS.Signals) => Promise<unknown>} */
+export function stop(child, signal = "SIGKILL") {
+  child.kill(signal);
+  return once(child, "exit");
+}
+
+/** @type {(t: TestContext, args: string[]) => Promise<Server>} */
+async function listen(t, args) {
+  const child = run(t, args);
+  for await (const line of createInterface(child.stdout ?? assert.fail())) {
+    const address = line.match(/^listening.*http=(\S+)/)?.[1];
+    if (address) return { url: `http://${address}`, address, child };
+  }
+  assert.fail(`roomcast ${args[0]} did not start`);
+}
+
+/** @type {(t: TestContext, flags?: string[], address?: string) => Promise<Server>} */
+export const serve = (t, flags = [], address = FREE_PORT) =>
+  listen(t, ["serve", "--listen", FREE_PORT, "--http", address, ...flags]);
+
+/** @type {(t: TestContext, file: string, flags?: string[], address?: string) => Promise<Server>} */
+export const replay = (t, file, flags = [], address = FREE_PORT) =>
+  listen(t, ["replay", file, "--http", address, ...flags]);
+
+/** @type {(t: TestContext, server: Server, room: string, bots: number, flags?: string[]) => ChildProcess} */
+export const swarm = (t, { url }, room, bots, flags = []) =>
+  run(t, ["swarm", "--server", url, "--room", room, "--bots", `${bots}`, "--seconds", "300", ...flags]);
+
+export const IDLE = ["--move", "idle"];
+
+/** @param {TestContext} t */
+export function temporaryFolder(t) {
+  const folder = mkdtempSync(join(tmpdir(), "roomcast-map-"));
+  t.after(() => rmSync(folder, { recursive: true, maxRetries: 3 }));
+  return folder;
+}
+
+/** @type {<T>(what: string, look: () => Promise<T>) => Promise<NonNullable<T>>} */
+export async function until(what, look) {
+  for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await sleep(50)) {
+    const seen = await look();
+    if (seen) return seen;
+  }
+  assert.fail(`waited in vain for ${what}`);
+}
+
+/** @type {(server: Server, route: string) => Promise<any>} */
+export const ask = async ({ url }, route) => (await fetch(`${url}/v1/map/${route}`)).json();
+
+/**
+ * Waits until a room has this many players, and returns them.
+ * @type {(server: Server, room: string, total: number) => Promise<import("../../src/ops/map/page/api.js").Player[]>}
+ */
+export const playersOf = (server, room, total) =>
+  until(`${total} players in ${room}`, async () => {
+    const { players } = await ask(server, `room?${new URLSearchParams({ name: room })}`);
+    return players?.length === total ? players : undefined;
+  });
+
+/** Recordings of 243 and 679 ticks, each with three players. */
+export const ARENA_RECORDING = "../fixtures/arena-1.rcrec";
+export const MINE_RECORDING = "../fixtures/mine-2.rcrec";

@@ -1,0 +1,92 @@
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { open, openPanel, seeMovement, sees, testOnBothScreens } from "./pages.js";
+import { ask, BINARY, IDLE, serve, swarm, temporaryFolder, until } from "./processes.js";
+
+/** @import { Page } from "playwright-core" */
+
+/**
+ * Stops the page's clock, and lets the answers that are on their way arrive. The tests then count the page's own
+ * seconds, so a slow machine cannot fail them.
+ * @param {Page} page
+ */
+async function pauseClock(page) {
+  let pending = 0;
+  page.on("request", () => pending++);
+  page.on("response", () => pending--);
+  await page.clock.pauseAt((await page.evaluate(() => Date.now())) + 30_000);
+  await until("the page to be live", async () => {
+    await sleep(200);
+    if (pending <= 0 && (await page.locator("#status").textContent()) === "live") return true;
+    if (pending <= 0) await page.clock.runFor(500);
+  });
+}
+
+testOnBothScreens("a server that hangs or drains is shown as such within 3 s", async (t, screen) => {
+  const server = await serve(t);
+  swarm(t, server, "lobby", 1, IDLE);
+  const page = await open(t, server, screen, { hasClock: true });
+  await sees(page, "#legend", "Players 1");
+  await pauseClock(page);
+
+  server.child.kill("SIGSTOP");
+  await page.clock.runFor(3000);
+  assert.equal(await page.locator("#status").textContent(), "not answering");
+  await sees(page, "#warning", "out of date");
+  server.child.kill("SIGCONT");
+  await page.clock.resume();
+  await sees(page, "#status", "live");
+
+  await pauseClock(page);
+  server.child.kill("SIGTERM");
+  await until("the drain", async () => (await ask(server, "server")).state === "draining");
+  await page.clock.runFor(1000);
+  await sees(page, "#status", "draining");
+});
+
+test("a stalled loop is named, and its rooms are not reported as closed", async (t) => {
+  const server = await serve(t);
+  swarm(t, server, "lobby", 1, IDLE);
+  const page = await open(t, server);
+  await sees(page, "#legend", "Players 1");
+  // No game in the binary can hang its loop, so the test rewrites the answer.
+  const { rooms, figures, ...rest } = await ask(server, "server");
+  await page.route("**/v1/map/server", (route) => route.fulfill({ json: { ...rest, state: "stalled" } }));
+  await sees(page, "#status", "stalled");
+  await sees(page, "#room-list", "lobby");
+  assert.equal(await page.locator("#notice").isVisible(), false);
+});
+
+testOnBothScreens("an empty server shows a command that starts bots", async (t, screen) => {
+  const server = await serve(t);
+  const page = await open(t, server, screen);
+  await sees(page, "#command", `roomcast swarm --server ${server.url}`);
+  const bots = spawn(BINARY, (await page.locator("#command").innerText()).split(" ").slice(1), { stdio: "ignore" });
+  t.after(() => bots.kill("SIGKILL"));
+  await sees(page, "#legend", "Players 50");
+  await page.locator("#notice").waitFor({ state: "hidden" });
+  await seeMovement(page);
+  await openPanel(page, "Charts");
+  await sees(page, "#charts", "50 of 1,024");
+  await sees(page, "#charts", /mean [\d.]+ ms/);
+});
+
+test("the page asks for the secret, again if it is wrong, and then sends it", async (t) => {
+  const secret = "0123456789abcdef".repeat(2);
+  const file = join(temporaryFolder(t), "secret");
+  writeFileSync(file, secret);
+  const page = await open(t, await serve(t, ["--secret-file", file]));
+  for (const [hint, offered] of [
+    ["Paste the contents", "wrong"],
+    ["That secret is wrong", secret],
+  ]) {
+    await page.getByText(hint).waitFor();
+    await page.getByLabel("Secret").fill(offered);
+    await page.keyboard.press("Enter");
+  }
+  await sees(page, "#command", "--secret-file FILE");
+});
