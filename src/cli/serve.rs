@@ -6,6 +6,7 @@ use clap::{ArgMatches, Args};
 
 use super::settings::Settings;
 use super::{Cli, CliCommand, Exit, config_file, exit, logs};
+use crate::Conditions;
 use crate::ops::{Options, Service};
 
 /// Run the server
@@ -32,6 +33,14 @@ impl CliCommand for Serve {
             ..settings.options(&game)?
         };
         let _logs = logs::start(settings.log_level, settings.log_format);
+        if options.conditions != Conditions::default() {
+            tracing::warn!(
+                loss = settings.loss,
+                latency_ms = settings.latency_ms,
+                jitter_ms = settings.jitter_ms,
+                "the link conditioner is on, so every client's datagrams are lost or delayed on purpose; never use it in production"
+            );
+        }
         let service = Service::start(game.app(), options)?;
         let udp = service.loops().iter().map(|each| each.handle.local_addr().to_string());
         let udp = udp.collect::<Vec<_>>().join(",");

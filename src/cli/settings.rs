@@ -12,15 +12,15 @@ use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgAction, Args};
 use roomcast_core::saves::StoreAddress;
 use roomcast_wire::limits::{
-    DEFAULT_DRAIN_TIMEOUT, DEFAULT_RECORD_BYTES, MAX_SETTING_SECONDS, MAX_THREADS, MAX_TOKEN_ADDRESSES,
-    RECORD_BYTES,
+    DEFAULT_DRAIN_TIMEOUT, DEFAULT_RECORD_BYTES, MAX_SETTING_SECONDS, MAX_SWARM_DELAY_MS, MAX_THREADS,
+    MAX_TOKEN_ADDRESSES, RECORD_BYTES,
 };
 use serde::{Deserialize, Serialize};
 
 use super::{Exit, RegisteredGame, files, logs};
 use crate::ops::record::RecordOptions;
 use crate::ops::{AuthOptions, DirectoryUrl, Methods, Options, Tls, is_loopback};
-use crate::{App, Config, DEFAULT_PROTOCOL_ID};
+use crate::{App, Conditions, Config, DEFAULT_PROTOCOL_ID};
 
 #[derive(Debug, Args, Serialize, Deserialize)]
 pub(super) struct Settings {
@@ -129,6 +129,21 @@ pub(super) struct Settings {
     /// Make one plain system call for each datagram, as on Windows and macOS
     #[arg(long, env = "ROOMCAST_PORTABLE_SOCKET", switch(false))]
     portable_socket: bool,
+    /// For development: the share of every client's datagrams to lose in each direction, from 0 to 1
+    #[arg(
+        long,
+        env = "ROOMCAST_LOSS",
+        value_name = "P",
+        default_value_t = 0.0,
+        allow_negative_numbers = true
+    )]
+    pub(super) loss: f64,
+    /// For development: delay each direction by this much
+    #[arg(long, env = "ROOMCAST_LATENCY_MS", value_name = "N", default_value_t = 0)]
+    pub(super) latency_ms: u64,
+    /// For development: vary that delay by up to this much either way
+    #[arg(long, env = "ROOMCAST_JITTER_MS", value_name = "N", default_value_t = 0)]
+    pub(super) jitter_ms: u64,
     /// The lowest level that is logged
     #[arg(
         long,
@@ -162,6 +177,7 @@ impl Settings {
         Ok(Options {
             config: self.config()?,
             threads: self.threads,
+            conditions: self.conditions()?,
             http: self.http,
             secret: self.secret_file.as_deref().map(files::secret).transpose()?,
             is_join_open: self.open,
@@ -205,6 +221,17 @@ impl Settings {
         let store =
             store.ok_or_else(|| Exit::usage("--auth keeps its accounts in the store; drop --store none"))?;
         Ok(Some(AuthOptions { methods, store }))
+    }
+
+    fn conditions(&self) -> Result<Conditions, Exit> {
+        if !(0.0..=1.0).contains(&self.loss) {
+            return Err(Exit::usage(format!("loss is {}; give a share from 0 to 1, such as 0.1", self.loss)));
+        }
+        let delay = |name, ms| within(name, ms, 0..=MAX_SWARM_DELAY_MS).map(Duration::from_millis);
+        Ok(Conditions::default()
+            .loss(self.loss as f32)
+            .latency(delay("latency_ms", self.latency_ms)?)
+            .jitter(delay("jitter_ms", self.jitter_ms)?))
     }
 
     fn tls(&self) -> Result<Option<Tls>, Exit> {

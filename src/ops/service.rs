@@ -25,7 +25,7 @@ use super::{entries, http, map};
 use crate::host::SharedResources;
 use crate::metrics::Metrics;
 use crate::net::Workers;
-use crate::{App, Config, Server, ServerError};
+use crate::{App, Conditions, Config, Server, ServerError};
 
 /// How often a drain checks whether the rooms are empty.
 const DRAIN_POLL: Duration = Duration::from_millis(50);
@@ -38,6 +38,8 @@ pub(crate) struct Options {
     /// The configuration of the first loop. The other loops use the ports that follow its port.
     pub(crate) config: Config,
     pub(crate) threads: u16,
+    /// What the link conditioner adds.
+    pub(crate) conditions: Conditions,
     pub(crate) http: SocketAddr,
     pub(crate) secret: Option<Secret>,
     pub(crate) is_join_open: bool,
@@ -75,6 +77,7 @@ impl Default for Options {
         Self {
             config: Config::default(),
             threads: 1,
+            conditions: Conditions::default(),
             http: (Ipv4Addr::LOCALHOST, 7780).into(),
             secret: None,
             is_join_open: false,
@@ -135,6 +138,7 @@ impl Service {
         let template = LoopTemplate {
             app: app.clone(),
             shared,
+            conditions: options.conditions,
             // With sign-in, each login is asked for too, so that a banned id is refused whoever issued its token.
             is_clustered: options.threads > 1 || options.directory.is_some() || options.auth.is_some(),
             after_tick: Arc::new(move |index, core| {

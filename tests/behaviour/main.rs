@@ -28,6 +28,7 @@ mod run_time_schema;
 mod sandbox;
 mod saves;
 mod sectors;
+mod sight;
 mod spectators;
 mod support;
 mod teleports;

@@ -104,10 +104,16 @@ impl Server {
         let mut process =
             Process(command.stdout(Stdio::piped()).stderr(log.reopen().unwrap()).spawn().unwrap());
         let mut lines = BufReader::new(process.0.stdout.as_mut().unwrap()).lines().map_while(Result::ok);
-        let line = lines.find_map(|line| Some(line.split_once("listening udp=")?.1.to_owned()));
+        let line = lines.find_map(|line| Some(line.split_once("listening ")?.1.to_owned()));
         let line = line.unwrap_or_else(|| panic!("it did not start: {:?}", std::fs::read_to_string(&log)));
-        let (udp, http) = line.split_once(" http=").unwrap();
-        let udp = udp.split(',').map(|address| address.parse().unwrap()).collect();
+        let (udp, http) = line.split_once("http=").unwrap();
+        // A replay has no UDP address.
+        let udp = udp
+            .trim_start_matches("udp=")
+            .trim()
+            .split_terminator(',')
+            .map(|address| address.parse().unwrap())
+            .collect();
         let port = http.parse::<SocketAddr>().unwrap().port();
         Self { udp, http: ([127, 0, 0, 1], port).into(), process, log }
     }

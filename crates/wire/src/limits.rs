@@ -627,8 +627,8 @@ pub const HTTP_RATE_BUCKETS: usize = 16_384;
 /// The longest run of a swarm, in seconds: one week.
 pub const MAX_SWARM_SECONDS: u64 = 7 * 24 * 3600;
 
-/// The most latency, and the most jitter, in milliseconds, that a swarm adds in each direction. The swarm keeps the
-/// delayed datagrams in memory.
+/// The most latency, and the most jitter, in milliseconds, that a swarm or a server's link conditioner adds in each
+/// direction. The delayed datagrams are kept in memory.
 pub const MAX_SWARM_DELAY_MS: u64 = 10_000;
 
 // A game's own metrics

@@ -97,6 +97,7 @@ impl Server {
             read_interval = read_interval.map(|interval| interval.min(SEND_RETRY));
         }
         let started = self.elapsed();
+        let max_wait = self.conditioner.as_ref().map_or(max_wait, |it| it.max_wait(started).min(max_wait));
         let wait = pacing.schedule.limit(pacing.schedule.wait(started, read_interval), max_wait);
         match wait {
             Wait::Sleep(time) => std::thread::sleep(time),
@@ -131,7 +132,10 @@ impl Server {
         self.late_ticks += u64::from(!skipped.is_zero());
 
         self.core_time = now;
-        self.core.tick(now, &mut self.socket);
+        match &mut self.conditioner {
+            Some(conditioner) => self.core.tick(now, &mut **conditioner),
+            None => self.core.tick(now, &mut self.socket),
+        }
         self.flush();
         let ended = self.elapsed();
         pacing.last_tick_took = ended - now;
@@ -158,16 +162,33 @@ impl Server {
         let deadline = tick_at.max(started + at_least);
         let unix_seconds = unix_seconds();
         loop {
-            let has_more = self.socket.receive(&mut self.receive_batch)?;
+            let mut has_more = self.socket.receive(&mut self.receive_batch)?;
             let now = self.elapsed();
+            // The core gets each datagram's arrival time, so that coalescing does not add to the RTT. The core's time
+            // never decreases.
+            let received_at = |waited: Duration| now.saturating_sub(waited.min(MAX_KERNEL_WAIT));
             let elapsed = &mut self.core_time;
-            let datagrams = self.receive_batch.datagrams().map(|Datagram { bytes, route, waited }| {
-                // The core gets each datagram's arrival time, so that coalescing does not add to the RTT. The core's
-                // time never decreases.
-                *elapsed = (*elapsed).max(now.saturating_sub(waited.min(MAX_KERNEL_WAIT)));
-                (Now { elapsed: *elapsed, unix_seconds }, route, bytes)
-            });
-            self.core.handle_datagrams(datagrams, &mut self.socket);
+            let mut arrival = |waited| {
+                *elapsed = (*elapsed).max(received_at(waited));
+                Now { elapsed: *elapsed, unix_seconds }
+            };
+            let datagrams = self.receive_batch.datagrams();
+            if let Some(conditioner) = &mut self.conditioner {
+                for Datagram { bytes, route, waited } in datagrams {
+                    conditioner.receive(received_at(waited), route, bytes);
+                }
+                // A delayed datagram arrives when it is due, and not at the kernel's timestamp. So the RTT has the delay.
+                has_more |= conditioner.deliver(now, |batch, replies| {
+                    let due = batch
+                        .iter_mut()
+                        .map(|it| (arrival(now - it.arrives_at), it.address, &mut it.bytes[..]));
+                    self.core.handle_datagrams(due, replies);
+                });
+            } else {
+                let datagrams =
+                    datagrams.map(|Datagram { bytes, route, waited }| (arrival(waited), route, bytes));
+                self.core.handle_datagrams(datagrams, &mut self.socket);
+            }
             if !has_more || now >= deadline {
                 let took = self.elapsed() - started;
                 self.totals.receiving += took;
@@ -179,8 +200,12 @@ impl Server {
         }
     }
 
+    /// Sends the datagrams that are ready.
     fn flush(&mut self) {
         let started = self.elapsed();
+        if let Some(conditioner) = &mut self.conditioner {
+            conditioner.release(started, &mut self.socket);
+        }
         self.socket.flush();
         self.core.add_phase_time(Phase::Send, self.elapsed() - started);
     }

@@ -1,5 +1,6 @@
 //! [`Server`]: a sans-IO [`ServerCore`] together with a UDP socket, a clock and worker threads.
 
+mod conditioner;
 mod event_loop;
 mod handle;
 
@@ -13,8 +14,10 @@ use roomcast_core::entropy::{os_seed, unix_seconds};
 use roomcast_core::room::App;
 use roomcast_core::saves::StoreError;
 use roomcast_core::server::{Config, ConfigError, ServerCore, SharedResources};
+use roomcast_core::simulator::Conditions;
 use roomcast_wire::limits::SOCKET_BUFFER_BYTES;
 
+use self::conditioner::Conditioner;
 use self::event_loop::Pacing;
 pub use self::handle::ServerHandle;
 use super::load::LoopTotals;
@@ -77,6 +80,7 @@ pub(crate) struct IoStats {
 pub struct Server {
     core: ServerCore,
     socket: Socket,
+    conditioner: Option<Box<Conditioner>>,
     handle: ServerHandle,
     receive_batch: ReceiveBatch,
     poll: Poll,
@@ -130,6 +134,7 @@ impl Server {
         Ok(Self {
             core,
             socket,
+            conditioner: None,
             events: Events::with_capacity(4),
             pacing: None,
             is_timer_coarse: is_timer_coarse()?,
@@ -147,6 +152,20 @@ impl Server {
             totals: LoopTotals::default(),
             backlog_datagrams,
         })
+    }
+
+    /// Turns on the link conditioner, which loses and delays the datagrams of every client, in each direction. Use it only
+    /// for development. A limit on bandwidth applies to all clients together. The default conditions turn it off.
+    ///
+    /// Of the datagrams that earlier conditions have delayed, the outgoing are sent at once, and the incoming are lost.
+    pub fn set_conditions(&mut self, conditions: Conditions) {
+        if let Some(mut earlier) = self.conditioner.take() {
+            earlier.release(Duration::MAX, &mut self.socket);
+        }
+        if conditions != Conditions::default() {
+            let seed = roomcast_wire::fnv1a(&os_seed());
+            self.conditioner = Some(Box::new(Conditioner::new(conditions, self.started, seed)));
+        }
     }
 
     /// Returns a handle, with which any thread can issue connect tokens and stop the server.
@@ -199,6 +218,8 @@ impl Server {
 
     /// Closes every room and connection. Returns whether a closed room still has jobs.
     pub(crate) fn close_rooms(&mut self) -> bool {
+        // A datagram that was still delayed when the loop ended would never be sent.
+        self.set_conditions(Conditions::default());
         self.core_time = self.elapsed();
         self.core.shut_down(self.core_time, &mut self.socket);
         self.socket.flush();

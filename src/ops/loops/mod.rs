@@ -21,7 +21,7 @@ use super::failure::Failure;
 use super::stats::{ServiceStats, StoreTotals, TickStats};
 use crate::host::{PoolStats, ServerCore, SharedResources};
 use crate::net::admission::Permit;
-use crate::{App, Config, Server, ServerError, ServerHandle};
+use crate::{App, Conditions, Config, Server, ServerError, ServerHandle};
 
 /// How often the first waiting join checks whether the loop admits more players.
 const ADMISSION_POLL: Duration = Duration::from_millis(5);
@@ -53,6 +53,7 @@ type AfterTick = dyn Fn(usize, &mut ServerCore) + Send + Sync;
 pub(super) struct LoopTemplate {
     pub(super) app: App,
     pub(super) shared: SharedResources,
+    pub(super) conditions: Conditions,
     /// Whether other loops or servers share its rooms and client ids.
     pub(super) is_clustered: bool,
     pub(super) after_tick: Arc<AfterTick>,
@@ -242,6 +243,7 @@ impl LoopTemplate {
                     return Ok(());
                 }
             };
+            server.set_conditions(self.conditions);
             if index == 0 {
                 server.warn_if_buffer_is_small();
             }

@@ -11,6 +11,7 @@ return args switch
     [.. string[] rest, "--later-vault-without-migration"] => LaterVaultGame.CreateApp().Run(rest),
     [.. string[] rest, "--keep"] => KeepGame.CreateApp([]).Run(rest),
     [.. string[] rest, "--measured"] => MetricTests.CreateApp().Run(rest),
+    [.. string[] rest, "--walled"] => MapTests.CreateWalledApp().Run(rest),
     ["serve" or "replay" or "generate", ..] => RpgGame.CreateApp().Run(args),
     _ => TestRunner.RunAll(args),
 };
