@@ -631,6 +631,9 @@ pub const MAX_SWARM_SECONDS: u64 = 7 * 24 * 3600;
 /// direction. The delayed datagrams are kept in memory.
 pub const MAX_SWARM_DELAY_MS: u64 = 10_000;
 
+/// The most counters that a game's own bots add to a swarm's report.
+pub const MAX_SWARM_COUNTERS: usize = 1000;
+
 // A game's own metrics
 
 /// The most time series in a game's metrics. Each label value counts, and so does each bucket of a histogram. The

@@ -53,7 +53,17 @@ impl Client {
             Some((parent, offset)) => ToServer::MoveOnParent { to: position, teleport, parent, offset },
             None => ToServer::Move { to: position, teleport: Trailing(Some(teleport)) },
         };
-        self.enqueue(Channel::Newest, MOVE_KEY, head, &()).map(drop)
+        self.enqueue(Channel::Newest, MOVE_KEY, head, &())?;
+        self.sent_move = Some(position);
+        Ok(())
+    }
+
+    /// Returns the target of the last move, if there has been one since the last call. A load test uses it to follow
+    /// the moves of a game's own bots.
+    #[doc(hidden)]
+    #[inline]
+    pub fn take_sent_move(&mut self) -> Option<Vec3> {
+        self.sent_move.take()
     }
 
     /// Sends a message on its type's channel.

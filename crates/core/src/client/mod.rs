@@ -27,6 +27,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use glam::Vec3;
 use roomcast_wire::limits::{MAX_DATAGRAM_BYTES, MAX_MESSAGE_BYTES, SEND_QUOTA_BYTES};
 
 use self::packet_handler::{PacketHandler, PacketOutcome};
@@ -90,6 +91,8 @@ pub struct Client {
     blocks: BlockPool,
     random: SecureRng,
     scratch: Vec<u8>,
+    /// See [`take_sent_move`](Self::take_sent_move).
+    sent_move: Option<Vec3>,
     pub(crate) initial_counters: InitialCounters,
 }
 
@@ -110,6 +113,7 @@ impl Client {
             blocks: BlockPool::new(BUFFER_BYTES, 0),
             random,
             scratch: Vec::new(),
+            sent_move: None,
             initial_counters: InitialCounters::default(),
             schema,
         }

@@ -42,6 +42,13 @@ impl Client {
         self.room_view.state.records.get(self.room_view.find(subject.into())?).tick(0)
     }
 
+    /// Returns whether the client has a player or an entity only in [far detail](crate::FarDetail).
+    #[doc(hidden)]
+    pub fn is_far(&self, subject: impl Into<Subject>) -> bool {
+        let record_index = self.room_view.find(subject.into());
+        record_index.is_some_and(|index| self.room_view.state.records.get(index).far_interval > 0)
+    }
+
     /// Returns the length of one of the room's ticks.
     pub fn tick_period(&self) -> Option<Duration> {
         self.room_view.active_epoch().map(|epoch| Duration::from_secs(1) / epoch.ticks_per_second.into())
