@@ -24,7 +24,7 @@ pub(super) fn text(what: &str, path: &Path) -> Result<String, Exit> {
     read_text(File::open(path), MAX_SETTINGS_FILE_BYTES).map_err(|cause| unusable(what, path, cause))
 }
 
-fn unusable(what: &str, path: &Path, cause: impl std::fmt::Display) -> Exit {
+pub(super) fn unusable(what: &str, path: &Path, cause: impl std::fmt::Display) -> Exit {
     Exit::usage(format!("cannot use the {what} file {}: {cause}", path.display()))
 }
 

@@ -1,5 +1,5 @@
 //! The command line for your own game. It has the commands `serve` (with all of its flags and routes), `keygen`,
-//! `token`, `check`, `generate` and `replay`, and with the feature `store` also `saves`. `docs/commands.md` describes them.
+//! `token`, `check`, `generate`, `replay` and `swarm`, and with the feature `store` also `saves`. `docs/commands.md` describes them.
 //!
 //! ```no_run
 //! # use roomcast_tools::games::arena as my_game;
@@ -22,14 +22,19 @@ mod replay;
 mod saves;
 mod serve;
 mod settings;
+mod swarm;
 mod token;
 #[cfg(feature = "cli")]
 mod tools;
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::{ArgMatches, Args, Command};
+use roomcast_swarm::BotFactory;
+#[doc(inline)]
+pub use roomcast_swarm::{Bot, BotContext};
 
 use self::exit::Exit;
 pub use self::fetch::{FetchError, fetch_token, fetch_token_with_secret};
@@ -46,6 +51,7 @@ const COMMANDS: &[CommandEntry] = &[
     entry::<check::Check>("check"),
     entry::<generate::Generate>("generate"),
     entry::<replay::ReplayArgs>("replay"),
+    entry::<swarm::Swarm>("swarm"),
     #[cfg(feature = "store")]
     entry::<saves::Saves>("saves"),
 ];
@@ -60,9 +66,12 @@ pub fn main(app: App) -> ExitCode {
 #[must_use]
 pub struct Cli {
     games: Vec<RegisteredGame>,
+    /// The bot of each game that has one, by the game's name.
+    bots: HashMap<&'static str, BotFactory>,
     name: &'static str,
     version: &'static str,
     metrics: Metrics,
+    /// Further subcommands. One of them replaces the command of the same name.
     tools: &'static [CommandEntry],
     /// Returns the schemas that the built-in games had when recordings did not describe their schema.
     earlier_schemas: fn() -> Vec<Schema>,
@@ -73,6 +82,7 @@ impl Cli {
     pub fn new(app: App) -> Self {
         Self {
             games: vec![RegisteredGame::Ready(app)],
+            bots: HashMap::new(),
             name: "roomcast",
             version: env!("CARGO_PKG_VERSION"),
             metrics: Metrics::new(),
@@ -84,6 +94,19 @@ impl Cli {
     /// Adds a game, which `--game` chooses by its schema's name.
     pub fn game(mut self, app: App) -> Self {
         self.games.push(RegisteredGame::Ready(app));
+        self
+    }
+
+    /// Sets the bot that `swarm` runs for the game that was added last. `new` is called each time that a bot connects.
+    /// Without a bot, the players of a swarm wander.
+    pub fn bot<B: Bot>(self, new: impl Fn() -> B + Send + Sync + 'static) -> Self {
+        self.bot_factory(BotFactory::of(new))
+    }
+
+    /// Like [`bot`](Self::bot), for a bot in another language.
+    #[doc(hidden)]
+    pub fn bot_factory(mut self, factory: BotFactory) -> Self {
+        self.bots.insert(self.games[self.games.len() - 1].name(), factory);
         self
     }
 
@@ -110,7 +133,8 @@ impl Cli {
     }
 
     fn run(&self, arguments: Vec<OsString>) -> Result<(), Exit> {
-        let entries = || self.tools.iter().chain(COMMANDS);
+        let is_kept = |entry: &&CommandEntry| self.tools.iter().all(|tool| tool.name != entry.name);
+        let entries = || self.tools.iter().chain(COMMANDS.iter().filter(is_kept));
         let matches = Command::new(self.name)
             .version(self.version)
             .about("A UDP room server for multiplayer games")

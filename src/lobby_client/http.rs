@@ -49,10 +49,20 @@ impl HttpApi {
     /// It follows no redirect, which would take the secrets in a request to another host. Requests are rare, so it keeps no
     /// idle connection that could go stale.
     pub(crate) fn new(url: &str) -> Self {
+        Self::with_idle_connections(url, 0)
+    }
+
+    /// Like [`new`](Self::new), for a caller that makes many requests, and retries them if a connection has gone stale.
+    pub(crate) fn with_idle_connections(url: &str, count: usize) -> Self {
         let is_https = url.get(..6).is_some_and(|scheme| scheme.eq_ignore_ascii_case("https:"));
         let tls = if is_https { client_tls() } else { TlsConfig::default() };
         let config = Agent::config_builder().http_status_as_error(false).proxy(None).max_redirects(0);
-        let agent = config.max_idle_connections(0).tls_config(tls).build().new_agent();
+        let agent = config
+            .max_idle_connections(count)
+            .max_idle_connections_per_host(count)
+            .tls_config(tls)
+            .build()
+            .new_agent();
         Self { url: url.trim_end_matches('/').into(), agent }
     }
 

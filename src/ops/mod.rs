@@ -47,6 +47,6 @@ pub(crate) fn random_id() -> u64 {
 }
 
 /// Locks a mutex, ignoring poisoning. No event loop takes these mutexes, and each is held only briefly.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -19,6 +19,7 @@ mod map;
 mod map_replay;
 mod messages;
 mod overload;
+mod own_bots;
 mod own_game;
 mod ownership;
 mod parties;

@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use crate::support::{Finished, Server, eventually, roomcast, run};
+use crate::support::{Finished, SECRET, Server, eventually, file, path, roomcast, run};
+use crate::tls::Certificate;
 
 fn finish(line: &str) -> Finished {
     run(&mut roomcast(&line.split(' ').collect::<Vec<_>>()))
@@ -69,6 +70,40 @@ fn a_swarm_shows_its_secret() {
         run(roomcast(&line).arg(secret)).status
     };
     assert_eq!((status(right.path()), status(wrong.path())), (Some(0), Some(1)));
+}
+
+#[test]
+fn a_swarm_signs_in_as_guests_over_https_or_asks_for_the_secret() {
+    let (secret, certificate, folder) = (file(SECRET), Certificate::ec(), tempfile::tempdir().unwrap());
+    let swarm = |url: &str| {
+        let mut command = roomcast(&["swarm", "--server", url, "--bots", "3", "--seconds", "0"]);
+        run(command.env("SSL_CERT_FILE", &certificate.certificate))
+    };
+    let mut serve = roomcast(&["serve", "--auth", "guest", "--secret-file", path(&secret)]);
+    serve.arg("--tls-cert").arg(&certificate.certificate).arg("--tls-key").arg(&certificate.key);
+    let with_guests = Server::start_from(serve.current_dir(&folder));
+    let finished = swarm(&format!("https://{}", with_guests.http));
+    assert!(finished.status == Some(0) && finished.stdout.contains("3 of 3 joined"), "{finished:?}");
+
+    let without_guests = Server::start(&["--secret-file", path(&secret)]);
+    let finished = swarm(&without_guests.url());
+    assert!(finished.status == Some(1) && finished.stderr.contains("give --secret-file"), "{finished:?}");
+}
+
+#[test]
+fn a_swarm_wanders_in_a_game_with_no_server_code_once_it_has_the_schema() {
+    let position = r#"<vector name="position" min="0 0 0" max="30 30 0" precision="0.1"/>"#;
+    let schema = file(format!(r#"<schema name="flat"><entity name="Player">{position}</entity></schema>"#));
+    let server = Server::start(&["--schema", path(&schema)]);
+    let line = format!("swarm --server {} --bots 5 --seconds 1", server.url());
+    let report = report(&format!("{line} --schema {}", path(&schema)));
+    assert_eq!(["joined", "views_checked", "moves_refused"].map(|name| &report[name]), [5, 20, 0]);
+    assert!(report["moves_seen"].as_u64().unwrap() > 0, "{report}");
+    for (flags, status) in [("", 1), (" --schema schemas/arena.xml", 2)] {
+        let finished = finish(&format!("{line}{flags}"));
+        let names_both = finished.stderr.contains(r#"runs "flat""#) && finished.stderr.contains("--schema");
+        assert!(finished.status == Some(status) && names_both, "{finished:?}");
+    }
 }
 
 #[test]

@@ -10,8 +10,8 @@ use roomcast::{App as NativeApp, Schema as NativeSchema};
 
 use crate::callbacks::Managed;
 use crate::game::ManagedGame;
-use crate::reply;
 use crate::types::Bytes;
+use crate::{bots, reply};
 
 /// Reads a schema. It is never freed. Returns null after an error.
 #[unsafe(no_mangle)]
@@ -29,11 +29,12 @@ pub extern "C" fn rc_app_new(schema: &NativeSchema, app: isize) -> Box<NativeApp
 }
 
 /// Runs the command line, and returns the exit status. Each argument ends with a zero byte, and the first is the
-/// program's name.
+/// program's name. It takes over the handle `bot` of the function that creates a bot, which is zero if the game has none.
 #[unsafe(no_mangle)]
 pub extern "C" fn rc_app_run(
     app: Box<NativeApp>,
     metrics: &NativeMetrics,
+    bot: isize,
     version: Bytes,
     arguments: Bytes,
 ) -> u8 {
@@ -42,6 +43,7 @@ pub extern "C" fn rc_app_run(
     let cli = Cli::new(*app)
         .metrics(metrics.clone())
         .version(arguments.clone().next().unwrap_or_default(), version.text().into_owned().leak());
+    let cli = if bot == 0 { cli } else { cli.bot_factory(bots::factory(Managed(bot))) };
     let exit = reply::or_panic(|| Ok::<_, Error>(cli.main_with(arguments)));
     (0..=u8::MAX).find(|&status| Some(ExitCode::from(status)) == exit).unwrap_or(101)
 }

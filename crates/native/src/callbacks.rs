@@ -2,6 +2,9 @@
 
 use std::sync::OnceLock;
 
+use roomcast_swarm::BotScope;
+
+use crate::bots::BotCall;
 use crate::mirrored::{NetworkEntityId, PlayerId, Refusal, Sector, Vector3};
 use crate::scope::Scope;
 use crate::types::Bytes;
@@ -24,6 +27,7 @@ pub struct Callbacks {
         options: Bytes,
         is_refused: *mut bool,
     ) -> bool,
+    pub bot: extern "C" fn(target: isize, scope: *mut BotScope, call: *mut BotCall) -> bool,
     pub release: extern "C" fn(handle: isize),
 }
 

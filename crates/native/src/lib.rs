@@ -16,6 +16,7 @@
 #![deny(improper_ctypes_definitions)]
 
 mod app;
+mod bots;
 mod callbacks;
 mod game;
 mod jobs;

@@ -8,6 +8,7 @@ const BINDINGS: &str = "../../server/dotnet/Roomcast.Server/Interop/Native.g.cs"
 /// Every file but `mirrored.rs`, whose types C# already has.
 const SOURCES: &[&str] = &[
     "app",
+    "bots",
     "callbacks",
     "jobs",
     "level",
@@ -41,7 +42,15 @@ fn the_csharp_bindings_are_not_stale() {
         .csharp_namespace("Roomcast.Server.Interop")
         .csharp_class_name("Native")
         .csharp_import_namespace("System.Numerics")
-        .always_included_types(["CallOutcome", "Hook", "HookKind"])
+        .always_included_types([
+            "BotCall",
+            "BotCallKind",
+            "BotEnding",
+            "BotSighting",
+            "CallOutcome",
+            "Hook",
+            "HookKind",
+        ])
         .generate_csharp_file(&fresh)
         .unwrap();
     let fresh = fs::read_to_string(fresh).unwrap();

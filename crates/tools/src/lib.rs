@@ -1,4 +1,4 @@
-//! The demo games of roomcast, their bots, the load generator (`swarm`) and the simulation tests (`simulate`).
+//! The demo games of roomcast, their bots and the simulation tests (`simulate`).
 //!
 //! This crate serves the `roomcast` binary, tests and benchmarks. It has no stable API.
 
@@ -8,6 +8,5 @@ extern crate roomcast_core as roomcast;
 pub mod games;
 pub mod simulate;
 mod stopwatch;
-pub mod swarm;
 
 pub use stopwatch::time_server;

@@ -14,6 +14,7 @@ public sealed unsafe class App
     // The first worker has no resource. It runs the jobs that name no worker.
     private readonly List<(Type? Type, Func<object?> Create)> _workers = [(null, () => null)];
     private readonly List<(uint Version, Action<JsonObject> Migrate)> _migrations = [];
+    private BotFactory? _bots;
 
     /// <summary>Creates an app. The server calls <paramref name="open"/> for each new room, to create its game.</summary>
     public App(ServerSchema schema, Func<Room, Game> open)
@@ -87,20 +88,33 @@ public sealed unsafe class App
     }
 
     /// <summary>
-    /// Runs a command, such as <c>serve</c> or <c>replay</c>, and returns the exit status. <c>--help</c> lists the
+    /// Sets the bot that the command <c>swarm</c> runs. <paramref name="create"/> is called each time that a bot connects.
+    /// Without a bot, the players of a swarm wander.
+    /// </summary>
+    public App UseBot(Func<Bot> create)
+    {
+        ArgumentNullException.ThrowIfNull(create);
+        _bots = new BotFactory(Schema.Shared, create);
+        return this;
+    }
+
+    /// <summary>
+    /// Runs a command, such as <c>serve</c> or <c>swarm</c>, and returns the exit status. <c>--help</c> lists the
     /// commands.
     /// </summary>
     public int Run(params string[] args)
     {
-        // The server handles these signals itself, so that it can drain. .NET would end the process at once.
-        bool isServer = args is ["serve", ..];
-        PosixSignalRegistration Leave(PosixSignal signal) => PosixSignalRegistration.Create(signal, context => context.Cancel = isServer);
+        // .NET would end the process at a signal. But a server must drain, and a swarm reports after its first signal.
+        long signalsToLeave = args switch { ["serve", ..] => long.MaxValue, ["swarm", ..] => 1, _ => 0 };
+        PosixSignalRegistration Leave(PosixSignal signal) =>
+            PosixSignalRegistration.Create(signal, context => context.Cancel = Interlocked.Decrement(ref signalsToLeave) >= 0);
         using PosixSignalRegistration interrupt = Leave(PosixSignal.SIGINT), terminate = Leave(PosixSignal.SIGTERM);
 
         AssemblyName? program = Assembly.GetEntryAssembly()?.GetName();
         using var version = new Utf8(program?.Version?.ToString(3) ?? "");
         using var arguments = new Utf8(string.Concat(args.Prepend(program?.Name ?? "server").Select(argument => argument + '\0')));
-        return Native.rc_app_run(Start(onRoomFailed: null), (Metrics ?? new()).Registry, version, arguments);
+        nint bots = _bots == null ? 0 : Exports.Share(_bots);
+        return Native.rc_app_run(Start(onRoomFailed: null), (Metrics ?? new()).Registry, bots, version, arguments);
     }
 
     /// <summary>Creates the native app. The function that receives it takes it over.</summary>

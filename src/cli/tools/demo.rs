@@ -6,11 +6,12 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use clap::{ArgMatches, Args};
+use roomcast_swarm::ServerLoad;
 use roomcast_tools::games::mine;
-use roomcast_tools::swarm::{JoinEndpoint, ServerLoad};
 use roomcast_wire::limits::MAX_PLAYERS;
 
-use super::swarm::BotArgs;
+use super::swarm::DemoBots;
+use crate::cli::swarm::{BotArgs, JoinEndpoint};
 use crate::cli::{Cli, CliCommand, Exit};
 use crate::ops::{Options, Service, is_loopback};
 use crate::{Config, Server};
@@ -26,6 +27,8 @@ pub(super) struct Demo {
     http: SocketAddr,
     #[command(flatten)]
     bots: BotArgs,
+    #[command(flatten)]
+    demo_bots: DemoBots,
 }
 
 impl CliCommand for Demo {
@@ -51,8 +54,8 @@ impl CliCommand for Demo {
                 .handle
                 .submit(move |server| sender.send(LoadSample::of(server)).unwrap_or_default());
         };
-        let plan = self.bots.plan(JoinEndpoint::new(&url, None).map_err(Exit::failure)?);
-        let mut report = plan.run(&mut take_sample).map_err(Exit::failure)?;
+        let launch = self.bots.launch(JoinEndpoint::new(&url, None).map_err(Exit::failure)?)?;
+        let mut report = self.demo_bots.play(cli, launch, &mut take_sample)?;
         drop(service);
         report.server =
             samples.try_recv().ok().zip(samples.try_recv().ok()).map(|(from, to)| to.since(&from));

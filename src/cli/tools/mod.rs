@@ -10,8 +10,11 @@ use roomcast_tools::games::{arena, mine};
 use super::{Cli, CommandEntry, RegisteredGame, entry};
 use crate::Schema;
 
-const BUILT_IN_TOOLS: &[CommandEntry] =
-    &[entry::<demo::Demo>("demo"), entry::<swarm::Swarm>("swarm"), entry::<simulate::Simulate>("simulate")];
+const BUILT_IN_TOOLS: &[CommandEntry] = &[
+    entry::<demo::Demo>("demo"),
+    entry::<swarm::DemoSwarm>("swarm"),
+    entry::<simulate::Simulate>("simulate"),
+];
 
 fn earlier_schemas() -> Vec<Schema> {
     let mine = Definition::parse("mine.xml", include_bytes!("../../../schemas/mine-1.xml"));

@@ -24,9 +24,11 @@ namespace Roomcast.Netcode
         // How late the caller noticed each recent send time. A game loop looks only once per frame.
         private readonly double[] _latenessUs = new double[32];
         private int _nextLateness;
-        private double? _nextUs;
 
         public SendClock() => Array.Fill(_deadlinesUs, double.PositiveInfinity);
+
+        /// <summary>The next send time. Null until the game first asks for one.</summary>
+        public double? NextUs { get; private set; }
 
         public void OnSent(ulong sequence, long nowUs) => _sent[sequence % (ulong)_sent.Length] = ((ushort)sequence, nowUs);
 
@@ -47,12 +49,12 @@ namespace Roomcast.Netcode
         }
 
         /// <summary>Returns true if the game has asked for a send time within the last two tick periods.</summary>
-        public bool IsInUse(long nowUs, double periodUs) => nowUs < _nextUs + periodUs;
+        public bool IsInUse(long nowUs, double periodUs) => nowUs < NextUs + periodUs;
 
         /// <summary>Returns true if a send time has come, and then chooses the next one.</summary>
         public bool Poll(long nowUs, double periodUs)
         {
-            double dueUs = _nextUs ?? nowUs;
+            double dueUs = NextUs ?? nowUs;
             if (nowUs < dueUs)
             {
                 return false;
@@ -73,7 +75,7 @@ namespace Roomcast.Netcode
 
             // A change of phase must not give two send times for one tick.
             double afterUs = Math.Max(dueUs + periodUs / 2, nowUs);
-            _nextUs = phaseUs + (Math.Floor((afterUs - phaseUs) / periodUs) + 1) * periodUs;
+            NextUs = phaseUs + (Math.Floor((afterUs - phaseUs) / periodUs) + 1) * periodUs;
             return true;
         }
     }

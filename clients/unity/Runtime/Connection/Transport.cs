@@ -49,6 +49,9 @@ namespace Roomcast.Netcode
             : _connection == null ? _handshake.DeadlineUs
             : Math.Min(_closesAtUs, Math.Min(_connection.DeadlineUs, Link.DeadlineUs(_connection.NextSequence)));
 
+        /// <inheritdoc cref="SendClock.NextUs"/>
+        public double? NextSendUs => _sendClock.NextUs;
+
         /// <summary>Returns true if the handshake has not finished, or a packet from the server is overdue.</summary>
         public bool IsSilent(long nowUs) => _connection?.IsSilent(nowUs) ?? true;
 

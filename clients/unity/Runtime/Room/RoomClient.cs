@@ -22,6 +22,7 @@ namespace Roomcast
         private readonly Subscribers<Refusal> _moveRefused = new();
         private readonly Subscribers<Vector3> _teleported = new();
         private readonly Subscribers<Disconnect> _disconnected = new();
+        private Vector3? _sentMove;
 
         /// <summary>
         /// Raised when the game on the server refuses a message. The arguments are the id of the message's type and the
@@ -54,6 +55,9 @@ namespace Roomcast
         /// <summary>The connection's statistics: RTT, packet loss and data rates.</summary>
         public LinkStats Stats => _session.Stats;
 
+        /// <summary>The length of one of the room's ticks, while the client is in a room.</summary>
+        internal TimeSpan TickPeriod => Durations.FromMicroseconds(Durations.SecondUs / _ticksPerSecond);
+
         /// <summary>
         /// Returns true once in each tick period, at the send time: the moment from which a message reaches the server just
         /// ahead of its next tick. Call it in every frame. A game that sends one move per tick should send it when this
@@ -73,13 +77,12 @@ namespace Roomcast
         /// </remarks>
         public SendResult Move(Vector3 position)
         {
-            var move = new MoveBody { To = position, Teleport = _lastTeleport };
-            if (FindOwnParent() is not Entity parent)
+            SendResult result = EnqueueMove(position);
+            if (result == SendResult.Queued)
             {
-                return Enqueue(Channel.Newest, new MessageHeader(_epoch, ToServer.Move), move);
+                _sentMove = position;
             }
-            var relative = new MoveOnParentBody { Move = move, Parent = parent.Id, Offset = DrawnPose(parent).ToLocal(position) };
-            return Enqueue(Channel.Newest, new MessageHeader(_epoch, ToServer.MoveOnParent), relative);
+            return result;
         }
 
         /// <summary>Sends a message on the channel that the schema gives its type.</summary>
@@ -177,6 +180,25 @@ namespace Roomcast
             {
                 Events.Stop();
             }
+        }
+
+        /// <summary>Returns the target of the last move, if there has been one since the last call. A load test uses it.</summary>
+        internal Vector3? TakeSentMove()
+        {
+            Vector3? target = _sentMove;
+            _sentMove = null;
+            return target;
+        }
+
+        private SendResult EnqueueMove(Vector3 position)
+        {
+            var move = new MoveBody { To = position, Teleport = _lastTeleport };
+            if (FindOwnParent() is not Entity parent)
+            {
+                return Enqueue(Channel.Newest, new MessageHeader(_epoch, ToServer.Move), move);
+            }
+            var relative = new MoveOnParentBody { Move = move, Parent = parent.Id, Offset = DrawnPose(parent).ToLocal(position) };
+            return Enqueue(Channel.Newest, new MessageHeader(_epoch, ToServer.MoveOnParent), relative);
         }
 
         private SendResult Enqueue<T>(Channel channel, in MessageHeader header, T body) where T : IValue =>

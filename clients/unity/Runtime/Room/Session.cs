@@ -62,6 +62,9 @@ namespace Roomcast
             }
         }
 
+        /// <summary>The next send time. Hold <see cref="SyncRoot"/> to read it.</summary>
+        public double? NextSendUs => _transport.NextSendUs;
+
         public Schema Schema { get; }
 
         public ReplicationLayout Layout { get; }

@@ -19,6 +19,7 @@ internal static unsafe class Exports
             run_job = &RunJob,
             migrate = &Migrate,
             check_options = &CheckOptions,
+            bot = &RunBot,
             release = &Release,
         };
         Native.rc_set_callbacks(&callbacks);
@@ -98,6 +99,27 @@ internal static unsafe class Exports
             string? why = ((OptionsCheck)Find(check))(clientId, new RoomOptions(roomType, options));
             *isRefused = why != null;
             Native.SetReply(why ?? "");
+            return true;
+        }
+        catch (Exception error)
+        {
+            return Fail(error);
+        }
+    }
+
+    [UnmanagedCallersOnly(CallConvs = [typeof(CallConvCdecl)])]
+    private static bool RunBot(nint target, BotScope* scope, BotCall* call)
+    {
+        try
+        {
+            if (call->kind == BotCallKind.Create)
+            {
+                call->number = (ulong)Share(new BotDriver((BotFactory)Find(target), *call));
+            }
+            else
+            {
+                ((BotDriver)Find(target)).Run(scope, call);
+            }
             return true;
         }
         catch (Exception error)

@@ -33,10 +33,10 @@ namespace Roomcast.Server.Interop
 
         /// <summary>
         ///  Runs the command line, and returns the exit status. Each argument ends with a zero byte, and the first is the
-        ///  program's name.
+        ///  program's name. It takes over the handle `bot` of the function that creates a bot, which is zero if the game has none.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "rc_app_run", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern byte rc_app_run(NativeApp* app, NativeMetrics* metrics, Bytes version, Bytes arguments);
+        internal static extern byte rc_app_run(NativeApp* app, NativeMetrics* metrics, nint bot, Bytes version, Bytes arguments);
 
         /// <summary>
         ///  Generates C# for a build. An empty path or namespace is left out. The reply holds the errors or the warnings, one
@@ -45,6 +45,54 @@ namespace Roomcast.Server.Interop
         [DllImport(__DllName, EntryPoint = "rc_generate", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         [return: MarshalAs(UnmanagedType.U1)]
         internal static extern bool rc_generate(Bytes schema, Bytes shared, Bytes server, Bytes @namespace);
+
+        [DllImport(__DllName, EntryPoint = "rc_bot_on_entered", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void rc_bot_on_entered(BotScope* scope, Bytes room, PlayerId player, Vector3* position);
+
+        [DllImport(__DllName, EntryPoint = "rc_bot_on_left", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void rc_bot_on_left(BotScope* scope);
+
+        [DllImport(__DllName, EntryPoint = "rc_bot_on_appeared", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void rc_bot_on_appeared(BotScope* scope, PlayerId player);
+
+        [DllImport(__DllName, EntryPoint = "rc_bot_on_moved", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void rc_bot_on_moved(BotScope* scope, PlayerId player, Vector3 position);
+
+        [DllImport(__DllName, EntryPoint = "rc_bot_on_teleported", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void rc_bot_on_teleported(BotScope* scope, Vector3 position);
+
+        [DllImport(__DllName, EntryPoint = "rc_bot_on_move_sent", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void rc_bot_on_move_sent(BotScope* scope, Vector3 to);
+
+        [DllImport(__DllName, EntryPoint = "rc_bot_on_move_refused", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void rc_bot_on_move_refused(BotScope* scope);
+
+        [DllImport(__DllName, EntryPoint = "rc_bot_begin_tick", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void rc_bot_begin_tick(BotScope* scope, Vector3* position, TimeSpan tick_period, TimeSpan round_trip);
+
+        [DllImport(__DllName, EntryPoint = "rc_bot_position", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern void rc_bot_position(BotScope* scope, Vector3* position);
+
+        /// <summary>
+        ///  Sets `has_step` if there is a move to send. After an error, the reply holds the cause.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "rc_bot_step_towards", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool rc_bot_step_towards(BotScope* scope, Vector3 goal, float metres_per_second, Vector3* step, bool* has_step);
+
+        /// <summary>
+        ///  Returns whether there is a move to send.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "rc_bot_wander", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool rc_bot_wander(BotScope* scope, Vector3* step);
+
+        /// <summary>
+        ///  After an error, the reply holds the cause.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "rc_bot_count", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        [return: MarshalAs(UnmanagedType.U1)]
+        internal static extern bool rc_bot_count(BotScope* scope, Bytes name, ulong amount);
 
         [DllImport(__DllName, EntryPoint = "rc_set_callbacks", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern void rc_set_callbacks(Callbacks* callbacks);
@@ -606,6 +654,30 @@ namespace Roomcast.Server.Interop
     }
 
     /// <summary>
+    ///  The arguments and the results of one call of a bot.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe partial struct BotCall
+    {
+        public BotCallKind kind;
+        public BotEnding ending;
+        public BotSighting sighting;
+        public ushort port;
+        /// <summary>
+        ///  An IPv4 address is mapped to IPv6.
+        /// </summary>
+        public fixed byte address[16];
+        public uint index;
+        public PlayerId player;
+        public Vector3 position;
+        public TimeSpan now;
+        public TimeSpan deadline;
+        public TimeSpan send_time;
+        public ulong number;
+        public Bytes bytes;
+    }
+
+    /// <summary>
     ///  A function that returns `false` or zero has failed, and has stored its exception as the reply.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
@@ -625,6 +697,7 @@ namespace Roomcast.Server.Interop
         ///  It stores the text of a refusal as the reply, and sets `is_refused`.
         /// </summary>
         public delegate* unmanaged[Cdecl]<nint, ulong, Bytes, Bytes, bool*, bool> check_options;
+        public delegate* unmanaged[Cdecl]<nint, BotScope*, BotCall*, bool> bot;
         public delegate* unmanaged[Cdecl]<nint, void> release;
     }
 
@@ -837,6 +910,60 @@ namespace Roomcast.Server.Interop
         public nuint length;
     }
 
+
+    /// <summary>
+    ///  What the swarm asks of a bot. Each names the fields of [`BotCall`] that it uses, besides `now`.
+    /// </summary>
+    internal enum BotCallKind : byte
+    {
+        /// <summary>
+        ///  The target is the factory. `index`, `bytes` is the token, and `number` is the seed and returns the bot's handle.
+        /// </summary>
+        Create,
+        /// <summary>
+        ///  `bytes` is the datagram.
+        /// </summary>
+        Receive,
+        /// <summary>
+        ///  It returns a datagram in `bytes`, for `address` and `port`. If there is none, it returns `deadline`, `send_time` and
+        ///  `ending`.
+        /// </summary>
+        Transmit,
+        /// <summary>
+        ///  It raises the client's events. It has a scope.
+        /// </summary>
+        Poll,
+        /// <summary>
+        ///  A send time in which the bot plays. It has a scope.
+        /// </summary>
+        Play,
+        /// <summary>
+        ///  A send time in which the bot does not play. It has a scope.
+        /// </summary>
+        Rest,
+        Leave,
+        /// <summary>
+        ///  `player`. It returns `sighting` and `position`.
+        /// </summary>
+        Look,
+    }
+
+    internal enum BotEnding : byte
+    {
+        None,
+        Left,
+        /// <summary>
+        ///  The reply is the reason.
+        /// </summary>
+        Dropped,
+    }
+
+    internal enum BotSighting : byte
+    {
+        Absent,
+        Unseen,
+        Seen,
+    }
 
     /// <summary>
     ///  The hooks of [`roomcast::Game`], and the other events of a room that run C#. Each names the fields of [`Hook`]

@@ -2,6 +2,8 @@
 
 namespace Roomcast.Server.Interop;
 
+internal struct BotScope;
+
 internal struct NativeApp;
 
 internal struct NativeLevel;

@@ -12,6 +12,8 @@ return args switch
     [.. string[] rest, "--keep"] => KeepGame.CreateApp([]).Run(rest),
     [.. string[] rest, "--measured"] => MetricTests.CreateApp().Run(rest),
     [.. string[] rest, "--walled"] => MapTests.CreateWalledApp().Run(rest),
+    [.. string[] rest, "--gym"] => GymGame.CreateApp().Run(rest),
+    [.. string[] rest, "--gym-bot"] => GymGame.CreateApp().UseBot(() => new GymBot()).Run(rest),
     ["serve" or "replay" or "generate", ..] => RpgGame.CreateApp().Run(args),
     _ => TestRunner.RunAll(args),
 };

@@ -2,20 +2,11 @@
 
 use std::time::Duration;
 
-use roomcast::{Client, Event, Rng};
+use roomcast::entropy::os_seed;
+use roomcast::{Client, ConnectToken, Event, Rng, Schema};
+use roomcast_swarm::{Bots, GameStats};
 
-use super::{BotBehaviour, BotContext, MoveTracker, Views};
-
-/// What all the bots of a group are doing.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Activity {
-    /// The bots only handle their events.
-    Wait,
-    /// [`BotBehaviour::play`].
-    Play,
-    /// [`BotBehaviour::rest`].
-    Rest,
-}
+use super::{Activity, BotBehaviour, BotContext, MoveTracker, TOLERANCE, Views};
 
 /// A group of bots, which are numbered from 0. Bot `n` belongs in room `n % rooms`.
 pub struct BotGroup<B: BotBehaviour> {
@@ -37,7 +28,7 @@ impl<B: BotBehaviour> BotGroup<B> {
         let mut rng = Rng::new(seed);
         Self {
             activity: Activity::Wait,
-            tracker: MoveTracker::new(bots),
+            tracker: MoveTracker::new(bots, TOLERANCE),
             shared,
             rooms: rooms.max(1),
             seeds: (0..bots).map(|_| Rng::new(rng.bits())).collect(),
@@ -111,6 +102,58 @@ impl<B: BotBehaviour> BotGroup<B> {
             views.count(client.avatar(player).is_none());
         }
         views
+    }
+}
+
+impl<B: BotBehaviour> Bots for BotGroup<B> {
+    type Client = Client;
+
+    fn schema(&self) -> Schema {
+        B::SCHEMA
+    }
+
+    fn connect(&mut self, _: usize, token: ConnectToken, now: Duration) -> Option<Client> {
+        Some(Client::new(B::SCHEMA, token, now, os_seed()))
+    }
+
+    #[inline]
+    fn handle_events(&mut self, bot: usize, client: &mut Client, now: Duration) {
+        while let Some(event) = client.poll_event() {
+            if let Event::Roster(_) = event {
+                self.enter(bot, client);
+            }
+            self.handle_event(bot, client, now, event);
+        }
+    }
+
+    fn is_in_room(&self, bot: usize) -> bool {
+        self.behaviours[bot].is_some()
+    }
+
+    #[inline]
+    fn is_due(&self, bot: usize, client: &Client, now: Duration) -> bool {
+        self.is_due(bot, client, now)
+    }
+
+    fn act(&mut self, bot: usize, client: &mut Client, now: Duration, activity: Activity) {
+        self.activity = activity;
+        self.act(bot, client, now);
+    }
+
+    fn exit(&mut self, bot: usize, has_left_cleanly: bool) {
+        self.exit(bot, has_left_cleanly);
+    }
+
+    fn views(&mut self, bot: usize, client: &Client, _: Duration, _: bool) -> Views {
+        Self::views(self, bot, client)
+    }
+
+    fn tracker(&mut self) -> &mut MoveTracker {
+        &mut self.tracker
+    }
+
+    fn stats(&self) -> GameStats {
+        GameStats::Demo(B::stats(&self.shared).into_iter().collect())
     }
 }
 

@@ -1,4 +1,4 @@
-//! Bots that use no sockets and no clocks (sans-IO).
+//! The bots of the demo games. They know the rules, so they can check more than the bots of any other game.
 //!
 //! A [`BotBehaviour`] decides what one bot does in one game. A [`BotGroup`] decides when each bot acts, and keeps the
 //! statistics. `roomcast swarm` drives a group over UDP, and [`SimulatedBots`] drives one on a simulator.
@@ -6,21 +6,17 @@
 //! A bot's actions depend only on the group's seed and on what the bot's client receives.
 
 mod group;
-mod move_tracker;
 mod simulated;
 
 use std::time::Duration;
 
-pub use group::{Activity, BotGroup};
-pub use move_tracker::MoveTracker;
+pub use group::BotGroup;
 use roomcast::{Client, Event, Rng, Schema, Vec3};
+pub use roomcast_swarm::{Activity, MoveTracker, Views};
 pub use simulated::SimulatedBots;
 
-/// How often a driver checks the [views](BotGroup::views) of a resting group.
-pub const CHECK_PERIOD: Duration = Duration::from_millis(250);
-
-/// The time limit for the views to become correct after the group starts to rest.
-pub const CHECK_TIMEOUT: Duration = Duration::from_secs(20);
+/// How much two positions may differ on each axis, in metres, and still be the same place.
+const TOLERANCE: f32 = 0.01;
 
 /// What one bot does in one game, from entering a room to leaving it.
 #[allow(unused_variables)]
@@ -66,35 +62,7 @@ pub struct BotContext<'a, S> {
     pub shared: &'a mut S,
 }
 
-/// The result of comparing views with the true state. Here, a view is one object as one bot sees it.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Views {
-    /// The number of views that were compared.
-    pub checked: u64,
-    /// The number of views that differ, are missing, or show an object that should be gone.
-    pub wrong: u64,
-}
-
-impl Views {
-    /// Counts one compared view.
-    pub fn count(&mut self, is_right: bool) {
-        *self += Self { checked: 1, wrong: (!is_right).into() };
-    }
-}
-
-impl std::ops::AddAssign for Views {
-    fn add_assign(&mut self, other: Self) {
-        self.checked += other.checked;
-        self.wrong += other.wrong;
-    }
-}
-
 /// Whether two positions are the same to 1 cm on each axis.
 pub fn is_same_place(a: Vec3, b: Vec3) -> bool {
-    a.abs_diff_eq(b, 0.01)
-}
-
-/// Returns the name of a bot's room. It is `base` if there is one room, and otherwise `base-1`, `base-2` and so on.
-pub fn room_name(base: &str, rooms: usize, bot: usize) -> String {
-    if rooms <= 1 { base.into() } else { format!("{base}-{}", bot % rooms + 1) }
+    a.abs_diff_eq(b, TOLERANCE)
 }

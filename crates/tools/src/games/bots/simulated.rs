@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use roomcast::{ClientId, SimClient, Simulator};
+use roomcast_swarm::{CHECK_PERIOD, CHECK_TIMEOUT, room_name};
 
-use super::{Activity, BotBehaviour, BotGroup, CHECK_PERIOD, CHECK_TIMEOUT, Views, room_name};
+use super::{Activity, BotBehaviour, BotGroup, Views};
 
 /// A group of bots and their simulated clients. The bots of `arena` can also play with [`Simulator::keep_events`]
 /// turned off. That is faster, but they then do not count the moves that they see.

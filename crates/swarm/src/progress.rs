@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use indicatif::{HumanBytes, HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::SwarmPlan;
-use super::report::Percentiles;
+use crate::SwarmPlan;
+use crate::report::Percentiles;
 
 const BAR_PERIOD: Duration = Duration::from_millis(500);
 const LINE_PERIOD: Duration = Duration::from_secs(5);
@@ -52,11 +52,13 @@ impl Progress {
         if !is_new {
             let rate = |count: u64, before| (count.saturating_sub(before) as f64 / seconds) as u64;
             text += &format!(
-                ", {} moves seen/s, {}/s down, p99 {:.0} ms",
+                ", {} moves seen/s, {}/s down",
                 HumanCount(rate(sample.moves_seen, self.last.moves_seen)),
                 HumanBytes(rate(sample.bytes_down, self.last.bytes_down)),
-                sample.move_to_peer_ms.p99,
             );
+            if sample.move_to_peer_ms.samples > 0 {
+                text += &format!(", p99 {:.0} ms", sample.move_to_peer_ms.p99);
+            }
         }
         self.last = sample;
         self.shown_at = now;

@@ -6,13 +6,11 @@ use std::net::UdpSocket;
 use std::time::{Duration, Instant};
 
 use hdrhistogram::Histogram;
-use roomcast::{Event, Rng};
+use roomcast_core::{ConnectToken, Rng};
 
-use super::connection::{Connection, SharedIo};
-use super::join_endpoint::{JoinError, JoinGrant, printable};
-use super::token_fetcher::TokenFetcher;
-use super::{SwarmPlan, polling};
-use crate::games::bots::{BotBehaviour, BotGroup, Views};
+use crate::connection::{Connection, SharedIo};
+use crate::token_fetcher::TokenFetcher;
+use crate::{Activity, BotClient, Bots, Ending, SwarmPlan, Views, polling};
 
 /// The time limit from when a bot gets its token until it receives its roster.
 const JOIN_TIMEOUT: Duration = Duration::from_secs(30);
@@ -32,9 +30,9 @@ enum Stage {
     Finished,
 }
 
-struct Bot {
+struct Bot<C> {
     stage: Stage,
-    connection: Option<Connection>,
+    connection: Option<Connection<C>>,
     /// The connection's timeout, which is how long the server keeps the session after a crash.
     timeout: Duration,
     /// When the bot stops waiting for its roster.
@@ -57,26 +55,27 @@ pub(super) struct ConnectionStats {
     pub(super) first_error: Option<String>,
 }
 
-pub(super) struct BotRunner<'a, B: BotBehaviour> {
-    pub(super) group: BotGroup<B>,
+pub(super) struct BotRunner<'a, B: Bots> {
+    pub(super) group: B,
+    pub(super) activity: Activity,
     pub(super) shared_io: SharedIo,
     pub(super) stats: ConnectionStats,
     plan: &'a SwarmPlan,
-    bots: Vec<Bot>,
+    bots: Vec<Bot<B::Client>>,
     tokens: TokenFetcher,
     rng: Rng,
     /// The sockets of crashed bots. Each stays open until the server has timed its session out, so that no new bot
     /// gets its port.
     crashed_sockets: VecDeque<(Duration, UdpSocket)>,
-    is_closing: bool,
+    pub(super) is_closing: bool,
 }
 
-impl<'a, B: BotBehaviour> BotRunner<'a, B> {
+impl<'a, B: Bots> BotRunner<'a, B> {
     /// `first` is the token of bot 0, which was requested at `started`.
     pub(super) fn new(
         plan: &'a SwarmPlan,
-        shared: B::Shared,
-        first: JoinGrant,
+        group: B,
+        first: ConnectToken,
         started: Instant,
     ) -> io::Result<Self> {
         let bot = |_| Bot {
@@ -87,7 +86,8 @@ impl<'a, B: BotBehaviour> BotRunner<'a, B> {
             has_joined: false,
         };
         let mut runner = Self {
-            group: BotGroup::new(shared, plan.bots, plan.rooms, plan.seed),
+            group,
+            activity: Activity::Wait,
             shared_io: SharedIo::new(started),
             stats: ConnectionStats {
                 joined: 0,
@@ -101,7 +101,7 @@ impl<'a, B: BotBehaviour> BotRunner<'a, B> {
             },
             plan,
             bots: (0..plan.bots).map(bot).collect(),
-            tokens: TokenFetcher::start(&plan.endpoint)?,
+            tokens: TokenFetcher::start(&plan.tokens)?,
             rng: Rng::new(!plan.seed),
             crashed_sockets: VecDeque::new(),
             is_closing: false,
@@ -118,13 +118,15 @@ impl<'a, B: BotBehaviour> BotRunner<'a, B> {
     pub(super) fn poll(&mut self) {
         let began = Instant::now();
         let now = self.shared_io.read_clock();
-        while let Ok((bot, grant)) = self.tokens.ready.try_recv() {
-            self.connect(bot, grant);
+        while !self.is_closing
+            && let Ok((bot, token)) = self.tokens.ready.try_recv()
+        {
+            self.connect(bot, token);
         }
         while self.crashed_sockets.pop_front_if(|(until, _)| *until <= now).is_some() {}
         for bot in 0..self.bots.len() {
             match self.bots[bot].stage {
-                Stage::Absent(until) if until <= now && !self.is_closing => {
+                Stage::Absent(until) if until <= now => {
                     self.bots[bot].stage = Stage::Joining(now);
                     self.request_token(bot);
                 }
@@ -144,11 +146,11 @@ impl<'a, B: BotBehaviour> BotRunner<'a, B> {
         self.bots.iter().all(|bot| matches!(bot.stage, Stage::Present | Stage::Finished))
     }
 
-    pub(super) fn views(&self) -> Views {
+    pub(super) fn views(&mut self, is_final: bool) -> Views {
         let mut views = Views::default();
         for (bot, Bot { connection, .. }) in self.bots.iter().enumerate() {
             if let Some(connection) = connection {
-                views += self.group.views(bot, &connection.client);
+                views += self.group.views(bot, &connection.client, self.shared_io.now, is_final);
             }
         }
         views
@@ -173,16 +175,23 @@ impl<'a, B: BotBehaviour> BotRunner<'a, B> {
         self.go_offline(bot);
     }
 
-    /// Makes every bot leave permanently.
+    /// Makes every bot leave permanently. After a failure, some may still be joining or waiting to rejoin.
     pub(super) fn close(&mut self) {
         self.is_closing = true;
+        self.activity = Activity::Wait;
         for bot in 0..self.bots.len() {
-            self.leave(bot);
+            match self.bots[bot] {
+                Bot { connection: None, .. } => self.bots[bot].stage = Stage::Finished,
+                _ => self.leave(bot),
+            }
         }
     }
 
     fn leave(&mut self, bot: usize) {
-        if let Bot { stage: stage @ Stage::Present, connection: Some(connection), .. } = &mut self.bots[bot] {
+        if let Bot {
+            stage: stage @ (Stage::Joining(_) | Stage::Present), connection: Some(connection), ..
+        } = &mut self.bots[bot]
+        {
             *stage = Stage::Leaving;
             connection.client.leave();
             connection.wake();
@@ -194,18 +203,24 @@ impl<'a, B: BotBehaviour> BotRunner<'a, B> {
         self.tokens.request(bot, self.plan.room_name(bot));
     }
 
-    fn connect(&mut self, bot: usize, grant: Result<JoinGrant, JoinError>) {
+    fn connect(&mut self, bot: usize, token: Result<ConnectToken, String>) {
+        let token = match token {
+            Ok(token) => token,
+            Err(error) => return self.fail(bot, error),
+        };
         let now = self.shared_io.now;
-        let opened = grant.and_then(|JoinGrant { token, .. }| {
-            self.bots[bot].timeout = token.timeout();
-            self.bots[bot].join_deadline = now + JOIN_TIMEOUT;
-            Connection::open(B::SCHEMA, token, self.plan.conditions, &mut self.rng, now).map_err(|cause| {
-                format!("a bot cannot open its socket: {cause}; raise `ulimit -n`, or lower --bots")
-            })
-        });
-        match opened {
+        let server = token.addresses()[0];
+        self.bots[bot].timeout = token.timeout();
+        self.bots[bot].join_deadline = now + JOIN_TIMEOUT;
+        let Some(client) = self.group.connect(bot, token, now) else { return self.finish(bot) };
+        match Connection::open(client, server, self.plan.conditions, &mut self.rng, now) {
             Ok(connection) => self.bots[bot].connection = Some(connection),
-            Err(error) => self.fail(bot, error),
+            Err(cause) => {
+                self.fail(
+                    bot,
+                    format!("a bot cannot open its socket: {cause}; raise `ulimit -n`, or lower --bots"),
+                );
+            }
         }
     }
 
@@ -218,17 +233,18 @@ impl<'a, B: BotBehaviour> BotRunner<'a, B> {
         let has_work = connection.receive(&mut self.shared_io);
         let now = self.shared_io.now;
         let client = &mut connection.client;
-        while has_work && let Some(event) = client.poll_event() {
-            if let (Event::Roster(_), Stage::Joining(since)) = (&event, *stage) {
-                self.group.enter(bot, client);
+        if has_work {
+            self.group.handle_events(bot, client, now);
+            if let Stage::Joining(since) = *stage
+                && self.group.is_in_room(bot)
+            {
                 *stage = Stage::Present;
                 self.stats.count_join(now - since, std::mem::replace(has_joined, true));
             }
-            self.group.handle_event(bot, client, now, event);
         }
         let is_due = self.group.is_due(bot, client, now);
         if is_due {
-            self.group.act(bot, client, self.shared_io.read_clock());
+            self.group.act(bot, client, self.shared_io.read_clock(), self.activity);
         }
         if has_work || is_due {
             connection.send(&mut self.shared_io);
@@ -238,9 +254,13 @@ impl<'a, B: BotBehaviour> BotRunner<'a, B> {
             (Stage::Joining(_), None) if now >= *join_deadline => {
                 self.fail(bot, "a bot's room never answered; see the server's log".into());
             }
-            (Stage::Joining(_) | Stage::Present, Some(ending)) => {
-                let error = format!("a bot's connection ended: {}", printable(&ending.to_string()));
-                self.fail(bot, error);
+            (Stage::Joining(_) | Stage::Present, Some(Ending::Dropped(why))) => {
+                self.fail(bot, format!("a bot's connection ended: {why}"));
+            }
+            // The bot's own code has chosen to leave.
+            (Stage::Present, Some(Ending::Left)) => self.finish(bot),
+            (Stage::Joining(_), Some(Ending::Left)) => {
+                self.fail(bot, "a bot left before it had entered its room".into())
             }
             _ => {}
         }
@@ -253,13 +273,18 @@ impl<'a, B: BotBehaviour> BotRunner<'a, B> {
     }
 
     fn fail(&mut self, bot: usize, error: String) {
-        match std::mem::replace(&mut self.bots[bot].stage, Stage::Finished) {
+        match self.bots[bot].stage {
             Stage::Present => self.stats.dropped += 1,
             _ => self.stats.failed_joins += 1,
         }
+        self.stats.first_error.get_or_insert(error);
+        self.finish(bot);
+    }
+
+    fn finish(&mut self, bot: usize) {
+        self.bots[bot].stage = Stage::Finished;
         self.bots[bot].connection = None;
         self.group.exit(bot, false);
-        self.stats.first_error.get_or_insert(error);
     }
 }
 

@@ -7,23 +7,29 @@ use hdrhistogram::Histogram;
 use indicatif::HumanCount;
 use serde::Serialize;
 
+use crate::printable;
+
 /// The percentiles of a latency, in milliseconds. All are zero if nothing was measured.
 #[derive(Debug, Clone, Copy, Default, Serialize)]
 pub(super) struct Percentiles {
     p50: f64,
     pub(super) p99: f64,
     max: f64,
+    pub(super) samples: u64,
 }
 
 impl Percentiles {
     pub(super) fn of(microseconds: &Histogram<u64>) -> Self {
         let at = |quantile| (microseconds.value_at_quantile(quantile) as f64 / 100.0).round() / 10.0;
-        Self { p50: at(0.5), p99: at(0.99), max: at(1.0) }
+        Self { p50: at(0.5), p99: at(0.99), max: at(1.0), samples: microseconds.len() }
     }
 }
 
 impl fmt::Display for Percentiles {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.samples == 0 {
+            return f.write_str("not measured");
+        }
         write!(f, "p50 {:.1} ms, p99 {:.1} ms, max {:.1} ms", self.p50, self.p99, self.max)
     }
 }
@@ -46,7 +52,22 @@ pub struct ServerLoad {
     pub server_cpu_ms_per_tick: Option<f64>,
 }
 
-/// The results of a run. `docs/games.md` describes the JSON keys.
+/// The part of a report that depends on the game.
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum GameStats {
+    /// The counters of a demo game.
+    Demo(BTreeMap<&'static str, u64>),
+    /// For any other game.
+    AnyGame {
+        /// The number of moves and inputs that the rooms have refused.
+        moves_refused: u64,
+        /// The bots' own counters. They are nested, so that no name can replace another key of the report.
+        counters: BTreeMap<String, u64>,
+    },
+}
+
+/// The results of a run. `docs/load-tests.md` describes the JSON keys.
 #[derive(Debug, Serialize)]
 pub struct Report {
     pub(super) game: &'static str,
@@ -64,9 +85,8 @@ pub struct Report {
     pub(super) up_bytes_per_bot_per_second: u64,
     pub(super) seconds: f64,
     pub(super) seed: u64,
-    /// The counters that are specific to the game.
     #[serde(flatten)]
-    pub(super) game_stats: BTreeMap<&'static str, u64>,
+    pub(super) game_stats: GameStats,
     #[serde(flatten)]
     pub(super) churn: Option<ChurnStats>,
     /// The server's load, if the caller has measured it.
@@ -94,18 +114,39 @@ impl Report {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} for {:.1} s, seed {}", self.game, self.seconds, self.seed)?;
-        let mut row = |name: &str, value: fmt::Arguments<'_>| write!(f, "\n  {name:<18}{value}");
+        let mut row = |name: &str, value: fmt::Arguments<'_>| write!(f, "\n  {name:<17} {value}");
         row("bots", format_args!("{} of {} joined, {} dropped", self.joined, self.bots, self.dropped))?;
         row("join", format_args!("{}", self.join_ms))?;
         let sent = HumanCount(self.moves_sent);
         let seen = HumanCount(self.moves_seen);
-        row("moves", format_args!("{sent} sent, {seen} seen"))?;
+        match self.game_stats {
+            GameStats::AnyGame { moves_refused: refused @ 1.., .. } => {
+                row("moves", format_args!("{sent} sent, {} refused, {seen} seen", HumanCount(refused)))?;
+                if self.moves_seen == 0 {
+                    row(
+                        "",
+                        format_args!(
+                            "no bot has moved; if the game takes inputs, write a bot that sends them"
+                        ),
+                    )?;
+                }
+            }
+            _ => row("moves", format_args!("{sent} sent, {seen} seen"))?,
+        }
         row("move to peer", format_args!("{}", self.move_to_peer_ms))?;
         let [down, up] =
             [self.down_bytes_per_bot_per_second, self.up_bytes_per_bot_per_second].map(HumanCount);
         row("bytes a second", format_args!("{down} down and {up} up for each bot"))?;
-        for (name, &count) in &self.game_stats {
-            row(&name.replace('_', " "), format_args!("{}", HumanCount(count)))?;
+        let mut counter = |name: &str, &count| {
+            row(&printable(name).replace('_', " "), format_args!("{}", HumanCount(count)))
+        };
+        match &self.game_stats {
+            GameStats::Demo(counters) => {
+                counters.iter().try_for_each(|(name, count)| counter(name, count))?
+            }
+            GameStats::AnyGame { counters, .. } => {
+                counters.iter().try_for_each(|(name, count)| counter(name, count))?
+            }
         }
         if let Some(ChurnStats { leaves, crashes, rejoins, checks }) = self.churn {
             row(
@@ -118,6 +159,7 @@ impl fmt::Display for Report {
             row("server", format_args!("{ticks_per_second:.1} ticks a second{}", cpu.unwrap_or_default()))?;
         }
         match (HumanCount(self.views_checked), self.views_wrong) {
+            (HumanCount(0), _) => row("views", format_args!("none could be checked")),
             (checked, 0) => row("views", format_args!("all {checked} were right")),
             (checked, wrong) => row("views", format_args!("{} of {checked} were wrong", HumanCount(wrong))),
         }

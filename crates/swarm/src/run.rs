@@ -1,20 +1,22 @@
 //! The phases of a run: join, play, check and leave. With churn, play also stops periodically for a check.
 
-use std::io;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use super::SwarmPlan;
-use super::bot_runner::BotRunner;
-use super::join_endpoint::JoinGrant;
-use super::progress::{Progress, Sample};
-use super::report::{ChurnStats, Percentiles, Report};
-use crate::games::bots::{Activity, BotBehaviour, CHECK_PERIOD, CHECK_TIMEOUT, Views};
+use roomcast_core::ConnectToken;
+
+use crate::bot_runner::BotRunner;
+use crate::progress::{Progress, Sample};
+use crate::report::{ChurnStats, Percentiles, Report};
+use crate::{Activity, Bots, CHECK_PERIOD, CHECK_TIMEOUT, SwarmPlan, Views, printable};
 
 /// The pause between the last join and the start of play, in addition to one RTT. It keeps the traffic of joining out
 /// of the statistics.
 const SETTLE_TIME: Duration = Duration::from_millis(250);
+
+/// How long a check waits for the players to come to rest. Some games never stop moving them.
+const REST_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// How long the bots wait for the server to confirm that they have left.
 const LEAVE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -29,7 +31,7 @@ const MAX_CHURN_GAP: Duration = Duration::from_millis(500);
 
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
-struct Run<'a, B: BotBehaviour> {
+struct Run<'a, B: Bots> {
     plan: &'a SwarmPlan,
     runner: BotRunner<'a, B>,
     progress: Progress,
@@ -41,16 +43,18 @@ struct Run<'a, B: BotBehaviour> {
     bytes_up: u64,
 }
 
-pub(super) fn run<B: BotBehaviour>(
+pub(super) fn run<B: Bots>(
     plan: &SwarmPlan,
-    shared: B::Shared,
-    first: JoinGrant,
+    bots: B,
+    first: ConnectToken,
     started: Instant,
     on_play_boundary: &mut dyn FnMut(),
-) -> io::Result<Report> {
+) -> Result<Report, String> {
+    let runner = BotRunner::new(plan, bots, first, started)
+        .map_err(|cause| format!("the system refused a thread: {cause}; raise this user's limits"))?;
     let mut run = Run {
         plan,
-        runner: BotRunner::<B>::new(plan, shared, first, started)?,
+        runner,
         progress: Progress::new(plan),
         views: Views::default(),
         checks: 0,
@@ -60,14 +64,11 @@ pub(super) fn run<B: BotBehaviour>(
     };
     // Bots that have joined play while the others join, as real players do. A server can refuse joins because of
     // overload only if the load already exists.
-    run.runner.group.activity = Activity::Play;
+    run.runner.activity = Activity::Play;
     run.poll_until("joining", Duration::MAX, |runner| runner.is_settled());
-    run.runner.group.activity = Activity::Wait;
+    run.runner.activity = Activity::Wait;
     run.poll_until("joining", SETTLE_TIME + 2 * plan.max_delay, |_| false);
-    let tracker = &mut run.runner.group.tracker;
-    tracker.moves_sent = 0;
-    tracker.moves_seen = 0;
-    tracker.move_to_peer_us.reset();
+    run.runner.group.tracker().reset();
 
     // The first signal ends the play, and the run is still checked and reported. A second signal ends the process.
     (plan.on_first_signal)(|| IS_INTERRUPTED.store(true, Relaxed));
@@ -76,6 +77,7 @@ pub(super) fn run<B: BotBehaviour>(
         && run.played + CHURN_CHECK_PERIOD < plan.duration
         && run.runner.present() > 0
         && !IS_INTERRUPTED.load(Relaxed)
+        && !run.has_failed()
     {
         run.play(CHURN_CHECK_PERIOD);
         run.check();
@@ -87,10 +89,15 @@ pub(super) fn run<B: BotBehaviour>(
     let report = run.report();
     run.runner.close();
     run.poll_until("leaving", LEAVE_TIMEOUT + 2 * plan.max_delay, |runner| runner.is_settled());
-    Ok(report)
+    run.runner.group.failure().map_or(Ok(report), |failure| Err(failure.into()))
 }
 
-impl<'a, B: BotBehaviour> Run<'a, B> {
+impl<'a, B: Bots> Run<'a, B> {
+    /// Whether the code of a bot has failed. The run then skips to the phase in which the bots leave.
+    fn has_failed(&self) -> bool {
+        self.runner.group.failure().is_some() && !self.runner.is_closing
+    }
+
     /// Polls the bots until `is_done` returns true or `timeout` has passed. Returns the elapsed time.
     fn poll_until(
         &mut self,
@@ -101,25 +108,24 @@ impl<'a, B: BotBehaviour> Run<'a, B> {
         let began = self.runner.shared_io.read_clock();
         loop {
             let elapsed = self.runner.shared_io.now - began;
-            if elapsed >= timeout || is_done(&mut self.runner) {
+            if elapsed >= timeout || self.has_failed() || is_done(&mut self.runner) {
                 return elapsed;
             }
             self.runner.poll();
-            let runner = &self.runner;
-            let tracker = &runner.group.tracker;
+            let runner = &mut self.runner;
             self.progress.show(runner.shared_io.now, phase, || Sample {
                 played: self.played
-                    + if runner.group.activity == Activity::Play { elapsed } else { Duration::ZERO },
+                    + if runner.activity == Activity::Play { elapsed } else { Duration::ZERO },
                 present: runner.present(),
-                moves_seen: tracker.moves_seen,
+                moves_seen: runner.group.tracker().moves_seen,
                 bytes_down: runner.shared_io.bytes_down,
-                move_to_peer_ms: Percentiles::of(&tracker.move_to_peer_us),
+                move_to_peer_ms: Percentiles::of(&runner.group.tracker().move_to_peer_us),
             });
         }
     }
 
     fn play(&mut self, duration: Duration) {
-        self.runner.group.activity = Activity::Play;
+        self.runner.activity = Activity::Play;
         self.runner.shared_io.bytes_down = 0;
         self.runner.shared_io.bytes_up = 0;
         let gap = (MEAN_SESSION / self.plan.bots as u32).min(MAX_CHURN_GAP);
@@ -138,30 +144,35 @@ impl<'a, B: BotBehaviour> Run<'a, B> {
 
     /// Makes the bots stand still until every view is correct, or until [`CHECK_TIMEOUT`] has passed.
     fn check(&mut self) {
-        self.runner.group.activity = Activity::Wait;
+        self.runner.activity = Activity::Wait;
         self.poll_until("checking", Duration::MAX, |runner| runner.is_settled());
-        self.runner.group.activity = Activity::Rest;
+        self.runner.activity = Activity::Rest;
         self.poll_until("checking", 2 * self.plan.max_delay, |_| false);
         let mut waited = Duration::ZERO;
         let views = loop {
             waited += self.poll_until("checking", CHECK_PERIOD, |_| false);
-            let views = self.runner.views();
-            if views.wrong == 0 || waited >= CHECK_TIMEOUT {
+            let is_final = waited >= CHECK_TIMEOUT || self.has_failed();
+            let views = self.runner.views(is_final);
+            let has_rested =
+                waited >= REST_TIMEOUT || self.runner.group.are_at_rest(self.runner.shared_io.now);
+            if (views.wrong == 0 && has_rested) || is_final {
                 break views;
             }
         };
         self.views += views;
         self.checks += 1;
-        self.runner.group.tracker.forget_departed();
+        self.runner.group.tracker().forget_departed();
     }
 
-    fn report(&self) -> Report {
+    fn report(&mut self) -> Report {
         let stats = &self.runner.stats;
-        let group = &self.runner.group;
+        let game = self.runner.group.schema().name();
+        let game_stats = self.runner.group.stats();
+        let tracker = self.runner.group.tracker();
         let bot_seconds = (stats.joined as f64 * self.played.as_secs_f64()).max(f64::MIN_POSITIVE);
         let per_bot_second = |bytes| (bytes as f64 / bot_seconds).round() as u64;
         Report {
-            game: B::SCHEMA.name(),
+            game,
             bots: self.plan.bots,
             joined: stats.joined,
             failed_joins: stats.failed_joins,
@@ -169,14 +180,14 @@ impl<'a, B: BotBehaviour> Run<'a, B> {
             views_checked: self.views.checked,
             views_wrong: self.views.wrong,
             join_ms: Percentiles::of(&stats.join_us),
-            move_to_peer_ms: Percentiles::of(&group.tracker.move_to_peer_us),
-            moves_sent: group.tracker.moves_sent,
-            moves_seen: group.tracker.moves_seen,
+            move_to_peer_ms: Percentiles::of(&tracker.move_to_peer_us),
+            moves_sent: tracker.moves_sent,
+            moves_seen: tracker.moves_seen,
             down_bytes_per_bot_per_second: per_bot_second(self.bytes_down),
             up_bytes_per_bot_per_second: per_bot_second(self.bytes_up),
             seconds: self.played.as_millis() as f64 / 1000.0,
             seed: self.plan.seed,
-            game_stats: B::stats(&group.shared).into_iter().collect(),
+            game_stats,
             churn: self.plan.churns.then_some(ChurnStats {
                 leaves: stats.leaves,
                 crashes: stats.crashes,
@@ -184,7 +195,7 @@ impl<'a, B: BotBehaviour> Run<'a, B> {
                 checks: self.checks,
             }),
             server: None,
-            first_error: stats.first_error.clone(),
+            first_error: stats.first_error.as_deref().map(printable),
         }
     }
 }

@@ -1,16 +1,15 @@
 //! One bot's connection: its client, its socket, and the simulated network faults between the two.
 
 use std::io;
-use std::net::UdpSocket;
+use std::net::{SocketAddr, UdpSocket};
 use std::time::{Duration, Instant};
 
-use roomcast::{Client, Conditions, ConnectToken, Rng, Schema};
-use roomcast_core::entropy::os_seed;
 use roomcast_core::netcode::canonical;
 use roomcast_core::simulator::{DelayQueue, FaultyLink};
+use roomcast_core::{Conditions, Rng};
 use roomcast_wire::limits::MAX_DATAGRAM_BYTES;
 
-use super::polling;
+use crate::{BotClient, polling};
 
 /// The state that all connections share: a cached clock that is read only when there is work, a datagram buffer and
 /// the byte counters.
@@ -28,6 +27,7 @@ impl SharedIo {
         Self { started, now: Duration::ZERO, bytes_down: 0, bytes_up: 0, buffer: [0; MAX_DATAGRAM_BYTES] }
     }
 
+    #[inline]
     pub(super) fn read_clock(&mut self) -> Duration {
         self.now = self.started.elapsed();
         self.now
@@ -40,8 +40,8 @@ struct ImpairedPath {
     queue: DelayQueue,
 }
 
-pub(super) struct Connection {
-    pub(super) client: Client,
+pub(super) struct Connection<C> {
+    pub(super) client: C,
     pub(super) socket: UdpSocket,
     up: Option<Box<ImpairedPath>>,
     down: Option<Box<ImpairedPath>>,
@@ -49,10 +49,10 @@ pub(super) struct Connection {
     wakes_at: Option<Duration>,
 }
 
-impl Connection {
+impl<C: BotClient> Connection<C> {
     pub(super) fn open(
-        schema: Schema,
-        token: ConnectToken,
+        client: C,
+        server: SocketAddr,
         conditions: Conditions,
         rng: &mut Rng,
         now: Duration,
@@ -64,8 +64,8 @@ impl Connection {
         };
         let up = impaired_path();
         let down = impaired_path();
-        let socket = polling::open(canonical(token.addresses()[0]))?;
-        Ok(Self { client: Client::new(schema, token, now, os_seed()), socket, up, down, wakes_at: Some(now) })
+        let socket = polling::open(canonical(server))?;
+        Ok(Self { client, socket, up, down, wakes_at: Some(now) })
     }
 
     /// Passes the received datagrams to the client. Returns whether the client may have events or something to send.

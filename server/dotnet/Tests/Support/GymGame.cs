@@ -1,0 +1,76 @@
+using Proving;
+
+namespace Roomcast.Server.Tests;
+
+/// <summary>A game for bots. The room's name chooses its rules.</summary>
+internal sealed class GymGame : GameBase
+{
+    public GymGame()
+    {
+        Room.SetMovement(Movement.TopSpeed(Room.Name == "slow" ? 0.5f : 6));
+        if (Room.Name == "far")
+        {
+            Room.SetSectors(32);
+            Room.SetFarDetail(Player.Kind, 4, 0.64f);
+        }
+    }
+
+    public static App CreateApp() => new(Schema, _ => new GymGame());
+
+    protected override void OnJoin(Joiner joiner)
+    {
+        if (Room.Name == "far")
+        {
+            Room.SetPosition(joiner.Player, Vector3.UnitX * (Room.Players.Length % 2 == 0 ? 60 : -60));
+        }
+    }
+
+    protected override Reply<TwiceResult> OnTwice(PlayerId from, Twice call) => new TwiceResult { Number = 2 * call.Number };
+}
+
+/// <summary>Walks to a place of its own, and makes one call. The room's name can give it a fault.</summary>
+internal sealed class GymBot : Bot
+{
+    private bool _hasCalled;
+
+    public GymBot()
+    {
+        Client.Joined += _ => Count("rosters");
+        Client.PlayerMoved += (_, _) => ThrowIn("handler");
+    }
+
+    protected override async void OnTick()
+    {
+        ThrowIn("tick");
+        if (Client.RoomName is "far" or "slow")
+        {
+            Wander();
+        }
+        else
+        {
+            WalkTowards(new Vector3(500, 0, Index), 5);
+        }
+        // With churn, a bot leaves while one of these calls is open.
+        if (!_hasCalled || Client.RoomName == "busy")
+        {
+            _hasCalled = true;
+            Count("dice", (ulong)Random.Next(1_000_000));
+            Count("doubled", (ulong)(await Client.CallAsync(new Twice { Number = 3 })).Number);
+            await Task.Delay(10);
+            Count("delays");
+            ThrowIn("continuation");
+            if (Client.RoomName == "thread")
+            {
+                await Task.Run(Wander);
+            }
+        }
+    }
+
+    private void ThrowIn(string room)
+    {
+        if (Client.RoomName == room && Index == 1)
+        {
+            throw new FormatException($"a bug in a {room}");
+        }
+    }
+}
