@@ -1,4 +1,4 @@
 fn main() -> Result<(), roomcast_schema::Error> {
-    roomcast_schema::build("tag.xml")?;
+    roomcast_schema::build("game.xml")?;
     Ok(())
 }

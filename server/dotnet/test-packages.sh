@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Packs the packages, and uses them as a team without Rust does: it makes a game from the template, tests it and plays it.
+# Makes a game with `roomcast new`, and uses it as a team without Rust does: it tests the game, plays it and edits it.
 # The game, the package cache and the installed template are all in a temporary folder.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -60,10 +60,12 @@ finish() {
     wait "${pids[$1]}" || fail "$1 ended with the status $?"
 }
 
+url_of() { echo "http://$(grep -o 'http=[0-9.:]*' "$work/$1.log" | cut -d= -f2)"; }
+
 # connect NAME SERVER: starts a client for that server.
 connect() {
     expect "$2" 'http='
-    start "$1" "$work/client/my_game.Client" "http://$(grep -o 'http=[0-9.:]*' "$work/$2.log" | cut -d= -f2)"
+    start "$1" "$work/client/MyGame.Client" "$(url_of "$2")"
 }
 
 join() {
@@ -85,11 +87,18 @@ addition() {
     printf '%s' "${code%%'```'*}"
 }
 
-say 'pack'
-dotnet pack server/dotnet --output "$work/packages" --verbosity quiet --nologo --disable-build-servers
+say 'pack, and make a game'
+"$ROOMCAST_BINARY" new "$work/made/my-game"
+cp -r target/dotnet/packages "$work/packages"
+# The game must also work in another folder, as it does for a person who clones it.
+mv "$work/made" "$work/Ada's 게임 é"
+
+# These stand for a stranger's packages of the same name in the public registry. Reading one fails the build.
+mkdir "$work/public"
+for package in "$work"/packages/*; do echo 'not ours' >"$work/public/${package##*/}"; done
 
 # From here on, nothing finds Rust, this repository, or any other source of packages.
-mkdir -p "$work/bin" "$work/home" "$work/tmp" "$work/내 게임 é"
+mkdir -p "$work/bin" "$work/home" "$work/tmp"
 for program in dotnet sh cut find grep mkdir mkfifo pgrep ps rm sleep tail; do
     ln -s "$(command -v "$program")" "$work/bin"
 done
@@ -98,16 +107,13 @@ unset "${!ROOMCAST_@}" "${!NUGET_@}" "${!XDG_@}"
 export PATH=$work/bin HOME=$work/home DOTNET_CLI_HOME=$work/home NUGET_PACKAGES=$work/home/packages TMPDIR=$work/tmp
 export DOTNET_NOLOGO=1 DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_GENERATE_ASPNET_CERTIFICATE=false DOTNET_CLI_UI_LANGUAGE=en
 export DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE=true MSBUILDDISABLENODEREUSE=1 UseSharedCompilation=false
-cd "$work/내 게임 é"
-echo '<configuration><packageSources><clear /></packageSources></configuration>' >nuget.config
-dotnet nuget add source "$work/packages" --name roomcast --configfile nuget.config >/dev/null
+cd "$work/Ada's 게임 é"
+echo '<configuration><packageSources><clear /><add key="nuget.org" value="../public" /></packageSources></configuration>' >nuget.config
 
-say 'make a game, and run its test'
-dotnet new install "$work"/packages/Roomcast.Templates.*.nupkg >/dev/null
-dotnet new roomcast -n my-game --no-update-check
+say 'run its test'
 cd my-game
-# The template has to pass the analysers of this repository. Its name here has an underscore, which CA1707 forbids.
-dotnet build my-game.sln --verbosity quiet -warnaserror -p:AnalysisLevel=8-recommended -p:NoWarn=CA1707
+# The template has to pass the analysers of this repository.
+dotnet build --verbosity quiet -warnaserror -p:AnalysisLevel=8-recommended
 dotnet run --project Tests --no-build
 
 say 'publish it, and play it with two clients'
@@ -115,7 +121,7 @@ dotnet publish Server --configuration Debug --no-build --verbosity quiet --outpu
 dotnet publish Client --configuration Debug --no-build --verbosity quiet --output "$work/client"
 [[ -z $(find Client/bin "$work/client" -name '*roomcast_native*' -o -name 'Roomcast.Server.*') ]] || fail "the client contains the server's files"
 serve=(serve --listen 127.0.0.1:0 --http 127.0.0.1:0)
-start server "$work/server/my_game.Server" "${serve[@]}"
+start server "$work/server/MyGame.Server" "${serve[@]}"
 join ada server
 join bo server
 expect ada 'player 2 entered'
@@ -136,6 +142,11 @@ finish bo
 expect ada 'player 2 left'
 tell ada quit
 finish ada
+
+say 'play it with 200 of its bots'
+dotnet run --project Server --no-build -- swarm --server "$(url_of server)" --bots 200 --seconds 5 --json >"$work/swarm.log" || fail 'the swarm failed'
+expect swarm '"joined": ?200\b'
+expect swarm '"catches": ?[1-9]'
 kill -INT "${pids[server]}"
 finish server
 
@@ -159,7 +170,7 @@ dotnet publish Client --configuration Debug --no-restore --verbosity quiet --out
 
 # An IDE builds a Unity project's code as C# 9, with a project file like this one.
 mkdir -p Unity/ProjectSettings
-edit Server/Server.csproj 'Namespace="my_game"' 'Namespace="my_game" ClientFolder="../Unity/Assets/Protocol"'
+edit Server/Server.csproj 'Namespace="MyGame"' 'Namespace="MyGame" ClientFolder="../Unity/Assets/Protocol"'
 dotnet build Server --no-restore --verbosity quiet
 echo '<Project Sdk="Microsoft.NET.Sdk">
   <PropertyGroup><TargetFramework>net8.0</TargetFramework><LangVersion>9</LangVersion></PropertyGroup>
@@ -206,10 +217,14 @@ if "${check_schema[@]}" 2>"$work/breaking.log"; then fail 'a breaking change pas
 expect breaking 'the entity .Coin. was removed or renamed'
 edit Server/game.xml '<byte' '<bite'
 if dotnet build Server --no-restore --verbosity quiet >"$work/mistake.log"; then fail 'a schema with a mistake was built'; fi
-expect mistake '내 게임 é/my-game/Server/game.xml\(8,22\): error ROOMCAST: .*bite'
+expect mistake '게임 é/my-game/Server/game.xml\(8,22\): error ROOMCAST: .*bite'
 
-say 'make a game that has the name of its own class'
-dotnet new roomcast -n TagGame --output ../TagGame --no-update-check
-dotnet build ../TagGame/Server --verbosity quiet
+say 'make a game with dotnet new, and give it the name of its own class'
+cd "$work"
+echo '<configuration><packageSources><clear /></packageSources></configuration>' >nuget.config
+dotnet nuget add source "$work/packages" --name roomcast --configfile nuget.config >/dev/null
+dotnet new install "$work"/packages/Roomcast.Templates.*.nupkg >/dev/null
+dotnet new roomcast -n TagGame --no-update-check
+dotnet build TagGame/Server --verbosity quiet
 
 say 'passed'

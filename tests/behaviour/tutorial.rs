@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::read_to_string;
 
 const FILES: [&str; 7] =
-    ["Cargo.toml", "build.rs", "src/bin/client.rs", "src/lib.rs", "src/main.rs", "tag.xml", "tests/tag.rs"];
+    ["build.rs", "game.xml", "src/bin/client.rs", "src/bot.rs", "src/lib.rs", "src/main.rs", "tests/game.rs"];
 
 fn example(file: &str) -> String {
     read_to_string(format!("examples/tag/{file}")).unwrap().replace('\r', "")

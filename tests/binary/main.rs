@@ -18,6 +18,7 @@ mod lobby_client;
 mod map;
 mod map_replay;
 mod messages;
+mod new;
 mod overload;
 mod own_bots;
 mod own_game;

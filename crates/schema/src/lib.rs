@@ -56,6 +56,8 @@ use roomcast_wire::limits::MAX_SCHEMA_BYTES;
 use crate::describe::describe;
 pub use crate::error::{Error, Mistake};
 use crate::model::Model;
+#[doc(hidden)]
+pub use crate::names::csharp_namespace;
 pub use crate::output::{Change, Outputs};
 
 /// A schema that has been read and has no mistakes.

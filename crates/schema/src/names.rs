@@ -148,9 +148,14 @@ pub(crate) fn namespace(requested: Option<&str>, schema: &str) -> Result<String,
         let is_valid = requested.split('.').all(is_valid);
         return if is_valid { Ok(requested.into()) } else { Err(Error::Namespace(requested.into())) };
     }
+    Ok(csharp_namespace(schema))
+}
+
+/// Derives a C# namespace from a schema's name.
+pub fn csharp_namespace(schema: &str) -> String {
     let name = pascal(&schema.replace(|c: char| !is_letter(c) && !c.is_ascii_digit(), "_"));
     let is_taken = matches!(&*name, "" | "Roomcast" | "System") || is_imported_type(&name);
-    Ok(if is_taken { name + "Game" } else { name })
+    if is_taken { name + "Game" } else { name }
 }
 
 /// Returns whether `UnityEngine` or `System` has a type with this name. A namespace with the same name would

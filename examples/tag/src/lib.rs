@@ -2,7 +2,9 @@ use std::time::Duration;
 
 use roomcast::{App, Game, Movement, PlayerId, Refusal, Request, Room, To};
 
-include!(concat!(env!("OUT_DIR"), "/tag.rs"));
+pub mod bot;
+
+include!(concat!(env!("OUT_DIR"), "/game.rs"));
 
 pub const REACH: f32 = 1.5;
 pub const TOP_SPEED: f32 = 6.0;

@@ -1,3 +1,3 @@
 fn main() -> std::process::ExitCode {
-    roomcast::cli::main(tag::app())
+    roomcast::cli::Cli::new(game::app()).bot(|| game::bot::Chaser).main()
 }

@@ -1,6 +1,7 @@
-//! The subcommands that use the demo games. Only the `roomcast` binary has them.
+//! The subcommands that only the `roomcast` binary has.
 
 mod demo;
+mod new;
 mod simulate;
 mod swarm;
 
@@ -11,6 +12,7 @@ use super::{Cli, CommandEntry, RegisteredGame, entry};
 use crate::Schema;
 
 const BUILT_IN_TOOLS: &[CommandEntry] = &[
+    entry::<new::New>("new"),
     entry::<demo::Demo>("demo"),
     entry::<swarm::DemoSwarm>("swarm"),
     entry::<simulate::Simulate>("simulate"),

@@ -1,8 +1,8 @@
 use std::error::Error;
 use std::time::Duration;
 
+use game::{Catch, Player, REACH, S_Tagged, SCHEMA, TOP_SPEED};
 use roomcast::{Client, Event, UdpClient, Vec3};
-use tag::{Catch, Player, REACH, S_Tagged, SCHEMA, TOP_SPEED};
 
 const FRAME: Duration = Duration::from_millis(50);
 

@@ -2,4 +2,4 @@
 
 using MyGame;
 
-return TagGame.CreateApp().Run(args);
+return TagGame.CreateApp().UseBot(() => new Chaser()).Run(args);

@@ -10,8 +10,8 @@ namespace MyGame;
 /// </summary>
 public sealed class TagGame : GameBase
 {
+    public const float Reach = 1.5f;
     private const float TopSpeed = 6;
-    private const float Reach = 1.5f;
     private static readonly TimeSpan Truce = TimeSpan.FromSeconds(2);
 
     private PlayerId _it;

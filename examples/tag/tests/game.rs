@@ -1,9 +1,9 @@
+use game::{Catch, Player};
 use roomcast::{Conditions, Refusal, Simulator};
-use tag::{Catch, Player};
 
 #[test]
 fn only_the_player_who_is_it_scores_by_a_touch() {
-    let mut sim = Simulator::new(tag::app(), 1);
+    let mut sim = Simulator::new(game::app(), 1);
     sim.set_conditions(Conditions::default().loss(0.2));
     let (ada, bo) = (sim.join("lobby"), sim.join("lobby"));
     let (it, runner) = (sim.player(ada), sim.player(bo));
