@@ -235,6 +235,18 @@ fn players_that_the_game_never_stops_moving_are_not_wrong_views() {
 }
 
 #[test]
+fn bots_follow_a_transfer_to_another_event_loop() {
+    let server = Server::start_from(&mut park("serve --threads 2"));
+    let report = report(wave(&server, "--room gate --bots 4 --seconds 1 --json"));
+    assert_eq!(
+        ["/views_checked", "/counters/joined"].map(|key| number(&report, key)),
+        [2 * 2, 60],
+        "{report}"
+    );
+    assert_eq!(server.metric("roomcast_disconnects_total{reason=\"transferred\"}"), 2.0);
+}
+
+#[test]
 fn the_text_says_what_was_not_measured() {
     let finished = wander(&serve(), "--room inputs --bots 1 --seconds 3");
     for text in ["not measured", "none could be checked", "write a bot that sends them"] {

@@ -36,6 +36,13 @@ internal static class BotTests
         Check.That((int)Report(server, "--room slow --bots 2 --seconds 2")["moves_refused"]! > 0, "refused moves");
     }
 
+    public static void BotsFollowATransferToAnotherEventLoop()
+    {
+        using Child server = Child.Serve(Child.Self, "--threads", "2", "--gym");
+        JsonNode report = Report(server, "--room gate --bots 4 --seconds 1");
+        Check.Equal((2 * 2, 4 + 2), ((int)report["views_checked"]!, (int)report["counters"]!["rosters"]!));
+    }
+
     public static void WithoutABotThePlayersWander()
     {
         using Child server = Child.Serve(Child.Self, "--gym");

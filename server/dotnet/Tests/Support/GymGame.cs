@@ -25,6 +25,14 @@ internal sealed class GymGame : GameBase
         }
     }
 
+    protected override void OnTick()
+    {
+        if (Room.Name == "gate" && Room.Players.Length > 2)
+        {
+            Room.Transfer(Room.Players[0], "garden");
+        }
+    }
+
     protected override Reply<TwiceResult> OnTwice(PlayerId from, Twice call) => new TwiceResult { Number = 2 * call.Number };
 }
 
@@ -42,14 +50,12 @@ internal sealed class GymBot : Bot
     protected override async void OnTick()
     {
         ThrowIn("tick");
-        if (Client.RoomName is "far" or "slow")
+        if (Client.RoomName is "far" or "slow" or "gate" or "garden")
         {
             Wander();
+            return;
         }
-        else
-        {
-            WalkTowards(new Vector3(500, 0, Index), 5);
-        }
+        WalkTowards(new Vector3(500, 0, Index), 5);
         // With churn, a bot leaves while one of these calls is open.
         if (!_hasCalled || Client.RoomName == "busy")
         {
