@@ -29,6 +29,13 @@ internal static class BotTests
         Check.That((int)report["rejoins"]! > 0 && (double)report["move_to_peer_ms"]!["p50"]! >= 100, $"rejoins and both delays, not {report}");
     }
 
+    public static void ABotThatIsKickedWithCallsOpenCountsAsDropped()
+    {
+        using Child server = Child.Serve(Child.Self, "--gym");
+        (int status, _, string errors) = Swarm(server, "--room strict --bots 1 --seconds 600 --latency-ms 50", "--gym-bot");
+        Check.That(status == 1 && errors.Contains("closing time") && !errors.Contains("CallException"), $"the kick's reason, not {errors}");
+    }
+
     public static void FarPlayersAreNotComparedAndRefusedMovesAreCounted()
     {
         using Child server = Child.Serve(Child.Self, "--gym");

@@ -31,6 +31,10 @@ internal sealed class GymGame : GameBase
         {
             Room.Transfer(Room.Players[0], "garden");
         }
+        if (Room.Name == "strict" && Room.Time.TotalSeconds > 1 && !Room.Players.IsEmpty)
+        {
+            Room.Kick(Room.Players[0], "closing time");
+        }
     }
 
     protected override Reply<TwiceResult> OnTwice(PlayerId from, Twice call) => new TwiceResult { Number = 2 * call.Number };
@@ -56,8 +60,7 @@ internal sealed class GymBot : Bot
             return;
         }
         WalkTowards(new Vector3(500, 0, Index), 5);
-        // With churn, a bot leaves while one of these calls is open.
-        if (!_hasCalled || Client.RoomName == "busy")
+        if (!_hasCalled || Client.RoomName is "busy" or "strict")
         {
             _hasCalled = true;
             Count("dice", (ulong)Random.Next(1_000_000));
