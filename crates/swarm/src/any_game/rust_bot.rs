@@ -198,7 +198,7 @@ impl<B: Bot> BotDriver for RustDriver<B> {
         if !self.client.should_send(scope.now) {
             return Ok(());
         }
-        // A client that delays its events releases them only in a frame, so a resting bot needs frames too.
+        // Each send time is a frame, for a bot that interpolates, predicts or delays its events.
         self.client.begin_frame(scope.now);
         self.handle_events(scope)?;
         let (Some(player), Some(period)) = (self.client.player(), self.client.tick_period()) else {
