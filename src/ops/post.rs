@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::host::{Address, RoomMessage};
 use crate::{Channel, ClientId, Schema};
 
+/// The channels, by their codes in a [`Post`]. Servers of different builds exchange these, so the order must not change.
 const CHANNELS: [Channel; 4] = [Channel::Ordered, Channel::Unordered, Channel::Unreliable, Channel::Newest];
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -13,6 +13,12 @@ pub enum Channel {
     Ordered,
 }
 
+impl Channel {
+    /// The channels, by their codes in schema descriptions and recordings. The order must never change.
+    #[doc(hidden)]
+    pub const BY_CODE: [Self; 4] = [Self::Unreliable, Self::Newest, Self::Unordered, Self::Ordered];
+}
+
 /// The players who receive an entity or a field (interest management).
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Audience {

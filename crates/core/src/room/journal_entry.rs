@@ -12,9 +12,6 @@ use crate::world::Rules;
 /// The maximum size of an entry without its variable-length tail.
 pub(super) const MAX_HEAD_BYTES: usize = 512;
 
-/// The channels, by their codes.
-const CHANNELS: [Channel; 4] = [Channel::Unreliable, Channel::Newest, Channel::Unordered, Channel::Ordered];
-
 /// The results of a commit, by their codes.
 const SAVE_RESULTS: [Result<(), SaveError>; 3] =
     [Ok(()), Err(SaveError::Fenced), Err(SaveError::Interrupted)];
@@ -194,7 +191,7 @@ fn write_event<'a>(event: RoomEvent<'a>, out: &mut SliceWriter<'_>) -> Option<&'
         RoomEvent::DirectMessage { player, ty, bytes } => {
             start(36, player.get());
             out.u16(ty.id);
-            out.u8(CHANNELS.iter().position(|&listed| listed == ty.channel).unwrap_or_default() as u8);
+            out.u8(Channel::BY_CODE.iter().position(|&listed| listed == ty.channel).unwrap_or_default() as u8);
             return Some(bytes);
         }
         RoomEvent::BackendCall { number, id, bytes } => {
@@ -269,7 +266,7 @@ fn read_event<'a>(tag: u8, from: &mut Cursor<'a>) -> Result<RoomEvent<'a>, Malfo
             player: player(from)?,
             ty: MessageType {
                 id: from.u16()?,
-                channel: *CHANNELS.get(usize::from(from.u8()?)).ok_or(Malformed)?,
+                channel: *Channel::BY_CODE.get(usize::from(from.u8()?)).ok_or(Malformed)?,
             },
             bytes: from.prefixed()?,
         },

@@ -18,7 +18,6 @@ const ANY: u32 = MAX_DESCRIPTION_BYTES as u32;
 const MAX_SHAPE_DEPTH: usize = 4 * (MAX_SCHEMA_DEPTH + 2);
 
 const DIRECTIONS: [Direction; 3] = [Direction::Server, Direction::Client, Direction::Either];
-const CHANNELS: [Channel; 4] = [Channel::Unreliable, Channel::Newest, Channel::Unordered, Channel::Ordered];
 const AUDIENCES: [Audience; 3] = [Audience::Everyone, Audience::Team, Audience::Owner];
 
 fn write_choice<T: PartialEq>(writer: &mut Writer<'_>, choices: &[T], chosen: T) -> Result<(), InvalidValue> {
@@ -88,7 +87,7 @@ impl Encode for Description {
         writer.list(&self.messages, ANY, |writer, MessageShape { name, to, channel, record }| {
             writer.text(name, ANY)?;
             write_choice(writer, &DIRECTIONS, *to)?;
-            write_choice(writer, &CHANNELS, *channel)?;
+            write_choice(writer, &Channel::BY_CODE, *channel)?;
             writer.count(*record, ANY)
         })?;
         writer.list(&self.calls, ANY, |writer, CallShape { name, to, arguments, result }| {
@@ -146,7 +145,7 @@ impl Parser {
             Ok(MessageShape {
                 name: read_text(reader)?,
                 to: read_choice(reader, &DIRECTIONS)?,
-                channel: read_choice(reader, &CHANNELS)?,
+                channel: read_choice(reader, &Channel::BY_CODE)?,
                 record: record(reader)?,
             })
         })?;

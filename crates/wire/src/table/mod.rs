@@ -396,10 +396,16 @@ impl Schema {
         own.map_or(DEFAULT_CALL_TIMEOUT, |&(_, ms)| Duration::from_millis(ms.into()))
     }
 
+    /// Returns whether a player has a saved field.
+    #[doc(hidden)]
+    pub fn saves_players(&self) -> bool {
+        self.kinds[0].fields.iter().any(|field| field.is_saved)
+    }
+
     /// Returns whether the game saves its players or its rooms.
     #[doc(hidden)]
     pub fn saves_anything(&self) -> bool {
-        self.saves_rooms || self.kinds[0].fields.iter().any(|field| field.is_saved)
+        self.saves_rooms || self.saves_players()
     }
 
     #[doc(hidden)]

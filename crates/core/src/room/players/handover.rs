@@ -9,11 +9,6 @@ use crate::room::Room;
 use crate::saves::MemberRecord;
 
 impl Players {
-    /// Iterates over the players, the bots and the spectators, in the order of their ids.
-    pub(in crate::room) fn in_order(&self) -> impl Iterator<Item = &Player> {
-        self.roster.merge(&self.spectators)
-    }
-
     /// Returns the number of the last id that was used.
     pub(in crate::room) fn last_id(&self) -> u32 {
         self.last_id
@@ -25,7 +20,7 @@ impl Players {
 
     /// Ensures that no `leave` hook runs here, because the players stay in the room on its next server.
     pub(in crate::room) fn hand_over(&mut self) {
-        for player in self.roster.iter_mut().chain(self.spectators.iter_mut()) {
+        for player in self.everyone_mut() {
             player.needs_leave_hook = false;
         }
     }
@@ -59,7 +54,7 @@ impl Room {
     /// Gives the restored members the room's own grace period, if that is longer. Call it when the room has opened.
     pub(in crate::room) fn extend_grace_periods(&mut self) {
         let until = self.time() + self.players.grace;
-        for player in self.players.roster.iter_mut().chain(self.players.spectators.iter_mut()) {
+        for player in self.players.everyone_mut() {
             player.away_until = player.away_until.map(|earlier| earlier.max(until));
         }
     }

@@ -70,8 +70,7 @@ impl Room {
         let was_filtered = std::mem::replace(&mut self.world.edit(id)?.is_filtered, true);
         if !was_filtered {
             // An earlier entity with the same index may have left its bits.
-            let everyone = self.players.roster.iter_mut().chain(self.players.spectators.iter_mut());
-            for entities in everyone.filter_map(|player| player.hidden.as_mut()) {
+            for entities in self.players.everyone_mut().filter_map(|player| player.hidden.as_mut()) {
                 entities.set(id.index, false);
             }
         }

@@ -72,10 +72,7 @@ impl Room {
         }
         if let Some(joined) = self.players.get_mut(player) {
             joined.needs_leave_hook = true;
-            if !has_save
-                && !joined.is_spectator()
-                && self.schema.kinds[0].fields.iter().any(|field| field.is_saved)
-            {
+            if !has_save && !joined.is_spectator() && self.schema.saves_players() {
                 self.world.unsaved.mark(joined.avatar.index());
             }
         }

@@ -161,6 +161,15 @@ impl Players {
         self.roster.iter().chain(self.spectators.iter())
     }
 
+    fn everyone_mut(&mut self) -> impl Iterator<Item = &mut Player> {
+        self.roster.iter_mut().chain(self.spectators.iter_mut())
+    }
+
+    /// Iterates over the players, the bots and the spectators, in the order of their ids.
+    pub(super) fn in_order(&self) -> impl Iterator<Item = &Player> {
+        self.roster.merge(&self.spectators)
+    }
+
     /// Finds a player, a bot or a spectator.
     #[inline]
     pub(super) fn get(&self, id: PlayerId) -> Option<&Player> {
@@ -269,7 +278,7 @@ impl Room {
     /// Iterates over what decides the view of each player and spectator, in the order of their ids. The function says
     /// whether the filtered entity with an index is hidden from that viewer.
     pub(crate) fn viewers(&self) -> impl Iterator<Item = (Viewer, impl Fn(u16) -> bool)> {
-        self.players.roster.merge(&self.players.spectators).map(|player| {
+        self.players.in_order().map(|player| {
             let (team, cell) = match &player.viewpoint {
                 Some(viewpoint) => (None, viewpoint.cell),
                 None => {
