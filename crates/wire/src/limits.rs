@@ -540,7 +540,7 @@ pub const LOOP_ANSWER_TIMEOUT: Duration = Duration::from_secs(5);
 /// The longest total time that a join may take.
 pub const JOIN_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// The most rooms that matchmaking tries for a join that names no room, before it creates a new room.
+/// The most rooms that quick match tries for a join that names no room, before it creates a new room.
 pub const MAX_ROOMS_TRIED: usize = 8;
 
 /// How long a server still owns a room after it stops renewing its lease.
@@ -549,15 +549,15 @@ pub const DIRECTORY_LEASE: Duration = Duration::from_secs(5);
 /// How often a server renews its leases. Three renewals in a row may fail before a lease expires.
 pub const DIRECTORY_RENEWAL: Duration = Duration::from_secs(1);
 
-/// If no server contacts the directory's store for this long, the store is assumed to have been paused or to have
+/// If no server contacts the directory's Valkey for this long, Valkey is assumed to have been paused or to have
 /// lost its data.
 pub const DIRECTORY_GAP: Duration = Duration::from_secs(2);
 
-/// How long the store assigns nothing to a new owner after a `DIRECTORY_GAP`, so that the current owners can
+/// How long the directory assigns nothing to a new owner after a `DIRECTORY_GAP`, so that the current owners can
 /// reconnect and renew their leases.
 pub const DIRECTORY_SETTLING: Duration = Duration::from_secs(3);
 
-/// How long the store keeps a client's last login. An active login is renewed four times in this period.
+/// How long the directory keeps a client's last login. An active login is renewed four times in this period.
 pub const DIRECTORY_LOGIN_RETENTION: Duration = Duration::from_secs(600);
 
 /// How long a server searches for another server that can accept a client with a different schema.

@@ -32,14 +32,6 @@ pub struct Datagram<'a> {
     pub waited: Duration,
 }
 
-impl Datagram<'_> {
-    /// Returns whether the datagram was longer than [`MAX_DATAGRAM_BYTES`]. If so, `bytes` is cut to one byte more
-    /// than that.
-    pub fn is_oversize(&self) -> bool {
-        self.bytes.len() > MAX_DATAGRAM_BYTES
-    }
-}
-
 impl Default for ReceiveBatch {
     fn default() -> Self {
         let buffers = vec![Buffer([0; MAX_DATAGRAM_BYTES + 1]); RECEIVE_BATCH_DATAGRAMS];

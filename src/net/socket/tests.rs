@@ -73,7 +73,6 @@ impl TestServer {
         loop {
             let more = self.socket.receive(&mut batch).unwrap();
             for datagram in batch.datagrams() {
-                assert_eq!(datagram.is_oversize(), datagram.bytes.len() == FULL + 1);
                 all.push((datagram.bytes.to_vec(), datagram.route));
             }
             if all.len() >= count {

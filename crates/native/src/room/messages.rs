@@ -30,9 +30,7 @@ pub struct Recipients {
 
 #[inline]
 pub(super) fn message_type(id: u16, channel: u8) -> MessageType {
-    const CHANNELS: [Channel; 4] =
-        [Channel::Unreliable, Channel::Newest, Channel::Unordered, Channel::Ordered];
-    MessageType { id, channel: CHANNELS[usize::from(channel)] }
+    MessageType { id, channel: Channel::BY_CODE[usize::from(channel)] }
 }
 
 /// `group` is a list of `PlayerId` that holds no zero.

@@ -66,11 +66,16 @@ impl KeyChecker {
     }
 }
 
-/// Checks that the server has found no protocol error and no malformed packet, and that no room has failed.
-pub(super) fn check_counters(core: &ServerCore) -> CheckResult {
+/// Checks that the server has found no protocol error and no malformed packet, that no room has failed, and that the
+/// profiler has counted no byte twice.
+pub(super) fn check_counters(core: &mut ServerCore) -> CheckResult {
     for reason in [Reason::ProtocolError, Reason::RoomFailed] {
         ensure!(core.counters().disconnects(reason) == 0, "the server ended a connection as {reason:?}");
     }
     ensure!(core.counters().rejected(Rejection::Malformed) == 0, "the server found a packet malformed");
+    let profile = core.profile();
+    for &(part, bytes) in &profile.overhead {
+        ensure!(bytes <= profile.bytes_sent, "the profile's {part} is negative");
+    }
     Ok(())
 }

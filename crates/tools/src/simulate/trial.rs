@@ -184,7 +184,7 @@ impl Trial {
         }
         log.check_calls()?;
         self.keys.check(self.sim.core())?;
-        server_checks::check_counters(self.sim.core())?;
+        server_checks::check_counters(self.sim.core_mut())?;
         self.sim.core().check_logins()?;
         self.sim.core().check_pools(MONSTER)
     }
