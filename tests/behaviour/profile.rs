@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use roomcast::codec::Encode;
-use roomcast::{App, Game, Message, Room, SimClient, Simulator, To, Vec3};
+use roomcast::{App, FarDetail, Game, Message, Room, Sectors, SimClient, Simulator, To, Vec3};
 use roomcast_core::protocol::{Rest, ToClient};
 use roomcast_core::server::Profile;
 
@@ -82,6 +82,29 @@ fn a_message_that_is_replaced_or_dropped_in_its_queue_does_not_count() {
 }
 
 #[test]
+fn a_relayed_message_counts_toward_its_type_on_every_channel() {
+    use crate::sandbox::{Aim, Drawing, Voice};
+
+    let mut sim = Simulator::new(crate::authority::app(), 1);
+    let clients: [_; 3] = gather(&mut sim);
+    let from = sim.player(clients[0]);
+    let (aim, voice, drawing) =
+        (Aim { at: Vec3::X }, Voice { frame: &[1; 9] }, Drawing { image: &[2; 5000] });
+    sim.client_mut(clients[0]).send(&aim).unwrap();
+    sim.client_mut(clients[0]).send(&voice).unwrap();
+    sim.client_mut(clients[0]).send(&drawing).unwrap();
+    settle(&mut sim);
+    let parts = parts(&mut sim, &clients);
+    let head = |id| ToClient::Relayed { from, id, body: Rest::default() };
+    let sizes = [
+        1.0 + size(head(Aim::ID), &aim),
+        1.0 + size(head(Voice::ID), &voice),
+        size(head(Drawing::ID), &drawing),
+    ];
+    assert_eq!(["Aim", "Voice", "Drawing"].map(|name| parts[name]), sizes.map(|size| 2.0 * size));
+}
+
+#[test]
 fn an_answer_counts_toward_its_call_and_the_protocol_has_names_of_its_own() {
     let mut sim = Simulator::new(open(), 1);
     let clients: [_; 2] = gather(&mut sim);
@@ -124,6 +147,33 @@ fn state_counts_toward_the_kind_and_the_field_that_changed() {
             assert!(grown("Wolf.(framing)") < 10.0 * 90.0 * 2.0, "{after:?}");
         });
     }
+}
+
+#[test]
+fn private_fields_and_far_entities_count_toward_their_own_fields() {
+    let app = App::new(SCHEMA, |room| {
+        room.set_sectors(Sectors::new(SIDE).sight_radius(1)).unwrap();
+        room.set_far_detail(Wolf::KIND, FarDetail::new(4, 0.5)).unwrap();
+        TestGame::default()
+    });
+    let sim = &mut Simulator::new(app, 1);
+    let clients: [_; 1] = gather(sim);
+    let player = sim.player(clients[0]);
+    let far_wolf = room(sim).spawn(Wolf::KIND, middle(6, 6)).unwrap();
+    let mut fields_grown_by = |change: &dyn Fn(&mut Room)| {
+        settle(sim);
+        let before = parts(sim, &clients);
+        change(room(sim));
+        settle(sim);
+        let mut grown = parts(sim, &clients);
+        grown.retain(|name, bytes| {
+            *bytes > before[name] && name.contains('.') && !name.ends_with("(framing)")
+        });
+        Vec::from_iter(grown.into_keys())
+    };
+    assert_eq!(fields_grown_by(&|room| room.set(player, Player::AMMO, 200).unwrap()), ["Player.ammo"]);
+    assert_eq!(fields_grown_by(&|room| room.set(player, Player::SECRET, 77).unwrap()), ["Player.secret"]);
+    assert_eq!(fields_grown_by(&|room| room.set(far_wolf, Wolf::HP, 50).unwrap()), ["Wolf.hp"]);
 }
 
 thread_local! {

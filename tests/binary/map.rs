@@ -163,7 +163,9 @@ fn the_overview_tells_a_drain_a_hung_loop_and_a_restart() {
     let [mut hanging, _healthy] = ["hang", "lobby"].map(|room| enter(other.join(room).token()));
     hanging.move_to(roomcast::Vec3::X).unwrap();
     assert_ne!(wait_for(&other, &mut hanging, "stalled")["instance"], running["instance"]);
-    other.get("/v1/map/room?name=hang").assert_error(503, "stalled");
+    for route in ["room?name=hang", "level?name=hang", "find?id=1", "profile"] {
+        other.get(&format!("/v1/map/{route}")).assert_error(503, "stalled");
+    }
     eventually("the other loop's room", || {
         (other.get("/v1/map/room?name=lobby").status == 200).then_some(())
     });

@@ -1,8 +1,10 @@
 //! The profiler of a real server, in the metrics and in the map's route.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
-use crate::support::{Process, Server, eventually, roomcast};
+use crate::support::{Process, Server, eventually, file, path, roomcast};
 
 /// Adds up the series that start with `prefix`.
 fn sum(page: &str, prefix: &str) -> f64 {
@@ -39,4 +41,17 @@ fn the_parts_add_up_to_the_bytes_sent_in_every_scrape_of_two_busy_loops() {
     let parts = ["kinds", "messages", "overhead"].map(|list| profile[list].as_array().unwrap());
     let bytes = parts.into_iter().flatten().map(|part| part["bytes"].as_u64().unwrap());
     assert_eq!(Value::from(bytes.sum::<u64>()), profile["bytes_sent"]);
+}
+
+#[test]
+fn a_kind_that_is_named_effect_has_series_of_its_own() {
+    let schema = file(r#"<schema name="fair"><entity name="Player"/><entity name="effect"/></schema>"#);
+    let page = Server::start(&["--schema", path(&schema)]).get("/metrics").body;
+    let mut names = HashSet::new();
+    for (name, _) in
+        page.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.rsplit_once(' '))
+    {
+        assert!(names.insert(name), "{name} is repeated");
+    }
+    assert!(names.contains(r#"roomcast_kind_bytes_total{kind="effect"}"#));
 }

@@ -122,7 +122,9 @@ fn once_a_secret_is_set_all_but_health_needs_it_on_any_address_and_open_frees_jo
         let server = Server::start(&["--http", http, "--secret-file", path(&secret), &open]);
         assert_eq!(server.get("/healthz").status, 200);
         assert_eq!(server.join("a").status, if is_open { 200 } else { 401 });
-        for route in ["GET /v1/rooms", "GET /metrics", "GET /", "GET /v1/map/server", "POST /v1/kick"] {
+        let map = ["server", "room", "level", "find", "profile"].map(|route| format!("GET /v1/map/{route}"));
+        let others = ["GET /v1/rooms", "GET /metrics", "GET /", "POST /v1/kick"];
+        for route in map.iter().map(String::as_str).chain(others) {
             server.request(route, &[], "").assert_error(401, "unauthorized");
             server.request(route, &[&format!("{BEARER}x")], "").assert_error(401, "unauthorized");
             assert_ne!(server.request(route, &[BEARER], "").status, 401);

@@ -175,7 +175,7 @@ async fn level(State(live): State<Arc<LiveMap>>, room: MaybeQuery<RoomQuery>) ->
     let name = room_name(room)?;
     let gather = async {
         let walls = live.lobby.loops.ask_any(move |server| Some(server.core().room(name)?.walls().cloned()));
-        outline(walls.await?.ok_or_else(not_found)?).await
+        outline(promptly(walls).await?.ok_or_else(not_found)?).await
     };
     live.levels.get(name, gather).await
 }

@@ -16,7 +16,7 @@ use crate::{ClientId, PlayerId, RoomName, Server};
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Match {
     is_by_player_id: bool,
-    room: String,
+    room: RoomName,
     player: u32,
     client: u64,
 }
@@ -27,25 +27,19 @@ pub(super) async fn find(loops: &Loops, id: u64) -> Reply {
     let mut matches: Vec<_> = per_loop.into_iter().flatten().collect();
     matches.sort_unstable();
     let found = (matches.iter().take(MAX_MAP_MATCHES))
-        .map(|it| json!({ "room": it.room, "player": it.player, "client": it.client.to_string() }));
+        .map(|it| json!({ "room": it.room.as_str(), "player": it.player, "client": it.client.to_string() }));
     Ok(JsonText::of(&json!({ "found": found.collect::<Vec<_>>() })))
 }
 
 fn matches(server: &Server, id: u64) -> Vec<Match> {
     let mut matches = Vec::new();
-    for listed in server.core().rooms() {
-        let Some(room) = listed.name.parse().ok().and_then(|name| server.core().room(name)) else { continue };
+    for (name, room) in server.core().open_rooms() {
         for &player in room.players() {
             let client = room.client_id(player);
             let is_by_player_id = client != Some(ClientId(id));
             if !is_by_player_id || u64::from(player.get()) == id {
                 let client = client.map_or(0, |client| client.0);
-                matches.push(Match {
-                    is_by_player_id,
-                    room: listed.name.clone(),
-                    player: player.get(),
-                    client,
-                });
+                matches.push(Match { is_by_player_id, room: name, player: player.get(), client });
             }
         }
     }

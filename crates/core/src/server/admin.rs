@@ -58,6 +58,12 @@ impl ServerCore {
         open.chain(pending).collect()
     }
 
+    /// Iterates over the open rooms, without copying anything.
+    #[doc(hidden)]
+    pub fn open_rooms(&self) -> impl Iterator<Item = (RoomName, &Room)> {
+        self.rooms.iter().map(|hosted| (hosted.name, &hosted.runner.room))
+    }
+
     /// Returns the room of this name, if it is open.
     pub fn room(&self, name: RoomName) -> Option<&Room> {
         Some(&self.rooms.get(self.rooms.find(name)?)?.runner.room)

@@ -34,7 +34,9 @@ impl ServerCore {
         let layout = &self.app.layout;
         let state = &self.meter.state;
         let kinds = (0..layout.kinds()).map(|kind| Kind(kind as u8)).map(|kind| {
-            KindProfile::new(layout.kind(kind).name, state.of_kind(kind), state.of_fields(layout, kind))
+            // A schema may have a kind of its own that is named `effect`.
+            let name = if kind == layout.effect() { "(effect)" } else { layout.kind(kind).name };
+            KindProfile::new(name, state.of_kind(kind), state.of_fields(layout, kind))
         });
         let stopwatch = &self.pools.stopwatch;
         let phases = Phase::LABELS.iter().zip(&stopwatch.phases).map(|(&name, tally)| (name, tally.time()));
