@@ -82,6 +82,35 @@ fn a_message_that_is_replaced_or_dropped_in_its_queue_does_not_count() {
 }
 
 #[test]
+fn a_newest_value_counts_once_however_often_it_is_lost() {
+    under_loss(&open(), |sim| {
+        let clients: [_; 1] = gather(sim);
+        for number in 0..20 {
+            room(sim).send(To::Everyone, &Newest { number }).unwrap();
+            sim.run(SECOND);
+        }
+        assert_eq!(parts(sim, &clients)["Newest"], 20.0 * (1.0 + message_size(&Newest { number: 0 })));
+    });
+}
+
+#[test]
+fn each_packet_of_a_connected_client_adds_to_the_encryption_and_the_acks() {
+    let sim = &mut Simulator::new(open(), 1);
+    let clients: [_; 1] = gather(sim);
+    let measure = |sim: &mut Simulator| (parts(sim, &clients), sim.core().counters().datagrams_sent);
+    let (before, packets_before) = measure(sim);
+    for number in 0..20 {
+        room(sim).send(To::Everyone, &Unreliable { number }).unwrap();
+        sim.run(ms(50));
+    }
+    let (after, packets) = measure(sim);
+    let for_each_packet = |part: &str| (after[part] - before[part]) / (packets - packets_before) as f64;
+    // A prefix byte, a sequence number of one byte, and the authentication tag.
+    assert_eq!(["connection", "resends", "encryption"].map(for_each_packet), [0.0, 0.0, 18.0]);
+    assert!((1.0..10.0).contains(&for_each_packet("acks")), "{after:?}");
+}
+
+#[test]
 fn a_relayed_message_counts_toward_its_type_on_every_channel() {
     use crate::sandbox::{Aim, Drawing, Voice};
 
@@ -96,11 +125,9 @@ fn a_relayed_message_counts_toward_its_type_on_every_channel() {
     settle(&mut sim);
     let parts = parts(&mut sim, &clients);
     let head = |id| ToClient::Relayed { from, id, body: Rest::default() };
-    let sizes = [
-        1.0 + size(head(Aim::ID), &aim),
-        1.0 + size(head(Voice::ID), &voice),
-        size(head(Drawing::ID), &drawing),
-    ];
+    // `Aim` is relayed on the ordered channel, which has no byte for the room epoch.
+    let sizes =
+        [size(head(Aim::ID), &aim), 1.0 + size(head(Voice::ID), &voice), size(head(Drawing::ID), &drawing)];
     assert_eq!(["Aim", "Voice", "Drawing"].map(|name| parts[name]), sizes.map(|size| 2.0 * size));
 }
 
@@ -113,14 +140,17 @@ fn an_answer_counts_toward_its_call_and_the_protocol_has_names_of_its_own() {
     let parts = parts(&mut sim, &clients);
     let head = ToClient::Answer { number: 0, refusal: None, body: Rest::default() };
     assert_eq!(parts["Double"], size(head, &twice(21)));
-    let own = Vec::from_iter(parts.keys().filter(|name| name.starts_with('(')));
+    let profile = sim.core_mut().profile();
+    let mut own =
+        Vec::from_iter(profile.sent_messages().map(|(name, _)| name).filter(|&name| name != "Double"));
+    own.sort_unstable();
     assert_eq!(own, ["(EffectPool)", "(Entered)", "(Epoch)", "(Mark)", "(Roster)"]);
 }
 
 #[test]
 fn state_counts_toward_the_kind_and_the_field_that_changed() {
-    // One wolf is sent as window entries, and twenty as deltas.
-    for wolves in [1, 20] {
+    // One wolf is sent as window entries, and twenty as deltas. In a tick without a change, the last delta is repeated.
+    for (wolves, ticks_per_step) in [(1, 1), (20, 1), (20, 2)] {
         under_loss(&open(), |sim| {
             let clients: [_; 2] = gather(sim);
             let wolves =
@@ -134,7 +164,7 @@ fn state_counts_toward_the_kind_and_the_field_that_changed() {
                     room(sim).set(wolf, Wolf::HP, noise as _).unwrap();
                     room(sim).set(wolf, Wolf::SPEED, step as f32 / 10.0).unwrap();
                 }
-                sim.run(SECOND / 30);
+                sim.run(ticks_per_step * SECOND / 30);
             }
             let after = parts(sim, &clients);
             let grown = |name: &str| after[name] - before[name];
@@ -144,7 +174,8 @@ fn state_counts_toward_the_kind_and_the_field_that_changed() {
             let bits = grown("Wolf.hp") * 8.0 / (90 * 2 * wolves.len()) as f64;
             assert!((5.0..20.0).contains(&bits), "{bits} bits");
             assert!(0.0 < grown("Wolf.speed") && grown("Wolf.speed") < grown("Wolf.hp"), "{after:?}");
-            assert!(grown("Wolf.(framing)") < 10.0 * 90.0 * 2.0, "{after:?}");
+            let framing_per_tick = grown("Wolf.(framing)") / f64::from(90 * 2 * ticks_per_step);
+            assert!(framing_per_tick < 7.0, "{after:?}");
         });
     }
 }
