@@ -1,49 +1,30 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { once } from "node:events";
-import { writeFileSync } from "node:fs";
-import { createServer } from "node:http";
 import { join } from "node:path";
-import { json } from "node:stream/consumers";
-import { find, inspected, open, spot, testOnBothScreens } from "./pages.js";
-import { BINARY, IDLE, serve, swarm, temporaryFolder } from "./processes.js";
-
-/** @import { AddressInfo } from "node:net" */
-/** @import { Server } from "./processes.js" */
+import { test } from "node:test";
+import { editFrames, enterSecret, find, inspected, open, seek, sees, spot, testOnBothScreens } from "./pages.js";
+import {
+  ARENA_RECORDING,
+  asClient,
+  BINARY,
+  IDLE,
+  replay,
+  secretFlags,
+  serve,
+  swarm,
+  temporaryFolder,
+} from "./processes.js";
 
 const CLIENT = "42";
-const SECRET = "0123456789abcdef".repeat(2);
-
-/**
- * Returns the address of a proxy for the server's joins, which gives a bot the client id that has a save.
- * @type {(t: import("node:test").TestContext, server: Server) => Promise<string>}
- */
-async function joinAsSavedClient(t, { url }) {
-  const proxy = createServer(async (request, response) => {
-    const body =
-      request.method === "POST" ? JSON.stringify({ ...Object(await json(request)), client_id: CLIENT }) : null;
-    const answer = await fetch(url + request.url, {
-      method: request.method,
-      body,
-      headers: { Authorization: `Bearer ${SECRET}` },
-    });
-    response.writeHead(answer.status, { Connection: "close" }).end(await answer.text());
-  });
-  t.after(() => proxy.close());
-  await once(proxy.listen(0, "127.0.0.1"), "listening");
-  return `http://127.0.0.1:${/** @type {AddressInfo} */ (proxy.address()).port}`;
-}
 
 testOnBothScreens("each type of field is shown exactly, and markup as text", async (t, screen) => {
   const folder = temporaryFolder(t);
   const flags = ["--schema", "../support/showcase.xml", "--store", `sqlite:${join(folder, "saves.sqlite")}`];
-  writeFileSync(join(folder, "secret"), SECRET);
   execFileSync(BINARY, ["saves", "import", CLIENT, "../support/showcase.json", ...flags], { stdio: "pipe" });
-  const server = await serve(t, [...flags, "--secret-file", join(folder, "secret")]);
-  swarm(t, { ...server, url: await joinAsSavedClient(t, server) }, "lobby", 1, IDLE);
+  const server = await serve(t, [...flags, ...secretFlags(t)]);
+  swarm(t, await asClient(t, server, CLIENT), "lobby", 1, IDLE);
   const page = await open(t, server, screen);
-  await page.getByLabel("Secret").fill(SECRET);
-  await page.keyboard.press("Enter");
+  await enterSecret(page);
   await spot(page);
   await find(page, CLIENT);
 
@@ -60,4 +41,15 @@ testOnBothScreens("each type of field is shown exactly, and markup as text", asy
     assert.equal(await inspected(page, name).textContent(), value);
   }
   assert.equal(await page.locator("body :is(script, b)").count(), 0);
+});
+
+test("a double keeps all of its digits", async (t) => {
+  const page = await open(t, await replay(t, ARENA_RECORDING));
+  await editFrames(page, ({ inspected }) => {
+    inspected?.fields.push({ name: "times", value: [{ at: 1798770913.25 }], sent: true, left_out: 0 });
+  });
+  await seek(page, 100);
+  await sees(page, "#legend", "Players 3");
+  await find(page, 1);
+  assert.equal(await inspected(page, "0").textContent(), "at: 1798770913.25");
 });

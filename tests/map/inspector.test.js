@@ -47,10 +47,10 @@ testOnBothScreens(
     const page = await open(t, server, screen);
     await spot(page, WALL);
 
-    const id = await choose(page, "Ore");
+    // The charter is the one entity that cannot despawn during the test.
+    const id = await choose(page, "Charter");
     assert.equal(await inspected(page, "Entity id").textContent(), id);
     assert.equal(await inspected(page, "Owner").textContent(), "none");
-    assert.match((await inspected(page, "ore_kind").textContent()) ?? "", /^(Copper|Iron|Gold)$/);
     assert.equal(await button(page, "Kick…").count(), 0);
 
     await find(page, viewer.id);
@@ -104,6 +104,7 @@ testOnBothScreens("the inspector follows a replay tick by tick", async (t, scree
   await press(button(page, "Clear the selection"));
   await press(page.locator("#world"), middle);
   await shows("Entity id", vein);
+  assert.match((await inspected(page, "ore_kind").textContent()) ?? "", /^(Copper|Iron|Gold)$/);
 
   await choose(page, "Drone");
   await seek(page, 0);

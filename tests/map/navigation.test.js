@@ -4,6 +4,8 @@ import {
   boxOf,
   button,
   DESKTOP,
+  editFrames,
+  enterSecret,
   find,
   inspected,
   locate,
@@ -12,14 +14,16 @@ import {
   openPanel,
   PHONE,
   PLAYER,
+  polls,
   press,
   SELECTION,
+  seek,
   sees,
   seesAt,
   spot,
   testOnBothScreens,
 } from "./pages.js";
-import { IDLE, playersOf, serve, swarm, until } from "./processes.js";
+import { ARENA_RECORDING, asClient, IDLE, playersOf, replay, secretFlags, serve, swarm, until } from "./processes.js";
 
 /** @import { TestContext } from "node:test" */
 /** @import { Screen } from "./pages.js" */
@@ -83,6 +87,12 @@ test("the keyboard pans, zooms and selects, on the map and in the list", async (
   await sees(page, "#entity-total", "3");
   await type("Shift+Tab", "End", "ArrowUp", "Enter");
   await sees(page, "#selected-name", `Player ${ids[1]}`);
+
+  // The focus stays in the list when its row goes.
+  await fetch(`${server.url}/v1/kick`, { method: "POST", body: JSON.stringify({ room: "lobby", player: ids[1] }) });
+  await sees(page, "#entity-total", "2");
+  await type("Home", "Enter");
+  await sees(page, "#selected-name", `Player ${ids[0]}`);
   await type("Tab", "Escape");
   await page.locator("#unselected").waitFor();
 });
@@ -91,6 +101,8 @@ testOnBothScreens("a search goes to the player, wherever it is, or says that the
   const { server, page, player, middle } = await openStillRoom(t, screen);
   await find(page, 999);
   await sees(page, "#message", "No player on this server has the id 999.");
+  await find(page, "9".repeat(30));
+  await sees(page, "#message", `No player on this server has the id ${"9".repeat(30)}.`);
   await find(page, "bob");
   await sees(page, "#message", "whole numbers");
 
@@ -102,10 +114,65 @@ testOnBothScreens("a search goes to the player, wherever it is, or says that the
   swarm(t, server, "far", 2, IDLE);
   const { id, client } = (await playersOf(server, "far", 2))[1];
   await find(page, client);
-  await sees(page, "#message", `Player ${id} is in the room “far”.`);
+  await sees(page, "#message", `Client ${client} is player ${id} in the room “far”.`);
   await sees(page, "#legend", "Players 2");
   await spot(page, SELECTION);
   assert.equal(await inspected(page, "Client id").textContent(), client);
   await openPanel(page, "Players");
   await sees(page, '#entity-list [aria-current="true"]', `Player ${id}`);
+});
+
+test("a client id wins over the same player id, and a late answer does not undo a newer search", async (t) => {
+  const server = await serve(t, secretFlags(t));
+  swarm(t, await asClient(t, server, "77"), "lobby", 1, IDLE);
+  swarm(t, await asClient(t, server, "1"), "far", 1, IDLE);
+  const page = await open(t, server, DESKTOP, { room: "lobby" });
+  await enterSecret(page);
+  await sees(page, "#room-list", "far1");
+  await sees(page, "#entity-list", "Player 1");
+  await find(page, 1);
+  await sees(page, "#room", "far");
+
+  /** @type {Promise<import("playwright-core").Route>} */
+  const held = new Promise((resolve) => page.route("**/find?id=77", resolve));
+  await find(page, 77);
+  await find(page, 999);
+  await sees(page, "#message", "has the id 999");
+  await Promise.all([page.waitForResponse(/find/), (await held).continue()]);
+  await polls(page, "/room", 2);
+  assert.equal(await page.locator("#room").textContent(), "far");
+});
+
+test("a game's own bot has no client id to find or kick", async (t) => {
+  const { page, player } = await openStillRoom(t, DESKTOP);
+  await editFrames(page, ({ players }) =>
+    players.push({ ...players[0], id: 7, client: "0", link: null, entity: null }),
+  );
+  await press(button(page, "Player 7 bot"));
+  assert.equal(await button(page, "Kick…").isDisabled(), true);
+  await find(page, player.id);
+  await sees(page, "#selected-name", `Player ${player.id}`);
+  await find(page, 0);
+  await sees(page, "#message", "No player on this server has the id 0.");
+});
+
+test("further taps reach entities that lie under a player, but a double tap does not", async (t) => {
+  const page = await open(t, await replay(t, ARENA_RECORDING), PHONE, { hasClock: true });
+  await editFrames(page, (frame) => {
+    frame.kinds = ["Player", "Crate", "effect"];
+    frame.players = [{ id: 9, client: "9", at: [0, 0, 0], team: null, link: null, entity: null }];
+    frame.entities = [50, 51].map((key) => [key, 1, 0, 0]);
+  });
+  await seek(page, 100);
+  await sees(page, "#legend", "Crate 2");
+  const middle = await middleOfMap(page);
+  await seesAt(page, PLAYER, middle);
+  await page.clock.pauseAt((await page.evaluate(() => Date.now())) + 30_000);
+  const names = [];
+  for (const pause of [0, 200, 600, 600, 600]) {
+    await page.clock.runFor(pause);
+    await press(page.locator("#world"), middle);
+    names.push(await page.locator("#selected-name").textContent());
+  }
+  assert.deepEqual(names, ["Player 9", "Player 9", "Entity 50v0", "Entity 51v0", "Player 9"]);
 });

@@ -3,10 +3,11 @@
 import assert from "node:assert/strict";
 import { after, test } from "node:test";
 import { launch } from "./browser.js";
-import { PATIENCE_MS, until } from "./processes.js";
+import { PATIENCE_MS, SECRET, until } from "./processes.js";
 
 /** @import { TestContext } from "node:test" */
 /** @import { Locator, Page } from "playwright-core" */
+/** @import { Frame } from "../../src/ops/map/page/api.js" */
 /** @import { Server } from "./processes.js" */
 /** @typedef {{ viewport: { width: number, height: number }, hasTouch: boolean, isMobile: boolean }} Screen */
 /** @typedef {{ x: number, y: number }} Point */
@@ -42,6 +43,7 @@ export async function open(t, { url }, screen = DESKTOP, { room, hasClock } = {}
   page.on("request", (request) => request.url().startsWith(url) || faults.push(request.url()));
   t.after(async () => {
     const width = await page.evaluate(() => document.documentElement.scrollWidth);
+    await page.unrouteAll({ behavior: "ignoreErrors" });
     await page.close();
     assert.deepEqual(faults, []);
     assert.equal(width, screen.viewport.width);
@@ -67,6 +69,12 @@ export const button = (within, name) => within.getByRole("button", { name, exact
  */
 export async function openPanel(page, name) {
   if (isPhone(page) || !["Rooms", "Players"].includes(name)) await press(button(page.getByLabel("Panels"), name));
+}
+
+/** @type {(page: Page, secret?: string) => Promise<void>} */
+export async function enterSecret(page, secret = SECRET) {
+  await page.getByLabel("Secret").fill(secret);
+  await page.keyboard.press("Enter");
 }
 
 /** @type {(page: Page, id: number | string) => Promise<void>} */
@@ -159,3 +167,16 @@ export async function seek(page, tick) {
   await press(button(page, "Previous tick"));
   await page.getByLabel("Tick", { exact: true }).fill(`${tick}`);
 }
+
+/**
+ * Changes each frame on its way to the page, to show what the binary's games do not have.
+ * @type {(page: Page, edit: (frame: Frame) => void) => Promise<unknown>}
+ */
+export const editFrames = (page, edit) =>
+  page.route("**/v1/map/room?*", async (route) => {
+    const response = await route.fetch().catch(() => undefined);
+    if (!response?.ok()) return route.abort();
+    const json = await response.json();
+    edit(json);
+    await route.fulfill({ json });
+  });

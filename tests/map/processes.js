@@ -3,18 +3,22 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 
 /** @import { ChildProcess } from "node:child_process" */
+/** @import { AddressInfo } from "node:net" */
 /** @import { TestContext } from "node:test" */
 /** @typedef {{ url: string, address: string, child: ChildProcess }} Server */
 
 export const BINARY = process.env.ROOMCAST_BIN ?? "../../target/debug/roomcast";
 export const PATIENCE_MS = 60_000;
+export const SECRET = "0123456789abcdef".repeat(2);
 const FREE_PORT = "127.0.0.1:0";
 
 /** @type {(t: TestContext, args: string[]) => ChildProcess} */
@@ -52,6 +56,22 @@ export const replay = (t, file, flags = [], address = FREE_PORT) =>
 export const swarm = (t, { url }, room, bots, flags = []) =>
   run(t, ["swarm", "--server", url, "--room", room, "--bots", `${bots}`, "--seconds", "300", ...flags]);
 
+/**
+ * Starts a proxy for the server's joins, which gives a bot a chosen client id. The server must have the secret.
+ * @type {(t: TestContext, server: Server, client: string) => Promise<Server>}
+ */
+export async function asClient(t, server, client) {
+  const proxy = createServer(async (request, response) => {
+    const { method, url } = request;
+    const body = method === "POST" ? JSON.stringify({ ...Object(await json(request)), client_id: client }) : null;
+    const answer = await fetch(server.url + url, { method, body, headers: { Authorization: `Bearer ${SECRET}` } });
+    response.writeHead(answer.status, { Connection: "close" }).end(await answer.text());
+  });
+  t.after(() => proxy.close());
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  return { ...server, url: `http://127.0.0.1:${/** @type {AddressInfo} */ (proxy.address()).port}` };
+}
+
 export const IDLE = ["--move", "idle"];
 
 /** @param {TestContext} t */
@@ -59,6 +79,13 @@ export function temporaryFolder(t) {
   const folder = mkdtempSync(join(tmpdir(), "roomcast-map-"));
   t.after(() => rmSync(folder, { recursive: true, maxRetries: 3 }));
   return folder;
+}
+
+/** @param {TestContext} t */
+export function secretFlags(t) {
+  const file = join(temporaryFolder(t), "secret");
+  writeFileSync(file, SECRET);
+  return ["--secret-file", file];
 }
 
 /** @type {<T>(what: string, look: () => Promise<T>) => Promise<NonNullable<T>>} */

@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { open, seeMovement, sees } from "./pages.js";
+import { open, sees } from "./pages.js";
 import { ask, BINARY, replay, run, serve, stop, swarm, temporaryFolder, until } from "./processes.js";
 
 /** @param {string} file */
@@ -21,12 +21,13 @@ test("the recording of a killed server verifies and plays, and the page says tha
   const file = join(recordings, await until("a file", async () => readdirSync(recordings)[0]));
   await until("the play to reach the file", async () => verify(file).most_players === 5 && verify(file).ticks >= 120);
   await stop(server.child);
-  const { verified, ending } = verify(file);
+  const { verified, ending, ticks } = verify(file);
   assert.deepEqual([verified, ending], [true, "cut"]);
 
   const page = await open(t, await replay(t, file));
   await sees(page, "#damage", /tick/);
-  await seeMovement(page);
+  await page.getByLabel("Speed").selectOption("4");
+  await sees(page, "#clock", new RegExp(`tick\\s${ticks.toLocaleString("en")}$`));
   await sees(page, "#legend", "Players 5");
 });
 

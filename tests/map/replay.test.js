@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { test } from "node:test";
 import {
   boxOf,
   button,
@@ -47,6 +48,9 @@ testOnBothScreens(
     await sees(page, "#clock", /tick\s0$/);
     assert.deepEqual(await boxOf(slider), box);
 
+    // At this speed the recording does not end before a slow machine has looked twice.
+    await seek(page, 60);
+    await page.getByLabel("Speed").selectOption("0.25");
     await press(button(page, "Play"));
     await seeMovement(page);
   },
@@ -92,4 +96,15 @@ testOnBothScreens("another file on the same port replaces the first, and damage 
   await sees(page, "#status", "damaged replay");
   await sees(page, "#damage", /damaged/);
   assert.ok(Number(await page.getByLabel("Tick", { exact: true }).getAttribute("max")) < 679);
+});
+
+test("a paused replay asks for its walls again after a failure", async (t) => {
+  const page = await open(t, await replay(t, MINE_RECORDING));
+  await page.route("**/v1/map/level?*", (route) => route.abort());
+  await page.reload();
+  await Promise.all([page.waitForResponse(/tick=20\b/), seek(page, 20)]);
+  await polls(page, "/server", 2);
+  await page.unroute("**/v1/map/level?*");
+  await spot(page, WALL);
+  await sees(page, "#status", /^replay$/);
 });

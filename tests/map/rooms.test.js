@@ -13,6 +13,10 @@ test("a room's name is text", async (t) => {
   await sees(page, "#legend", "Players 1");
   await sees(page, "#room", "<script>");
   assert.equal(await page.locator("script").count(), 1);
+
+  // This character would reverse the rest of the sentence.
+  await page.goto(`${server.url}/#${new URLSearchParams({ room: `a "b" #&é\u202e` })}`);
+  await sees(page, "#notice", `The room “a "b" #&é\ufffd” is not open`);
 });
 
 testOnBothScreens("a room that is not open is named, and is shown when it opens", async (t, screen) => {
@@ -41,21 +45,23 @@ testOnBothScreens("a room that is not open is named, and is shown when it opens"
 
 testOnBothScreens("all of 225 rooms can be reached, and the watched one is in view", async (t, screen) => {
   const server = await serve(t, ["--tick-rate", "10"]);
-  swarm(t, server, "room", 225, ["--rooms", "225", ...IDLE]);
-  const page = await open(t, server, screen, { room: "room-220" });
+  swarm(t, server, "room-225", 1, IDLE);
+  const page = await open(t, server, screen, { room: "room-225" });
   await openPanel(page, "Rooms");
+  await sees(page, "#room-total", /^1$/);
+  swarm(t, server, "room", 224, ["--rooms", "224", ...IDLE]);
   await sees(page, "#room-total", /^225$/);
   assert.equal(await page.locator("#room-list button").count(), 225);
   await until("the watched room to be in view", () =>
     page.locator('#room-list [aria-current="true"]').evaluate((row) => {
       const { x, y, height } = row.getBoundingClientRect();
       return (
-        row.getAttribute("title") === "room-220" && row.contains(document.elementFromPoint(x + 20, y + height / 2))
+        row.getAttribute("title") === "room-225" && row.contains(document.elementFromPoint(x + 20, y + height / 2))
       );
     }),
   );
-  await press(page.getByTitle("room-225"));
-  await sees(page, "#room", "room-225");
+  await press(page.getByTitle("room-100"));
+  await sees(page, "#room", "room-100");
   await page.getByLabel("Filter the rooms").fill("M-21");
   await sees(page, "#room-total", "11 of 225");
 });

@@ -1,11 +1,9 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { open, openPanel, seeMovement, sees, testOnBothScreens } from "./pages.js";
-import { ask, BINARY, IDLE, serve, swarm, temporaryFolder, until } from "./processes.js";
+import { enterSecret, open, openPanel, seeMovement, sees, testOnBothScreens } from "./pages.js";
+import { ask, BINARY, IDLE, SECRET, secretFlags, serve, swarm, until } from "./processes.js";
 
 /** @import { Page } from "playwright-core" */
 
@@ -15,14 +13,16 @@ import { ask, BINARY, IDLE, serve, swarm, temporaryFolder, until } from "./proce
  * @param {Page} page
  */
 async function pauseClock(page) {
-  let pending = 0;
-  page.on("request", () => pending++);
-  page.on("response", () => pending--);
+  const pending = new Set();
+  page.on("request", (request) => pending.add(request));
+  page.on("requestfinished", (request) => pending.delete(request));
+  page.on("requestfailed", (request) => pending.delete(request));
   await page.clock.pauseAt((await page.evaluate(() => Date.now())) + 30_000);
   await until("the page to be live", async () => {
     await sleep(200);
-    if (pending <= 0 && (await page.locator("#status").textContent()) === "live") return true;
-    if (pending <= 0) await page.clock.runFor(500);
+    if (pending.size > 0) return false;
+    if ((await page.locator("#status").textContent()) === "live") return true;
+    await page.clock.runFor(500);
   });
 }
 
@@ -76,17 +76,22 @@ testOnBothScreens("an empty server shows a command that starts bots", async (t, 
 });
 
 test("the page asks for the secret, again if it is wrong, and then sends it", async (t) => {
-  const secret = "0123456789abcdef".repeat(2);
-  const file = join(temporaryFolder(t), "secret");
-  writeFileSync(file, secret);
-  const page = await open(t, await serve(t, ["--secret-file", file]));
+  const page = await open(t, await serve(t, secretFlags(t)));
   for (const [hint, offered] of [
     ["Paste the contents", "wrong"],
-    ["That secret is wrong", secret],
+    ["That secret is wrong", SECRET],
   ]) {
     await page.getByText(hint).waitFor();
-    await page.getByLabel("Secret").fill(offered);
-    await page.keyboard.press("Enter");
+    await enterSecret(page, offered);
   }
   await sees(page, "#command", "--secret-file FILE");
+});
+
+test("the command sends its bots to the watched room, unless a shell would misread the name", async (t) => {
+  const server = await serve(t);
+  const page = await open(t, server, undefined, { room: "match-7" });
+  await sees(page, "#command", / --room match-7$/);
+  await page.goto(`${server.url}/#${new URLSearchParams({ room: "a; b" })}`);
+  await sees(page, "#notice-text", "a; b");
+  assert.doesNotMatch(await page.locator("#command").innerText(), /--room|;/);
 });

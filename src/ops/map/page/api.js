@@ -53,6 +53,7 @@ import { askForSecret, storedSecret } from "./login.js";
  * @typedef {"sessions" | "effects" | "monsters"} Pool
  * @typedef {Totals & Record<Pool, [active: number, capacity: number]>} Figures
  * @typedef {{ name: string, players?: number }} Room
+ * @typedef {{ room: string, player: number, client: string }} Match
  * @typedef {{ ticks: number, ticks_per_second: number, damage: string | null }} Recording
  *
  * @typedef {object} Overview
@@ -142,7 +143,7 @@ export const seek = (query, signal) => request(`v1/map/room?${query}&page=${PAGE
 /** @type {(name: string) => Promise<Level>} */
 export const level = (name) => request(`v1/map/level?${new URLSearchParams({ name })}`);
 
-/** @type {(id: string) => Promise<{ found: { room: string, player: number, client: string }[] }>} */
+/** @type {(id: string) => Promise<{ found: Match[] }>} */
 export const find = (id) => request(`v1/map/find?${new URLSearchParams({ id })}`);
 
 /** @type {() => Promise<Profile>} */

@@ -13,8 +13,6 @@ import { count } from "./format.js";
 function inline(value) {
   if (value === null) return "none";
   if (value === "") return '""';
-  // The server's floats have 32 bits, so any further digits are noise.
-  if (typeof value === "number" && !Number.isInteger(value)) return String(Number(value.toPrecision(7)));
   if (typeof value !== "object") return String(value);
   /** @param {unknown} item */
   const nested = (item) => (item !== null && typeof item === "object" ? `(${inline(item)})` : inline(item));

@@ -1,37 +1,55 @@
-// Finds a player by its player id or client id, in the watched room first and then in all rooms.
+// Finds a player by its client id or its player id.
 
 import * as api from "./api.js";
 import { byId } from "./dom.js";
+import { quoted } from "./format.js";
 import { openPanel } from "./panels.js";
-import { select, state, watch } from "./state.js";
+import { isBot, select, state, watch } from "./state.js";
 import { say } from "./status.js";
 import { revealSelection } from "./world.js";
 
-/** @import { PlayerRef } from "./state.js" */
+/** @import { Match } from "./api.js" */
 
-/** @type {(player: PlayerRef, message: string) => void} */
-function goTo(player, message) {
-  select({ player });
-  revealSelection();
-  openPanel("inspector");
-  say(message);
+const MAX_ID = 2n ** 64n - 1n;
+
+let searches = 0;
+
+/**
+ * Returns the best match. A client id wins over a player id, because every room has the low player ids, and the list
+ * reaches those. After that, the watched room wins over the others.
+ * @type {(id: string) => Promise<Match | undefined>}
+ */
+async function lookUp(id) {
+  const { found } = state.server?.replay || BigInt(id) > MAX_ID ? { found: [] } : await api.find(id);
+  // The server's list is limited, so it may lack the watched room.
+  const { room = "", frame } = state;
+  const all = [...(frame?.players ?? []).map(({ id, client }) => ({ room, player: id, client })), ...found];
+  return all.find((match) => match.client === id && !isBot(match)) ?? all.find(({ player }) => String(player) === id);
 }
 
-/** @param {string} id */
-async function find(id) {
-  if (!/^\d+$/.test(id)) return say("Type a player id or a client id. Both are whole numbers.");
-  const players = state.frame?.players ?? [];
-  const here = players.find(({ client }) => client === id) ?? players.find((player) => String(player.id) === id);
-  if (here) return goTo(here, "");
-  if (state.server?.replay) return say(`No player has the id ${id} at this tick.`);
-
+/** @param {string} typed */
+async function find(typed) {
+  const search = ++searches;
+  const { epoch } = state;
+  if (!/^\d+$/.test(typed)) return say("Type a player id or a client id. Both are whole numbers.");
+  const id = String(BigInt(typed));
   say("Searching…");
-  const { found } = await api.find(id);
-  if (found.length === 0) return say(`No player on this server has the id ${id}.`);
-  const { room, player, client } = found.find(({ room }) => room === state.room) ?? found[0];
-  if (room !== state.room) watch(room);
-  const others = found.length > 1 ? " Players in other rooms have this id too." : "";
-  goTo({ id: player, client }, `Player ${player} is in the room “${room}”.${others}`);
+  const match = await lookUp(id);
+  if (search !== searches) return;
+  if (epoch !== state.epoch) return say("");
+  if (!match) {
+    return say(
+      state.server?.replay ? `No player has the id ${id} at this tick.` : `No player on this server has the id ${id}.`,
+    );
+  }
+  const { room, player, client } = match;
+  const isHere = room === state.room;
+  if (!isHere) watch(room);
+  select({ player: { id: player, client } });
+  revealSelection();
+  openPanel("inspector");
+  if (client === id) say(`Client ${id} is player ${player} in the room ${quoted(room)}.`);
+  else say(isHere ? "" : `The room ${quoted(room)} has a player ${id}. Other rooms may have one too.`);
 }
 
 byId("find-form").onsubmit = (event) => {

@@ -1,4 +1,10 @@
-// Formats numbers for people.
+// Formats numbers and names for people.
+
+/**
+ * Quotes a name for a sentence. It replaces the characters that would change the direction of the text that follows.
+ * @param {string} name
+ */
+export const quoted = (name) => `“${name.replace(/\p{Bidi_Control}/gu, "\ufffd")}”`;
 
 /** @param {number} value */
 export const count = (value) => Math.round(value).toLocaleString("en");

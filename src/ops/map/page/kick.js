@@ -2,6 +2,7 @@
 
 import * as api from "./api.js";
 import { byId, setText } from "./dom.js";
+import { quoted } from "./format.js";
 import { on, state } from "./state.js";
 import { say } from "./status.js";
 
@@ -20,7 +21,7 @@ let arming;
 export function askToKick({ id, client }) {
   const { room } = state;
   if (room === undefined) return;
-  setText(byId("kick-question"), `Kick player ${id}, whose client id is ${client}, from the room “${room}”?`);
+  setText(byId("kick-question"), `Kick player ${id}, whose client id is ${client}, from the room ${quoted(room)}?`);
   why.value = "";
   confirm.disabled = true;
   clearTimeout(arming);

@@ -48,6 +48,8 @@ export function buttonList(list) {
 
   return (/** @type {Row[]} */ rows) => {
     const previous = current;
+    const wasInView = current && isInside(current, list);
+    const focusedAt = [...list.children].indexOf(document.activeElement ?? list);
     current = undefined;
     reconcile(list, rows, create, (button, { name, detail, isCurrent, style = "", choose }) => {
       button.onclick = choose;
@@ -58,7 +60,16 @@ export function buttonList(list) {
       setText(button.children[1], detail);
       if (isCurrent) current = button;
     });
+    // If the row with the focus has gone, the row that has taken its place gets the focus.
+    const heir = list.children[Math.min(focusedAt, rows.length - 1)];
+    if (heir instanceof HTMLElement && !list.contains(document.activeElement)) heir.focus({ preventScroll: true });
     moveTabStop(list.querySelector(":focus") ?? current ?? list.firstElementChild);
-    if (current !== previous) revealCurrent();
+    if (current !== previous || wasInView) revealCurrent();
   };
+}
+
+/** @type {(row: Element, list: Element) => boolean} */
+function isInside(row, list) {
+  const [inner, outer] = [row.getBoundingClientRect(), list.getBoundingClientRect()];
+  return Math.ceil(inner.top) >= Math.floor(outer.top) && Math.floor(inner.bottom) <= Math.ceil(outer.bottom);
 }

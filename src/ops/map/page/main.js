@@ -19,7 +19,7 @@ const PROFILE_MS = 1000;
 
 /** @type {ReturnType<typeof charts> | undefined} */
 let addToCharts;
-/** The query of the frame that is shown. */
+/** The query of the frame that is shown, once its walls are shown too. */
 let shownQuery = "";
 /** @type {string | null} the level whose walls are shown */
 let shownLevel = null;
@@ -64,8 +64,7 @@ async function refreshFrame() {
   try {
     const frame = await (isReplay ? whileSeeking((signal) => api.seek(query, signal)) : api.frame(query));
     if (!frame || epoch !== state.epoch) return;
-    shownQuery = String(query);
-    setFrameFailure(undefined);
+    shownQuery = "";
     setFrame(frame, key);
     if (frame.level !== shownLevel) {
       const level = frame.level === null ? undefined : await api.level(room);
@@ -73,6 +72,8 @@ async function refreshFrame() {
       shownLevel = frame.level;
       setLevel(level);
     }
+    shownQuery = String(query);
+    setFrameFailure(undefined);
   } catch (error) {
     // A room that has just closed leaves the list at the next overview.
     if (epoch === state.epoch && !api.isNotFound(error)) setFrameFailure(api.explain(error));

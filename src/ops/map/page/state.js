@@ -111,7 +111,7 @@ export const findPlayer = (wanted) =>
 
 /**
  * Returns whether the game itself controls a player, which then has no client and no connection.
- * @param {PlayerRef} player
+ * @param {{ client: string }} player
  */
 export const isBot = ({ client }) => client === "0";
 

@@ -1,7 +1,7 @@
 // Tells the user in words what state the server and the watched room are in, and how an action has ended.
 
 import { byId, setText } from "./dom.js";
-import { count } from "./format.js";
+import { count, quoted } from "./format.js";
 import { storedSecret } from "./login.js";
 import { findPlayer, on, setViewer, state } from "./state.js";
 
@@ -51,16 +51,23 @@ function showStatus() {
 }
 
 function showRoom() {
-  const { server, outage, rooms, room, isOpen } = state;
+  const { server, outage, rooms, room = "", isOpen } = state;
   setText(byId("game"), server?.game ?? "");
-  setText(byId("room"), room ?? "");
+  setText(byId("room"), room);
   byId("notice").hidden = isOpen || !server?.rooms || Boolean(outage);
-  const closed = `The room “${room}” is not open. It will be shown when it opens.`;
-  setText(byId("notice-text"), room === undefined ? "No room is open. One appears when a player joins." : closed);
+  const closed = `The room ${quoted(room)} is not open. It will be shown when it opens.`;
+  setText(byId("notice-text"), room ? closed : "No room is open. One appears when a player joins.");
   byId("next-step").hidden = rooms.length > 0 || server?.state !== "running";
-  const address = new URL(".", location.href).href.slice(0, -1);
-  const secret = storedSecret() ? " --secret-file FILE" : "";
-  setText(byId("command"), `${server?.program} swarm --server ${address} --bots 50 --seconds 300${secret}`);
+  setText(byId("command"), `${server?.program} swarm ${swarmFlags(room)}`);
+}
+
+/** @param {string} room */
+function swarmFlags(room) {
+  const flags = ["--server", new URL(".", location.href).href.slice(0, -1), "--bots 50 --seconds 300"];
+  // The name may come from a link, and shells differ in their quotes, so only a plain name goes into the command.
+  if (/^\w[\w.-]*$/.test(room)) flags.push("--room", room);
+  if (storedSecret()) flags.push("--secret-file FILE");
+  return flags.join(" ");
 }
 
 function showViewer() {

@@ -17,6 +17,8 @@ import { findPlayer, on, select, state } from "./state.js";
 /** Drawing stops this long after the last change, so that a picture that does not change uses no CPU time. */
 const AWAKE_MS = 1500;
 const MIN_SCALE_BAR_PIXELS = 40;
+const OVERLAP_PIXELS = 2;
+const DOUBLE_CLICK_MS = 400;
 
 const canvas = byId("world", HTMLCanvasElement);
 const camera = new Camera();
@@ -25,6 +27,7 @@ let scene = new Scene();
 let level;
 let drawnAt = 0;
 let awakeUntil = 0;
+let aimedAt = 0;
 
 function wake() {
   awakeUntil = performance.now() + AWAKE_MS;
@@ -51,31 +54,41 @@ function selectedDot() {
   return selection?.entity === undefined ? playerDot(selection?.player) : scene.entities.get(selection.entity);
 }
 
+/** Lists all that is drawn. Where they overlap, a player wins over other entities, and those win over effects. */
+function targets() {
+  /** @type {{ dot: Dot, selection: Selection, handicap: number }[]} */
+  const all = [];
+  for (const player of state.frame?.players ?? []) {
+    const dot = scene.players.get(player.id);
+    if (dot && player.seen !== false) all.push({ dot, selection: { player }, handicap: 0 });
+  }
+  const effect = (state.frame?.kinds.length ?? 0) - 1;
+  for (const [entity, dot] of scene.entities)
+    all.push({ dot, selection: { entity }, handicap: dot.kind === effect ? 5 : 1 });
+  return all;
+}
+
 /** @type {Parameters<typeof listenForGestures>[2]} */
 function aim(x, y, reach) {
   const now = performance.now();
-  let nearest = reach;
-  /** @type {Selection | undefined} */
-  let found;
-  /** @type {(dot: Dot | undefined, selection: Selection, handicap: number) => void} */
-  const consider = (dot, selection, handicap) => {
-    if (!dot) return;
-    const [dotX, dotY] = camera.toScreen(...scene.position(dot, now));
-    const distance = Math.hypot(dotX - x, dotY - y) + handicap;
-    if (distance >= nearest) return;
-    nearest = distance;
-    found = selection;
-  };
-  // Where they overlap, a player wins over other entities, and those win over effects.
-  for (const player of state.frame?.players ?? []) {
-    if (player.seen !== false) consider(scene.players.get(player.id), { player }, 0);
-  }
-  const effect = (state.frame?.kinds.length ?? 0) - 1;
-  for (const [entity, dot] of scene.entities) consider(dot, { entity }, dot.kind === effect ? 5 : 1);
+  const isDoubleClick = now - aimedAt < DOUBLE_CLICK_MS;
+  aimedAt = now;
+  const near = targets()
+    .map(({ dot, selection, handicap }) => {
+      const [left, top] = camera.toScreen(...scene.position(dot, now));
+      return { dot, selection, left, top, distance: Math.hypot(left - x, top - y) + handicap };
+    })
+    .filter(({ distance }) => distance < reach);
+  const [nearest] = near.toSorted((a, b) => a.distance - b.distance);
+  if (!nearest) return () => {};
+  // Further clicks go through the entities that cover one another.
+  const covered = near.filter(({ left, top }) => Math.hypot(left - nearest.left, top - nearest.top) < OVERLAP_PIXELS);
+  const selected = selectedDot();
+  const at = covered.findIndex(({ dot }) => dot === selected);
+  const { selection } = at < 0 ? nearest : covered[(at + (isDoubleClick ? 0 : 1)) % covered.length];
   return () => {
-    if (!found) return;
     if (camera.mode === "follow") camera.mode = "free";
-    select(found);
+    select(selection);
     openPanel("inspector");
   };
 }
