@@ -189,6 +189,7 @@ impl Settings {
             directory: self.directory.as_deref().map(str::parse).transpose().map_err(Exit::usage)?,
             agones_port: None,
             metrics: Default::default(),
+            schema_file: self.schema.clone(),
             record: self.record.clone().map(|folder| RecordOptions { folder, max_bytes }),
         })
     }

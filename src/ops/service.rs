@@ -2,6 +2,7 @@
 //! drain.
 
 use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
@@ -55,6 +56,8 @@ pub(crate) struct Options {
     pub(crate) agones_port: Option<u16>,
     /// The game's own metrics.
     pub(crate) metrics: Metrics,
+    /// The schema of a game that has no code.
+    pub(crate) schema_file: Option<PathBuf>,
 }
 
 impl Options {
@@ -89,6 +92,7 @@ impl Default for Options {
             directory: None,
             agones_port: None,
             metrics: Metrics::new(),
+            schema_file: None,
             record: None,
         }
     }
@@ -179,11 +183,11 @@ impl Service {
         lobby.route_messages();
         runtime.spawn(entries::serve(lobby.clone(), events));
         let matchmaker = Matchmaker::start(lobby.clone(), &app, auth.clone(), roster_changes)?;
+        let map_routes = map::routes(lobby.clone(), options.secret.is_some(), options.schema_file.as_deref());
         let access_control =
             AccessControl::new(http_addr, options.secret, options.is_join_open, map::is_file)
                 .with_sessions(auth.clone());
-        let routes =
-            http::routes(lobby.clone(), matchmaker, options.metrics).merge(map::routes(lobby.clone()));
+        let routes = http::routes(lobby.clone(), matchmaker, options.metrics).merge(map_routes);
         let routes = routes.merge(auth.map(Auth::routes).unwrap_or_default());
         runtime.spawn(http::serve(listener, routes, access_control, options.tls));
         let life_cycle =

@@ -155,7 +155,7 @@ fn the_overview_tells_a_drain_a_hung_loop_and_a_restart() {
     let server = Server::start(&["--drain-seconds=600"]);
     let mut client = enter(server.join("lobby").token());
     let running = wait_for(&server, &mut client, "running");
-    assert_eq!([&running["program"], &running["rooms"][0]["name"]], ["roomcast", "lobby"]);
+    assert_eq!([&running["swarm"]["program"], &running["rooms"][0]["name"]], ["roomcast", "lobby"]);
     server.signal("TERM");
     assert_eq!(wait_for(&server, &mut client, "draining")["instance"], running["instance"]);
 

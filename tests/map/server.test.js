@@ -61,18 +61,33 @@ test("a stalled loop is named, and its rooms are not reported as closed", async 
   assert.equal(await page.locator("#notice").isVisible(), false);
 });
 
+/**
+ * @param {import("node:test").TestContext} t
+ * @param {import("playwright-core").Page} page
+ */
+async function runCommand(t, page) {
+  const bots = spawn(BINARY, (await page.locator("#command").innerText()).split(" ").slice(1), { stdio: "ignore" });
+  t.after(() => bots.kill("SIGKILL"));
+}
+
 testOnBothScreens("an empty server shows a command that starts bots", async (t, screen) => {
   const server = await serve(t);
   const page = await open(t, server, screen);
   await sees(page, "#command", `roomcast swarm --server ${server.url}`);
-  const bots = spawn(BINARY, (await page.locator("#command").innerText()).split(" ").slice(1), { stdio: "ignore" });
-  t.after(() => bots.kill("SIGKILL"));
+  await runCommand(t, page);
   await sees(page, "#legend", "Players 50");
   await page.locator("#notice").waitFor({ state: "hidden" });
   await seeMovement(page);
   await openPanel(page, "Charts");
   await sees(page, "#charts", "50 of 1,024");
   await sees(page, "#charts", /mean [\d.]+ ms/);
+});
+
+test("the command that starts bots also works for a game with no code", async (t) => {
+  const page = await open(t, await serve(t, ["--schema", "../../schemas/sandbox.xml"]));
+  await sees(page, "#command", "--schema ../../schemas/sandbox.xml");
+  await runCommand(t, page);
+  await sees(page, "#legend", /Players [1-9]/);
 });
 
 test("the page asks for the secret, again if it is wrong, and then sends it", async (t) => {

@@ -34,7 +34,8 @@ struct LiveMap {
     lobby: Arc<Lobby>,
     inspector: Inspector,
     instance: String,
-    program: String,
+    /// What the page needs to suggest a command that starts bots.
+    swarm: Value,
     started: Instant,
     overviews: Cache<()>,
     profiles: Cache<()>,
@@ -43,12 +44,12 @@ struct LiveMap {
     searches: Cache<u64>,
 }
 
-pub(in crate::ops) fn routes(lobby: Arc<Lobby>) -> Router {
+pub(in crate::ops) fn routes(lobby: Arc<Lobby>, has_secret: bool, schema_file: Option<&Path>) -> Router {
     let live = LiveMap {
         inspector: Inspector::new(&lobby.schema),
         lobby,
         instance: new_instance(),
-        program: program(),
+        swarm: json!({ "program": program(), "has_secret": has_secret, "schema_file": schema_file.map(Path::to_string_lossy) }),
         started: Instant::now(),
         overviews: Cache::new(MAP_FRAME_PERIOD * FRAMES_PER_OVERVIEW),
         profiles: Cache::new(MAP_FRAME_PERIOD * FRAMES_PER_OVERVIEW),
@@ -117,7 +118,7 @@ async fn overview(State(live): State<Arc<LiveMap>>) -> Reply {
         };
         body["game"] = live.lobby.schema.name().into();
         body["instance"] = live.instance.as_str().into();
-        body["program"] = live.program.as_str().into();
+        body["swarm"] = live.swarm.clone();
         body["state"] = state.into();
         Ok(JsonText::of(&body))
     };

@@ -53,13 +53,14 @@ import { askForSecret, storedSecret } from "./login.js";
  * @typedef {"sessions" | "effects" | "monsters"} Pool
  * @typedef {Totals & Record<Pool, [active: number, capacity: number]>} Figures
  * @typedef {{ name: string, players?: number }} Room
+ * @typedef {{ program: string, has_secret: boolean, schema_file: string | null }} Swarm what a command that starts bots needs
  * @typedef {{ room: string, player: number, client: string }} Match
  * @typedef {{ ticks: number, ticks_per_second: number, damage: string | null }} Recording
  *
  * @typedef {object} Overview
  * @property {string} instance differs for each process
  * @property {"running" | "draining" | "stalled"} state
- * @property {string} [program]
+ * @property {Swarm} [swarm]
  * @property {string} game
  * @property {Room[]} [rooms]
  * @property {Figures} [figures]

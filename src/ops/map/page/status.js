@@ -2,7 +2,6 @@
 
 import { byId, setText } from "./dom.js";
 import { count, quoted } from "./format.js";
-import { storedSecret } from "./login.js";
 import { findPlayer, on, setViewer, state } from "./state.js";
 
 const MESSAGE_MS = 8000;
@@ -58,16 +57,20 @@ function showRoom() {
   const closed = `The room ${quoted(room)} is not open. It will be shown when it opens.`;
   setText(byId("notice-text"), room ? closed : "No room is open. One appears when a player joins.");
   byId("next-step").hidden = rooms.length > 0 || server?.state !== "running";
-  setText(byId("command"), `${server?.program} swarm ${swarmFlags(room)}`);
+  if (server?.swarm) setText(byId("command"), swarmCommand(server.swarm, room));
 }
 
-/** @param {string} room */
-function swarmFlags(room) {
+/**
+ * @param {import("./api.js").Swarm} swarm
+ * @param {string} room
+ */
+function swarmCommand({ program, has_secret, schema_file }, room) {
   const flags = ["--server", new URL(".", location.href).href.slice(0, -1), "--bots 50 --seconds 300"];
   // The name may come from a link, and shells differ in their quotes, so only a plain name goes into the command.
   if (/^\w[\w.-]*$/.test(room)) flags.push("--room", room);
-  if (storedSecret()) flags.push("--secret-file FILE");
-  return flags.join(" ");
+  if (schema_file) flags.push("--schema", /^[\w./][\w./-]*$/.test(schema_file) ? schema_file : "FILE");
+  if (has_secret) flags.push("--secret-file FILE");
+  return `${program} swarm ${flags.join(" ")}`;
 }
 
 function showViewer() {
