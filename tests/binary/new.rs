@@ -143,3 +143,13 @@ fn nothing_is_written_if_the_project_could_not_build() {
     assert_refused(new_csharp(folder.path(), "$(x)"), 2, "has the character $", &folder, &[]);
     assert_refused(new_rust(folder.path(), "a\nb"), 2, "control character", &folder, &[]);
 }
+
+#[test]
+#[cfg(unix)]
+fn a_project_that_cannot_be_written_leaves_nothing_behind() {
+    let folder = tempdir().unwrap();
+    let script = "trap '' XFSZ; ulimit -f 1 && exec \"$0\" new games/tag --language rust";
+    let mut limited = std::process::Command::new("sh");
+    limited.args(["-c", script, env!("CARGO_BIN_EXE_roomcast")]).current_dir(&folder);
+    assert_refused(run(&mut limited), 1, "cannot write", &folder, &[]);
+}

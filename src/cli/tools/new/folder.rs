@@ -43,18 +43,33 @@ impl Folder {
         }
     }
 
-    /// Writes new files. It never replaces one, even if that has appeared since the folder was checked.
+    /// Writes new files. It never replaces one, even if that has appeared since the folder was checked. After an error, it
+    /// removes what it has made, so that the same command can be run again.
     pub(super) fn write(&self, files: &[(String, Vec<u8>)]) -> Result<(), Exit> {
+        let mut made = Vec::new();
         for (name, contents) in files {
             let path = self.0.join(name);
-            let written = fs::create_dir_all(path.parent().unwrap_or(&self.0))
-                .and_then(|()| File::create_new(&path)?.write_all(contents));
-            written.map_err(|cause| {
-                Exit::failure(format!("cannot write {}: {cause}; the project is incomplete", path.display()))
-            })?;
+            if let Err(cause) = write_new(&path, contents, &mut made) {
+                for path in made.iter().rev() {
+                    _ = fs::remove_file(path).or_else(|_| fs::remove_dir(path));
+                }
+                return Err(Exit::failure(format!("cannot write {}: {cause}", path.display())));
+            }
         }
         Ok(())
     }
+}
+
+/// Writes a new file, and adds it and each folder that it creates to `made`.
+fn write_new(file: &Path, contents: &[u8], made: &mut Vec<PathBuf>) -> io::Result<()> {
+    let missing = Vec::from_iter(file.ancestors().skip(1).take_while(|folder| !folder.exists()));
+    for folder in missing.into_iter().rev() {
+        fs::create_dir(folder)?;
+        made.push(folder.into());
+    }
+    let mut created = File::create_new(file)?;
+    made.push(file.into());
+    created.write_all(contents)
 }
 
 /// Returns the absolute path that a build tool sees, without `..` and symbolic links. The path need not exist.
