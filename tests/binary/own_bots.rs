@@ -1,6 +1,7 @@
 //! `swarm` in the binary of a user's own game: with the game's own bot, and with bots that wander.
 
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, Stdio};
+use std::time::Duration;
 
 use roomcast::cli::{Bot, BotContext, Cli};
 use roomcast::table::{FieldDef, FieldType, KindDef, Scale};
@@ -10,7 +11,7 @@ use roomcast::{
 };
 use serde_json::Value;
 
-use crate::support::{Finished, Server, eventually, run};
+use crate::support::{Finished, Process, Server, eventually, read_to_line, run};
 
 const POSITION: FieldDef = FieldDef::new("position", FieldType::vector([Scale::new(-100.0, 100.0, 0.01); 3]));
 const SCHEMA: Schema = Schema::new("park", 1, &[KindDef::new("Player", &[POSITION])]);
@@ -81,6 +82,8 @@ impl Bot for Waver {
         match bot.client.room() {
             Some("buggy") if bot.index() == 1 => panic!("the bot has a bug"),
             Some("brief") if bot.index() == 1 => return bot.client.leave(),
+            Some("exodus") if bot.index() > 0 => return bot.client.leave(),
+            Some("sleepy") => std::thread::sleep(Duration::from_millis(30)),
             Some("delayed") => bot.client.set_interpolation(Interpolation::default().delay_events(true)),
             _ => {}
         }
@@ -125,6 +128,14 @@ fn serve() -> Server {
 
 fn wander(server: &Server, flags: &str) -> Finished {
     run(&mut park(&format!("swarm --server {} {flags}", server.url())))
+}
+
+/// Starts a swarm, and waits until it has reached a phase.
+fn wander_until(server: &Server, flags: &str, phase: &str) -> Process {
+    let mut swarm = park(&format!("swarm --server {} {flags}", server.url()));
+    let mut swarm = Process(swarm.stderr(Stdio::piped()).spawn().unwrap());
+    read_to_line(swarm.0.stderr.as_mut().unwrap(), phase);
+    swarm
 }
 
 fn wave(server: &Server, flags: &str) -> Finished {
@@ -275,4 +286,38 @@ fn a_swarm_that_cannot_play_says_why() {
         let finished = wander(&server, flags);
         assert!(finished.status == Some(status) && finished.stderr.contains(cause), "{finished:?}");
     }
+}
+
+#[test]
+#[cfg_attr(not(unix), ignore = "it sends a signal")]
+fn a_server_that_dies_shortly_before_the_check_fails_the_run() {
+    let server = Server::start_from(&mut park("serve --timeout-seconds 5"));
+    let mut swarm = wander_until(&server, "--bots 2 --seconds 600", "playing");
+    drop(server);
+    swarm.signal("INT");
+    read_to_line(swarm.0.stderr.as_mut().unwrap(), "error: of 2 bots, 0 failed to join and 2 were dropped");
+    assert_eq!(swarm.exit_status(), Some(1));
+}
+
+#[test]
+fn the_text_warns_if_the_bots_slow_the_swarm_down() {
+    let finished = wave(&serve(), "--room sleepy --bots 2 --seconds 1");
+    assert!(finished.stdout.contains("slow swarm"), "{finished:?}");
+}
+
+#[test]
+fn bots_that_have_left_do_not_lower_the_bytes_of_each_bot() {
+    let report = report(wave(&serve(), "--room exodus --bots 50 --seconds 2 --json"));
+    // A bot that walks sends a datagram of more than 20 bytes in each tick.
+    assert!(number(&report, "/up_bytes_per_bot_per_second") > 5 * 20, "{report}");
+}
+
+#[test]
+#[cfg_attr(not(unix), ignore = "it sends a signal")]
+fn a_signal_while_the_bots_are_joining_ends_the_run() {
+    let server = serve();
+    let mut swarm = wander_until(&server, "--bots 2 --loss 1", "joining");
+    swarm.signal("INT");
+    read_to_line(swarm.0.stderr.as_mut().unwrap(), "error: the swarm was interrupted");
+    assert_eq!(swarm.exit_status(), Some(1));
 }

@@ -114,8 +114,8 @@ impl<'a, B: Bots> BotRunner<'a, B> {
         Ok(runner)
     }
 
-    /// Polls every bot once, and then sleeps for the rest of the polling period.
-    pub(super) fn poll(&mut self) {
+    /// Polls every bot once, and then sleeps for the rest of the polling period. Returns how long all that took.
+    pub(super) fn poll(&mut self) -> Duration {
         let began = Instant::now();
         let now = self.shared_io.read_clock();
         while !self.is_closing
@@ -134,6 +134,7 @@ impl<'a, B: Bots> BotRunner<'a, B> {
             }
         }
         polling::sleep_until_next_pass(began);
+        began.elapsed()
     }
 
     /// The number of bots that are in their rooms.
@@ -144,6 +145,13 @@ impl<'a, B: Bots> BotRunner<'a, B> {
     /// Whether no bot is joining, leaving or waiting to rejoin.
     pub(super) fn is_settled(&self) -> bool {
         self.bots.iter().all(|bot| matches!(bot.stage, Stage::Present | Stage::Finished))
+    }
+
+    /// Returns a bot that is in its room, and has received nothing since this time.
+    pub(super) fn silent_since(&self, time: Duration) -> Option<usize> {
+        self.bots.iter().position(|bot| {
+            bot.stage == Stage::Present && bot.connection.as_ref().is_some_and(|it| it.received_at <= time)
+        })
     }
 
     pub(super) fn views(&mut self, is_final: bool) -> Views {
@@ -272,7 +280,7 @@ impl<'a, B: Bots> BotRunner<'a, B> {
         self.bots[bot].connection = None;
     }
 
-    fn fail(&mut self, bot: usize, error: String) {
+    pub(super) fn fail(&mut self, bot: usize, error: String) {
         match self.bots[bot].stage {
             Stage::Present => self.stats.dropped += 1,
             _ => self.stats.failed_joins += 1,

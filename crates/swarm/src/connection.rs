@@ -43,6 +43,8 @@ struct ImpairedPath {
 pub(super) struct Connection<C> {
     pub(super) client: C,
     pub(super) socket: UdpSocket,
+    /// When the last datagram arrived, before any simulated loss.
+    pub(super) received_at: Duration,
     up: Option<Box<ImpairedPath>>,
     down: Option<Box<ImpairedPath>>,
     /// When the connection next needs to be polled. It is `None` when the client has nothing more to do.
@@ -65,7 +67,7 @@ impl<C: BotClient> Connection<C> {
         let up = impaired_path();
         let down = impaired_path();
         let socket = polling::open(canonical(server))?;
-        Ok(Self { client, socket, up, down, wakes_at: Some(now) })
+        Ok(Self { client, socket, received_at: now, up, down, wakes_at: Some(now) })
     }
 
     /// Passes the received datagrams to the client. Returns whether the client may have events or something to send.
@@ -77,6 +79,7 @@ impl<C: BotClient> Connection<C> {
             if !has_received {
                 has_received = true;
                 *now = started.elapsed();
+                self.received_at = *now;
             }
             *bytes_down += datagram.len() as u64;
             match self.down.as_deref_mut() {

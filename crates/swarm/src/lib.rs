@@ -17,6 +17,7 @@ mod run;
 mod token_fetcher;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 pub use any_game::{AnyGameBots, Bot, BotContext, BotDriver, BotFactory, BotScope, BotSetup, Sighting};
@@ -50,8 +51,8 @@ pub struct SwarmPlan {
     pub max_delay: Duration,
     /// Whether bots leave, crash and rejoin during the run.
     pub churns: bool,
-    /// Registers a function to be called on the first SIGINT or SIGTERM.
-    pub on_first_signal: fn(fn()),
+    /// Set this to end the play early. The run is still checked and reported, unless bots were still joining.
+    pub is_interrupted: Arc<AtomicBool>,
 }
 
 impl SwarmPlan {
@@ -74,7 +75,7 @@ impl SwarmPlan {
     }
 
     /// Runs the swarm to its end. `first` is the token of bot 0, which was requested at `started`. Calls `on_play_boundary`
-    /// when play starts and when it stops. An error says why no bot could start, or how the code of a bot has failed.
+    /// when play starts and when it stops. An error says why the play could not start, or how the code of a bot has failed.
     pub fn run(
         &self,
         bots: impl Bots,

@@ -9,6 +9,9 @@ use serde::Serialize;
 
 use crate::printable;
 
+/// The text warns if the 99th percentile of the swarm's passes is longer. This is most of a tick at 30 Hz.
+const SLOW_PASS_MS: f64 = 25.0;
+
 /// The percentiles of a latency, in milliseconds. All are zero if nothing was measured.
 #[derive(Debug, Clone, Copy, Default, Serialize)]
 pub(super) struct Percentiles {
@@ -79,6 +82,7 @@ pub struct Report {
     pub(super) views_wrong: u64,
     pub(super) join_ms: Percentiles,
     pub(super) move_to_peer_ms: Percentiles,
+    pub(super) swarm_pass_ms: Percentiles,
     pub(super) moves_sent: u64,
     pub(super) moves_seen: u64,
     pub(super) down_bytes_per_bot_per_second: u64,
@@ -134,6 +138,13 @@ impl fmt::Display for Report {
             _ => row("moves", format_args!("{sent} sent, {seen} seen"))?,
         }
         row("move to peer", format_args!("{}", self.move_to_peer_ms))?;
+        if self.swarm_pass_ms.p99 > SLOW_PASS_MS {
+            row("slow swarm", format_args!("one pass over the bots took {}", self.swarm_pass_ms))?;
+            row(
+                "",
+                format_args!("this adds to the times above, and bots miss ticks; run fewer or faster bots"),
+            )?;
+        }
         let [down, up] =
             [self.down_bytes_per_bot_per_second, self.up_bytes_per_bot_per_second].map(HumanCount);
         row("bytes a second", format_args!("{down} down and {up} up for each bot"))?;

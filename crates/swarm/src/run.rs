@@ -1,9 +1,9 @@
 //! The phases of a run: join, play, check and leave. With churn, play also stops periodically for a check.
 
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use hdrhistogram::Histogram;
 use roomcast_core::ConnectToken;
 
 use crate::bot_runner::BotRunner;
@@ -29,7 +29,8 @@ const CHURN_CHECK_PERIOD: Duration = Duration::from_secs(20);
 const MEAN_SESSION: Duration = Duration::from_secs(50);
 const MAX_CHURN_GAP: Duration = Duration::from_millis(500);
 
-static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
+/// The phase that the report measures.
+const PLAYING: &str = "playing";
 
 struct Run<'a, B: Bots> {
     plan: &'a SwarmPlan,
@@ -37,8 +38,11 @@ struct Run<'a, B: Bots> {
     progress: Progress,
     views: Views,
     checks: u64,
-    /// The total time of play. The two byte counts cover only this time.
+    /// The total time of play. The fields below cover only this time.
     played: Duration,
+    /// The sum of the times that the bots were in their rooms.
+    bot_seconds: f64,
+    pass_us: Histogram<u64>,
     bytes_down: u64,
     bytes_up: u64,
 }
@@ -59,24 +63,30 @@ pub(super) fn run<B: Bots>(
         views: Views::default(),
         checks: 0,
         played: Duration::ZERO,
+        bot_seconds: 0.0,
+        pass_us: Histogram::new(3).expect("three digits are allowed"),
         bytes_down: 0,
         bytes_up: 0,
     };
     // Bots that have joined play while the others join, as real players do. A server can refuse joins because of
     // overload only if the load already exists.
     run.runner.activity = Activity::Play;
-    run.poll_until("joining", Duration::MAX, |runner| runner.is_settled());
+    run.poll_until("joining", Duration::MAX, |runner| {
+        runner.is_settled() || plan.is_interrupted.load(Relaxed)
+    });
+    if !run.runner.is_settled() {
+        run.leave()?;
+        return Err("the swarm was interrupted before all its bots had joined".into());
+    }
     run.runner.activity = Activity::Wait;
     run.poll_until("joining", SETTLE_TIME + 2 * plan.max_delay, |_| false);
     run.runner.group.tracker().reset();
 
-    // The first signal ends the play, and the run is still checked and reported. A second signal ends the process.
-    (plan.on_first_signal)(|| IS_INTERRUPTED.store(true, Relaxed));
     on_play_boundary();
     while plan.churns
         && run.played + CHURN_CHECK_PERIOD < plan.duration
         && run.runner.present() > 0
-        && !IS_INTERRUPTED.load(Relaxed)
+        && !plan.is_interrupted.load(Relaxed)
         && !run.has_failed()
     {
         run.play(CHURN_CHECK_PERIOD);
@@ -87,9 +97,8 @@ pub(super) fn run<B: Bots>(
     run.check();
 
     let report = run.report();
-    run.runner.close();
-    run.poll_until("leaving", LEAVE_TIMEOUT + 2 * plan.max_delay, |runner| runner.is_settled());
-    run.runner.group.failure().map_or(Ok(report), |failure| Err(failure.into()))
+    run.leave()?;
+    Ok(report)
 }
 
 impl<'a, B: Bots> Run<'a, B> {
@@ -111,7 +120,12 @@ impl<'a, B: Bots> Run<'a, B> {
             if elapsed >= timeout || self.has_failed() || is_done(&mut self.runner) {
                 return elapsed;
             }
-            self.runner.poll();
+            let pass = self.runner.poll();
+            if phase == PLAYING {
+                self.bot_seconds += self.runner.present() as f64 * pass.as_secs_f64();
+                // The histogram grows to hold any value.
+                let _ = self.pass_us.record(pass.as_micros() as u64);
+            }
             let runner = &mut self.runner;
             self.progress.show(runner.shared_io.now, phase, || Sample {
                 played: self.played
@@ -130,12 +144,13 @@ impl<'a, B: Bots> Run<'a, B> {
         self.runner.shared_io.bytes_up = 0;
         let gap = (MEAN_SESSION / self.plan.bots as u32).min(MAX_CHURN_GAP);
         let mut churns_at = self.plan.churns.then(|| self.runner.shared_io.now + gap);
-        let played = self.poll_until("playing", duration, |runner| {
+        let plan = self.plan;
+        let played = self.poll_until(PLAYING, duration, |runner| {
             while let Some(at) = churns_at.as_mut().filter(|at| **at <= runner.shared_io.now) {
                 *at += gap;
                 runner.churn();
             }
-            (runner.is_settled() && runner.present() == 0) || IS_INTERRUPTED.load(Relaxed)
+            (runner.is_settled() && runner.present() == 0) || plan.is_interrupted.load(Relaxed)
         });
         self.played += played;
         self.bytes_down += self.runner.shared_io.bytes_down;
@@ -148,6 +163,14 @@ impl<'a, B: Bots> Run<'a, B> {
         self.poll_until("checking", Duration::MAX, |runner| runner.is_settled());
         self.runner.activity = Activity::Rest;
         self.poll_until("checking", 2 * self.plan.max_delay, |_| false);
+        // The bots' views also agree with each other if the server has crashed or hangs.
+        let rested_at = self.runner.shared_io.now;
+        self.poll_until("checking", CHECK_TIMEOUT, |runner| runner.silent_since(rested_at).is_none());
+        while !self.has_failed()
+            && let Some(bot) = self.runner.silent_since(rested_at)
+        {
+            self.runner.fail(bot, "the server has stopped sending to a bot; see the server's log".into());
+        }
         let mut waited = Duration::ZERO;
         let views = loop {
             waited += self.poll_until("checking", CHECK_PERIOD, |_| false);
@@ -164,12 +187,19 @@ impl<'a, B: Bots> Run<'a, B> {
         self.runner.group.tracker().forget_departed();
     }
 
+    /// Makes every bot leave. Returns an error if the code of a bot has failed, now or earlier.
+    fn leave(&mut self) -> Result<(), String> {
+        self.runner.close();
+        self.poll_until("leaving", LEAVE_TIMEOUT + 2 * self.plan.max_delay, |runner| runner.is_settled());
+        self.runner.group.failure().map_or(Ok(()), |failure| Err(failure.into()))
+    }
+
     fn report(&mut self) -> Report {
         let stats = &self.runner.stats;
         let game = self.runner.group.schema().name();
         let game_stats = self.runner.group.stats();
         let tracker = self.runner.group.tracker();
-        let bot_seconds = (stats.joined as f64 * self.played.as_secs_f64()).max(f64::MIN_POSITIVE);
+        let bot_seconds = self.bot_seconds.max(f64::MIN_POSITIVE);
         let per_bot_second = |bytes| (bytes as f64 / bot_seconds).round() as u64;
         Report {
             game,
@@ -181,6 +211,7 @@ impl<'a, B: Bots> Run<'a, B> {
             views_wrong: self.views.wrong,
             join_ms: Percentiles::of(&stats.join_us),
             move_to_peer_ms: Percentiles::of(&tracker.move_to_peer_us),
+            swarm_pass_ms: Percentiles::of(&self.pass_us),
             moves_sent: tracker.moves_sent,
             moves_seen: tracker.moves_seen,
             down_bytes_per_bot_per_second: per_bot_second(self.bytes_down),

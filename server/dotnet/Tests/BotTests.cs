@@ -1,3 +1,5 @@
+using System.Net;
+using System.Net.Sockets;
 using System.Text.Json.Nodes;
 
 namespace Roomcast.Server.Tests;
@@ -71,6 +73,26 @@ internal static class BotTests
             (int status, _, string errors) = Swarm(server, $"--room {room} --bots 3 --seconds 600", "--gym-bot");
             Check.That(status == 1 && errors.Contains(cause), $"{cause}, not {status} and {errors}");
         }
+    }
+
+    public static void OneSignalEndsASwarmThatWaitsForItsFirstToken()
+    {
+        using var silent = new TcpListener(IPAddress.Loopback, 0);
+        silent.Start();
+        using var swarm = new Child(Child.Self, "swarm", "--server", $"http://{silent.LocalEndpoint}", "--gym-bot");
+        Child.PollUntil(silent.Pending);
+        swarm.Signal("INT");
+        Check.Equal((1, "", ""), swarm.Finish());
+    }
+
+    public static void OneSignalEndsASwarmWhoseBotsAreJoining()
+    {
+        using Child server = Child.Serve(Child.Self, "--gym");
+        using var swarm = new Child(Child.Self, "swarm", "--server", server.Url.ToString(), "--bots", "2", "--loss", "1", "--loud-gym-bot");
+        swarm.WaitForLine("a new bot");
+        swarm.Signal("INT");
+        (int status, _, string errors) = swarm.Finish();
+        Check.That(status == 1 && errors.Contains("interrupted"), $"an interrupted run, not {errors}");
     }
 
     private static IEnumerable<int> Numbers(JsonNode node, params string[] keys) => keys.Select(key => (int)node[key]!);

@@ -1,6 +1,8 @@
 //! The flags that `swarm` and `demo` share, and the run that they describe.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use clap::{Args, value_parser};
@@ -9,6 +11,7 @@ use roomcast_wire::limits::{MAX_PLAYERS, MAX_SWARM_DELAY_MS, MAX_SWARM_SECONDS};
 
 use super::JoinEndpoint;
 use crate::cli::{Exit, exit};
+use crate::ops::signals;
 use crate::{Conditions, ConnectToken, RoomName};
 
 #[derive(Debug, Args)]
@@ -78,15 +81,25 @@ impl BotArgs {
         SwarmPlan::raise_file_limit(self.count as usize, self.churn).map_err(Exit::failure)
     }
 
-    /// Requests the first bot's token.
+    /// Requests the first bot's token. A signal ends the process until that has arrived, and then interrupts the swarm.
     pub(in crate::cli) fn launch(&self, endpoint: JoinEndpoint) -> Result<Launch, Exit> {
+        let has_token = Arc::new(AtomicBool::new(false));
+        let is_interrupted = Arc::new(AtomicBool::new(false));
+        let (can_interrupt, interrupt) = (Arc::clone(&has_token), Arc::clone(&is_interrupted));
+        signals::on_first(move || {
+            if !can_interrupt.load(Relaxed) {
+                std::process::exit(1);
+            }
+            interrupt.store(true, Relaxed);
+        });
         let started = Instant::now();
         let (token, game) =
             endpoint.join(&room_name(&self.room, self.rooms as usize, 0)).map_err(Exit::failure)?;
-        Ok(Launch { plan: self.plan(endpoint), game, token, started })
+        has_token.store(true, Relaxed);
+        Ok(Launch { plan: self.plan(endpoint, is_interrupted), game, token, started })
     }
 
-    fn plan(&self, endpoint: JoinEndpoint) -> SwarmPlan {
+    fn plan(&self, endpoint: JoinEndpoint, is_interrupted: Arc<AtomicBool>) -> SwarmPlan {
         let [latency, jitter] = [self.latency_ms, self.jitter_ms].map(Duration::from_millis);
         SwarmPlan {
             tokens: Arc::new(endpoint),
@@ -98,7 +111,7 @@ impl BotArgs {
             conditions: Conditions::default().loss(self.loss).latency(latency).jitter(jitter),
             max_delay: latency + jitter,
             churns: self.churn,
-            on_first_signal: crate::ops::signals::on_first,
+            is_interrupted,
         }
     }
 

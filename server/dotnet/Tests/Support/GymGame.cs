@@ -51,6 +51,12 @@ internal sealed class GymBot : Bot
         Client.PlayerMoved += (_, _) => ThrowIn("handler");
     }
 
+    public static GymBot Announce()
+    {
+        Console.WriteLine("a new bot");
+        return new GymBot();
+    }
+
     protected override async void OnTick()
     {
         ThrowIn("tick");

@@ -14,6 +14,7 @@ return args switch
     [.. string[] rest, "--walled"] => MapTests.CreateWalledApp().Run(rest),
     [.. string[] rest, "--gym"] => GymGame.CreateApp().Run(rest),
     [.. string[] rest, "--gym-bot"] => GymGame.CreateApp().UseBot(() => new GymBot()).Run(rest),
+    [.. string[] rest, "--loud-gym-bot"] => GymGame.CreateApp().UseBot(GymBot.Announce).Run(rest),
     ["serve" or "replay" or "generate", ..] => RpgGame.CreateApp().Run(args),
     _ => TestRunner.RunAll(args),
 };
