@@ -89,7 +89,8 @@ impl Hook {
 pub(crate) struct Tally {
     runs: Cell<u64>,
     nanoseconds: Cell<u64>,
-    /// Both totals when the tick began.
+    /// The tick of the last run, and both totals when that tick began.
+    tick: Cell<u64>,
     before_tick: Cell<(u64, u64)>,
 }
 
@@ -104,8 +105,11 @@ impl Tally {
 
     /// Counts a run, and returns how many runs its time stands for. With 0, it need not be timed.
     #[inline]
-    fn count_run(&self) -> u32 {
+    fn count_run(&self, tick: u64) -> u32 {
         let number = self.runs.replace(self.runs.get() + 1);
+        if self.tick.replace(tick) != tick {
+            self.before_tick.set((number, self.nanoseconds.get()));
+        }
         let (runs_before, nanoseconds_before) = self.before_tick.get();
         let runs = number - runs_before;
         let is_fast = self.nanoseconds.get() - nanoseconds_before < runs * PROFILE_FAST_RUN.as_nanos() as u64;
@@ -155,6 +159,7 @@ pub(crate) struct Run<A> {
 #[derive(Debug)]
 pub(crate) struct Stopwatch {
     clock: Cell<Clock>,
+    tick: Cell<u64>,
     pub(crate) phases: [Tally; Phase::LABELS.len()],
     pub(crate) hooks: [Tally; Hook::LABELS.len()],
 }
@@ -164,6 +169,7 @@ impl Stopwatch {
     pub(crate) fn new() -> Self {
         Self {
             clock: Cell::new(|| Duration::ZERO),
+            tick: Cell::new(0),
             phases: std::array::from_fn(|_| Tally::default()),
             hooks: std::array::from_fn(|_| Tally::default()),
         }
@@ -174,14 +180,12 @@ impl Stopwatch {
     }
 
     pub(crate) fn begin_tick(&self) {
-        for tally in self.phases.iter().chain(&self.hooks) {
-            tally.before_tick.set((tally.runs.get(), tally.nanoseconds.get()));
-        }
+        self.tick.update(|tick| tick + 1);
     }
 
     #[inline]
     pub(crate) fn start<A: Activity>(&self, activity: A) -> Run<A> {
-        let weight = activity.tally(self).count_run();
+        let weight = activity.tally(self).count_run(self.tick.get());
         Run { activity, weight, started: if weight > 0 { self.clock.get()() } else { Duration::ZERO } }
     }
 

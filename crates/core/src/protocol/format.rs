@@ -179,6 +179,25 @@ messages! {
     }
 }
 
+impl ToServer<'_> {
+    /// Returns the number and the id of a call, with or without a render time. It decodes no other message.
+    #[inline]
+    pub(crate) fn peek_call(bytes: &[u8]) -> Option<(u32, u16)> {
+        const CALL: u8 = 5;
+        const SEEN: u8 = 8;
+        let cursor = &mut Cursor::new(bytes);
+        let mut code = cursor.u8().ok()?;
+        if code == SEEN {
+            RenderTime::read(cursor).ok()?;
+            code = cursor.u8().ok()?;
+        }
+        if code != CALL {
+            return None;
+        }
+        Some((Item::read(cursor).ok()?, Item::read(cursor).ok()?))
+    }
+}
+
 messages! {
     /// A message from a server. On every channel except the ordered channel, one byte precedes it: the room
     /// epoch in which it was sent.
@@ -375,5 +394,28 @@ pub(crate) fn limit_bytes(channel: Channel) -> usize {
         Channel::Unreliable | Channel::Newest => roomcast_wire::limits::MAX_UNFRAGMENTED_BYTES - 1,
         Channel::Unordered => roomcast_wire::limits::MAX_MESSAGE_BYTES - 1,
         Channel::Ordered => roomcast_wire::limits::MAX_MESSAGE_BYTES,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn encoded(message: ToServer<'_>) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        message.write(&mut bytes);
+        bytes
+    }
+
+    #[test]
+    fn peeking_finds_a_call_with_or_without_a_render_time_and_nothing_else() {
+        let body = Rest(&[1, 2, 3]);
+        let call = ToServer::Call { number: 70_000, id: 300, body };
+        for (message, expected) in [(call, Some((70_000, 300))), (ToServer::Message { id: 5, body }, None)] {
+            let plain = encoded(message);
+            let stamp = RenderTime::new(Tick(9), 0.5);
+            let stamped = encoded(ToServer::Seen { stamp, message: Rest(&plain) });
+            assert_eq!([ToServer::peek_call(&plain), ToServer::peek_call(&stamped)], [expected; 2]);
+        }
     }
 }

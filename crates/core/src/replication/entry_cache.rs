@@ -2,9 +2,11 @@
 //! another.
 
 use roomcast_wire::SliceWriter;
+use zerocopy::native_endian::U32;
+use zerocopy::{FromBytes, Immutable, IntoBytes, KnownLayout, Unaligned};
 
 use super::chunk::Window;
-use super::format::{ChunkId, write_entry};
+use super::format::{ChunkId, write_entry_header};
 use super::replicator::Replicator;
 use super::state_bytes::StateBytes;
 
@@ -34,7 +36,8 @@ impl Form {
     }
 }
 
-/// The location of some bytes in a buffer. No delta is empty, so the default value means "none".
+/// The location of some bytes in a buffer. No delta is empty, so the default value means "none". In the cache, it is
+/// the empty entry, which removes a chunk.
 #[derive(Debug, Clone, Copy, Default)]
 pub(super) struct Span {
     start: u32,
@@ -53,38 +56,38 @@ impl Span {
     pub(super) fn of(self, buffer: &[u8]) -> &[u8] {
         &buffer[self.start as usize..][..self.len.into()]
     }
+
+    #[inline]
+    fn with_usage(self, buffer: &mut [u8]) -> (&mut [u8], &mut Usage) {
+        let start = self.start as usize;
+        let both = &mut buffer[start..start + usize::from(self.len) + size_of::<Usage>()];
+        Usage::mut_from_suffix(both).expect("the slice is long enough")
+    }
 }
 
-/// Refers to an entry in the cache. The default value is the empty entry, which removes a chunk.
-#[derive(Debug, Clone, Copy, Default)]
-pub(super) struct EntryRef {
-    index: u32,
-    pub(super) len: u16,
-}
-
-#[derive(Debug, Clone, Copy, Default)]
-struct CachedEntry {
-    span: Span,
-    chunk: ChunkId,
-    /// How many clients have been sent the entry, and how many bytes that took with its headers.
-    copies: u32,
-    bytes_sent: u32,
+/// The counters that follow an entry in the cache, where they cost no further lookup and no further cache miss.
+#[derive(Debug, Default, FromBytes, IntoBytes, KnownLayout, Immutable, Unaligned)]
+#[repr(C)]
+struct Usage {
+    copies: U32,
+    /// The headers of all the copies.
+    header_bytes: U32,
 }
 
 #[derive(Debug, Clone, Copy, Default)]
 #[repr(C)]
 struct Encoded {
     generation: u64,
-    entries: [EntryRef; Form::COUNT],
+    entries: [Span; Form::COUNT],
 }
 
 #[derive(Debug)]
 pub(crate) struct EntryCache {
     generation: u64,
+    /// The entries, each followed by its [`Usage`]. The first is the empty entry.
     bytes: Vec<u8>,
     by_chunk: Vec<Encoded>,
-    /// The first is the empty entry.
-    entries: Vec<CachedEntry>,
+    entries: Vec<(ChunkId, Span)>,
     /// The size of each component of each entry, in the order of `entries`.
     component_bits: Vec<u16>,
 }
@@ -104,15 +107,15 @@ impl EntryCache {
     pub(crate) fn begin(&mut self, replicator: &Replicator) {
         self.generation += 1;
         self.bytes.clear();
+        self.bytes.extend_from_slice(Usage::default().as_bytes());
         self.by_chunk.resize(self.by_chunk.len().max(replicator.chunks.len()), Encoded::default());
         self.entries.clear();
-        self.entries.push(CachedEntry::default());
         self.component_bits.clear();
     }
 
     /// Returns an entry. Encodes it if no earlier client has needed it.
     #[inline]
-    pub(super) fn get(&mut self, replicator: &Replicator, chunk: ChunkId, form: Form) -> EntryRef {
+    pub(super) fn get(&mut self, replicator: &Replicator, chunk: ChunkId, form: Form) -> Span {
         let encoded = &self.by_chunk[chunk as usize];
         let entry = encoded.entries[form.index()];
         if encoded.generation == self.generation && entry.len > 0 {
@@ -123,7 +126,7 @@ impl EntryCache {
     }
 
     #[inline(never)]
-    fn encode(&mut self, replicator: &Replicator, chunk: ChunkId, form: Form) -> EntryRef {
+    fn encode(&mut self, replicator: &Replicator, chunk: ChunkId, form: Form) -> Span {
         let encoded = &mut self.by_chunk[chunk as usize];
         if encoded.generation != self.generation {
             *encoded = Encoded { generation: self.generation, ..Encoded::default() };
@@ -131,37 +134,33 @@ impl EntryCache {
         let first_size = self.component_bits.len();
         self.component_bits.resize(first_size + replicator.contents(chunk).1.len(), 0);
         let sizes = &mut self.component_bits[first_size..];
-        let span = Span::append(&mut self.bytes, |out| replicator.encode(chunk, form, out, sizes));
-        let entry = EntryRef { index: self.entries.len() as u32, len: span.len };
-        self.entries.push(CachedEntry { span, chunk, copies: 0, bytes_sent: 0 });
+        let entry = Span::append(&mut self.bytes, |out| replicator.encode(chunk, form, out, sizes));
+        self.bytes.extend_from_slice(Usage::default().as_bytes());
+        self.entries.push((chunk, entry));
         encoded.entries[form.index()] = entry;
         entry
     }
 
     /// Copies an entry of `chunk` into a packet. `expected` is the previous entry's chunk id plus 1.
     #[inline]
-    pub(super) fn write(
-        &mut self,
-        entry: EntryRef,
-        expected: ChunkId,
-        chunk: ChunkId,
-        out: &mut SliceWriter,
-    ) {
-        let cached = &mut self.entries[entry.index as usize];
-        let start = out.len();
-        write_entry(out, expected, chunk, cached.span.of(&self.bytes));
-        cached.copies += 1;
-        cached.bytes_sent += (out.len() - start) as u32;
+    pub(super) fn write(&mut self, entry: Span, expected: ChunkId, chunk: ChunkId, out: &mut SliceWriter) {
+        let (bytes, usage) = entry.with_usage(&mut self.bytes);
+        usage.copies += 1;
+        usage.header_bytes += write_entry_header(out, expected, chunk, bytes.len()) as u32;
+        out.put(bytes);
     }
 
     /// Adds the entries that have been sent to the totals. Call it once, after the room's last client.
-    pub(crate) fn finish(&self, replicator: &Replicator, totals: &mut StateBytes) {
+    pub(crate) fn finish(&mut self, replicator: &Replicator, totals: &mut StateBytes) {
         let mut sizes = &self.component_bits[..];
-        for entry in &self.entries[1..] {
-            let (kind, components) = replicator.contents(entry.chunk);
+        for &(chunk, entry) in &self.entries {
+            let (kind, components) = replicator.contents(chunk);
             let bits = sizes.split_off(..components.len()).expect("each entry has added its sizes");
-            if entry.copies > 0 {
-                totals.add_entry(kind, components.start, bits, entry.copies, entry.bytes_sent);
+            let (_, usage) = entry.with_usage(&mut self.bytes);
+            let copies = usage.copies.get();
+            if copies > 0 {
+                let bytes = copies * u32::from(entry.len) + usage.header_bytes.get();
+                totals.add_entry(kind, components.start, bits, copies, bytes);
             }
         }
     }

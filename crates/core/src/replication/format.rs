@@ -85,17 +85,23 @@ pub(crate) fn write_empty_tick(fence: Option<u16>, epoch: u8, tick: Tick, out: &
 /// An entry whose first byte is at least this value has the long form, which includes the chunk id.
 const LONG_FORM: usize = 0xf0;
 
-/// Writes an entry. `expected` is the previous entry's chunk id plus 1. An empty entry means that the chunk
-/// is gone.
+/// Writes the header of an entry of `len` bytes, and returns the header's size. `expected` is the previous entry's chunk
+/// id plus 1. An empty entry means that the chunk is gone.
 #[inline]
-pub(super) fn write_entry(out: &mut SliceWriter, expected: ChunkId, chunk: ChunkId, entry: &[u8]) {
-    if chunk == expected && entry.len() < LONG_FORM {
-        out.u8(entry.len() as u8);
+pub(super) fn write_entry_header(
+    out: &mut SliceWriter,
+    expected: ChunkId,
+    chunk: ChunkId,
+    len: usize,
+) -> usize {
+    if chunk == expected && len < LONG_FORM {
+        out.u8(len as u8);
+        1
     } else {
-        out.put(&((LONG_FORM << 8 | entry.len()) as u16).to_be_bytes());
+        out.put(&((LONG_FORM << 8 | len) as u16).to_be_bytes());
         out.varint(chunk);
+        2 + varint_len(chunk)
     }
-    out.put(entry);
 }
 
 #[inline]

@@ -6,7 +6,7 @@
 //! that much, and back when their saving is used up.
 
 use super::chunk::{Chunk, Window};
-use super::entry_cache::{EntryCache, EntryRef, Form};
+use super::entry_cache::{EntryCache, Form, Span};
 use super::format::{ChunkId, MAX_ENTRY_BYTES};
 use super::redundancy::Redundancy;
 use super::replicator::Replicator;
@@ -58,7 +58,7 @@ pub(super) struct Subscription {
 /// The entry that has been chosen for a subscription.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Choice {
-    pub(super) entry: EntryRef,
+    pub(super) entry: Span,
     pub(super) version: u32,
     /// Whether entities have entered or left the chunk since the client's last ack.
     pub(super) reshapes: bool,
@@ -108,7 +108,7 @@ impl Subscription {
     ) -> Option<Choice> {
         let chunk = &replicator.chunks[self.chunk as usize];
         let mut choice = Choice {
-            entry: EntryRef::default(),
+            entry: Span::default(),
             version: chunk.version,
             reshapes: true,
             base_age: None,
@@ -166,7 +166,7 @@ impl Subscription {
         chunk: &Chunk,
         cache: &mut EntryCache,
         redundancy: Redundancy,
-    ) -> Option<(EntryRef, u16)> {
+    ) -> Option<(Span, u16)> {
         // A far chunk's next sample comes about as late as a repair does, so redundancy would gain little.
         let redundancy = if chunk.key.is_far { Redundancy::None } else { redundancy };
         if redundancy == Redundancy::Windows {

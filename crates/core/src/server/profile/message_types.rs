@@ -33,11 +33,7 @@ impl RecentCalls {
     /// Remembers a client's message, if it is a call.
     #[inline]
     pub(in crate::server) fn note(&mut self, message: &[u8]) {
-        let mut message = ToServer::read(message);
-        if let Ok(Some(ToServer::Seen { message: inner, .. })) = message {
-            message = ToServer::read(inner.0);
-        }
-        if let Ok(Some(ToServer::Call { number, id, .. })) = message {
+        if let Some((number, id)) = ToServer::peek_call(message) {
             self.0[number as usize % PROFILE_RECENT_CALLS] = (number as u16, id);
         }
     }
