@@ -20,6 +20,7 @@ use crate::everything::{
 };
 use crate::reached;
 use crate::schemas::{CURRENT, Cargo, PLAYER_PARENT, bets, deck};
+use crate::test_server::GOOD_CLIENT_ID;
 
 pub(crate) const EFFECT: &str = "spark";
 pub(crate) const OTHER_ROOM: &str = "annex";
@@ -181,8 +182,13 @@ impl Sandbox {
             }
             27 => {
                 let to = GroupDestination::new(RoomName::new(command.text).unwrap_or(other_room()));
-                let members = if flag { room.players().into() } else { vec![from, command.player] };
-                let _ = room.transfer_group(&members, to.user_data(command.blob), |_: &mut Self, _, _| {});
+                let mut members = if flag { room.players().into() } else { vec![from, command.player] };
+                // The targets check that the well-behaved client stays in its room.
+                members.retain(|&member| room.client_id(member) != Some(GOOD_CLIENT_ID));
+                let _ =
+                    room.transfer_group(&members, to.user_data(command.blob), |_: &mut Self, _, outcome| {
+                        reached(if outcome.is_ok() { "group left" } else { "group stayed" });
+                    });
             }
             _ => {}
         }

@@ -248,7 +248,7 @@ fn sessions() -> Vec<(&'static str, Vec<Captured>)> {
         drop(session.client.play_effect(EFFECT, Vec3::ONE));
         session.walk(&[1.0, 1.1, 30.0, -45.0, -45.0, 2.0, 99.0]);
     };
-    let scenarios: [(_, Scenario<'_>); 10] = [
+    let scenarios: [(_, Scenario<'_>); 11] = [
         ("walk", &walk),
         ("chat", &Session::send_messages_and_calls),
         ("authority", &Session::use_authority),
@@ -258,6 +258,7 @@ fn sessions() -> Vec<(&'static str, Vec<Captured>)> {
         ("viewers", &|session| session.command(&[0, 17, 19, 18, 16, 15, 14])),
         ("items", &Session::edit_items),
         ("herd", &|session| session.command(&[[0; 10], [15; 10], [15; 10]].concat())),
+        ("group", &|session| session.command(&[26, 25, 0, 27, 15, 15, 0])),
         ("leave", &|session| {
             session.command(&[10]);
             for _ in 0..3 {

@@ -20,6 +20,7 @@ pub(crate) const UNIX_ORIGIN: u64 = 1_800_000_000;
 pub(crate) const TICK: Duration = Duration::from_millis(34);
 pub(crate) const SERVER: SocketAddr = address(1);
 pub(crate) const GOOD_CLIENT: SocketAddr = address(2);
+pub(crate) const GOOD_CLIENT_ID: ClientId = ClientId(0);
 
 /// Returns an address in the range that is reserved for documentation (RFC 5737). No socket is ever opened.
 pub(crate) const fn address(host: u8) -> SocketAddr {
@@ -94,7 +95,7 @@ impl TestServer {
 
     /// Adds a well-behaved client to the default room. Nothing that other clients send may affect its connection.
     pub(crate) fn with_good_client(mut self) -> Self {
-        let request = TokenRequest::new(ClientId(0), [SERVER]).timeout(Duration::from_secs(3600));
+        let request = TokenRequest::new(GOOD_CLIENT_ID, [SERVER]).timeout(Duration::from_secs(3600));
         self.good_client = Some(Client::new(*CURRENT, self.token(&request), self.now, [3; 32]));
         for _ in 0..3 {
             self.serve_good_client();

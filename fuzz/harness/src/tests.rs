@@ -85,7 +85,7 @@ fn server_seeds_reach_the_game_hooks() {
         "server",
         super::server,
         seeds::server,
-        &[&places[..], &authority, &viewers, &["mounted", "cargo", "edited"]].concat(),
+        &[&places[..], &authority, &viewers, &["mounted", "cargo", "edited", "group left"]].concat(),
     );
 }
 
