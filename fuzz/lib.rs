@@ -8,6 +8,15 @@ macro_rules! target {
         #[global_allocator]
         static HEAP: cap::Cap<std::alloc::System> = cap::Cap::new(std::alloc::System, $mib << 20);
 
+        /// Replaces the C library's function, from which `HashMap` takes its keys. With random keys, the same input
+        /// would have a different coverage in each process, and a seeded run could not be repeated.
+        #[unsafe(no_mangle)]
+        unsafe extern "C" fn getrandom(buffer: *mut u8, len: usize, _flags: u32) -> isize {
+            // SAFETY: The caller passes `len` writable bytes.
+            unsafe { buffer.write_bytes(7, len) };
+            len as isize
+        }
+
         libfuzzer_sys::fuzz_target!(
             init: {
                 // A backtrace needs more memory than the limit allows, and the process hangs if an allocation fails
