@@ -5,7 +5,7 @@ use std::time::Duration;
 use roomcast::schema::Definition;
 use roomcast::{Event, Reason, Schema, UdpClient};
 use roomcast_tools::games::mine;
-use roomcast_wire::limits::MAX_MAP_ITEMS;
+use roomcast_wire::limits::{MAX_DETAIL_BYTES, MAX_MAP_ITEMS};
 use serde_json::{Value, json};
 
 use crate::support::{
@@ -124,9 +124,9 @@ fn a_search_covers_all_loops_and_a_kick_hits_only_the_client_that_it_names() {
     let [mut ada, mut bo, _cy] =
         [("a", u64::MAX), ("b", 7), ("b", 1)].map(|(room, id)| enter(join_as(&server, room, id).token()));
     let found = json!([
-        { "room": "b", "player": 2, "client": "1" },
-        { "room": "a", "player": 1, "client": u64::MAX.to_string() },
-        { "room": "b", "player": 1, "client": "7" },
+        { "room": "b", "player": 2, "client": "1", "spectator": false },
+        { "room": "a", "player": 1, "client": u64::MAX.to_string(), "spectator": false },
+        { "room": "b", "player": 1, "client": "7", "spectator": false },
     ]);
     assert_eq!(ask(&server, "find?id=1")["found"], found);
     assert_eq!(ask(&server, "find?id=99")["found"], json!([]));
@@ -141,6 +141,21 @@ fn a_search_covers_all_loops_and_a_kick_hits_only_the_client_that_it_names() {
     assert_eq!(kick(json!({ "room": "b", "client": 7, "player": 1 })).status, 204);
     assert_eq!([ending(&mut ada), ending(&mut bo)], [Reason::Kicked; 2]);
     assert_eq!(ask(&server, "room?name=b")["players"][0]["client"], "1");
+}
+
+#[test]
+fn a_long_reason_for_a_kick_is_cut_between_characters_and_the_page_knows_the_limit() {
+    let server = Server::start(&["--timeout-seconds=600"]);
+    for (letter, sent, received) in [("я", 128, 128), ("あ", 256, 85)] {
+        let grant = server.join("lobby");
+        let mut client = enter(grant.token());
+        let kick =
+            json!({ "room": "lobby", "client": grant.json()["client_id"], "why": letter.repeat(sent) });
+        assert_eq!(server.request("POST /v1/kick", &[], &kick.to_string()).status, 204);
+        assert_eq!(ending(&mut client), Reason::Kicked);
+        assert_eq!(client.ending().unwrap().detail, letter.repeat(received));
+    }
+    assert!(server.get("/map/kick.js").body.contains(&format!("MAX_REASON_BYTES = {MAX_DETAIL_BYTES};")));
 }
 
 #[cfg(unix)]

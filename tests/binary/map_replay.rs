@@ -9,12 +9,12 @@ use std::time::Duration;
 use roomcast::cli::Cli;
 use roomcast::level::LevelBuilder;
 use roomcast::table::{FieldDef, FieldType, KindDef, Scale};
-use roomcast::{App, EntityId, Field, Game, Joiner, Kind, Room, Schema, Vec3};
+use roomcast::{App, ClientId, EntityId, Field, Game, Joiner, Kind, Reason, Room, Schema, Vec3};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::map::{enter_with, fields};
-use crate::support::{Server, eventually};
+use crate::support::{Server, ending, eventually};
 
 const POSITION: FieldDef = FieldDef::new("position", FieldType::vector([Scale::new(-50.0, 50.0, 0.01); 3]));
 const SCHEMA: Schema = Schema::new(
@@ -40,11 +40,20 @@ const CLOCK: Kind = TICKS.kind();
 const LENGTH: u32 = 300;
 
 /// A player carries a clock, which is hidden from it after each odd tick. In the working folder, the file `ran` has the number
-/// of ticks that the process has run, and a tick takes a fifth of a second while the file `slow` exists.
+/// of ticks that the process has run, and a tick takes a fifth of a second while the file `slow` exists. The second client
+/// is a spectator, who never sees the clock.
 struct Clockwork(EntityId);
 
 impl Game for Clockwork {
+    fn joins_as_spectator(&mut self, room: &mut Room, _: ClientId, _: &[u8]) -> bool {
+        !room.players().is_empty()
+    }
+
     fn join(&mut self, room: &mut Room, joiner: &Joiner<'_>) -> Result<(), String> {
+        if room.is_spectator(joiner.player) {
+            room.set_viewpoint(joiner.player, Vec3::new(3.0, 0.0, 4.0)).unwrap();
+            return room.set_hidden_from(self.0, joiner.player, true).map_err(|error| error.to_string());
+        }
         room.set(self.0, CARRIER, room.avatar(joiner.player)).map_err(|error| error.to_string())
     }
 
@@ -69,6 +78,7 @@ fn main() {
     let level = builder.build().unwrap();
     let app = App::new(SCHEMA, move |room| {
         room.show_walls(level.walls());
+        room.set_max_spectators(1);
         Clockwork(room.spawn(CLOCK, Vec3::ZERO).unwrap())
     });
     assert_eq!(Cli::new(app).main_with(arguments.split(' ')), std::process::ExitCode::SUCCESS);
@@ -92,12 +102,16 @@ fn ticks_run(folder: &Path) -> u64 {
 impl Recording {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let mut server = start(folder.path(), "serve --record=recordings --tick-rate=240");
+        let server = start(folder.path(), "serve --record=recordings --tick-rate=240");
         let mut client = enter_with(SCHEMA, &server.join("lobby"));
         eventually("enough ticks", || {
             client.wait(Duration::from_millis(10));
             (ticks_run(folder.path()) > LENGTH.into()).then_some(())
         });
+        Self::finish(server, folder)
+    }
+
+    fn finish(mut server: Server, folder: TempDir) -> Self {
         server.signal("INT");
         assert_eq!(server.exit_status(), Some(0));
         let file = fs::read_dir(folder.path().join("recordings")).unwrap().next().unwrap().unwrap().path();
@@ -135,6 +149,44 @@ fn a_replay_has_the_inspector_a_view_and_walls_and_steps_without_rewinding() {
     }
     assert_eq!(replay.get("/v1/map/level?name=lobby").json()["walls"].as_array().unwrap().len(), 4);
     replay.get("/v1/map/room?name=cellar&tick=1").assert_error(404, "not_found");
+}
+
+#[test]
+fn a_spectator_is_listed_found_viewed_as_and_kicked_and_its_replay_lists_it_too() {
+    let folder = tempfile::tempdir().unwrap();
+    let server = start(folder.path(), "serve --record=recordings --timeout-seconds=600");
+    let _player = enter_with(SCHEMA, &server.join("lobby"));
+    let grant = server.join("lobby");
+    let client = grant.json()["client_id"].clone();
+    let mut spectator = enter_with(SCHEMA, &grant);
+    let check = |frame: &Value| {
+        let listed = |index: usize| {
+            json!(["id", "spectator", "entity", "at"].map(|key| &frame["players"][index][key]))
+        };
+        assert_eq!(listed(0), json!([1, null, 1, [0.0, 0.0, 0.0]]));
+        assert_eq!(listed(1), json!([2, true, null, [3.0, 0.0, 4.0]]));
+        assert_eq!(frame["players"][1]["client"], client);
+        assert_eq!([&frame["viewer"], &frame["entities"]], [&json!(2), &json!([])]);
+    };
+    let view = "/v1/map/room?name=lobby&viewer=2";
+    let live = server.get(view).json();
+    check(&live);
+    assert!(live["players"][1]["link"].is_object(), "{live}");
+    let found = server.get(&format!("/v1/map/find?id={}", client.as_str().unwrap())).json();
+    assert_eq!(
+        found["found"],
+        json!([{ "room": "lobby", "player": 2, "client": client, "spectator": true }])
+    );
+
+    // The spectator may have joined after the frame's tick, but it is in the room at the next one.
+    let tick = live["tick"].as_u64().unwrap() + 1;
+    eventually("another tick", || (ticks_run(folder.path()) > tick + 1).then_some(()));
+    let kick = json!({ "room": "lobby", "client": client }).to_string();
+    assert_eq!(server.request("POST /v1/kick", &[], &kick).status, 204);
+    assert_eq!(ending(&mut spectator), Reason::Kicked);
+
+    let recording = Recording::finish(server, folder);
+    check(&recording.replay().get(&format!("{view}&tick={tick}")).json());
 }
 
 #[test]

@@ -8,6 +8,7 @@ import {
   open,
   openPanel,
   PHONE,
+  pauseClock,
   press,
   sees,
   setHidden,
@@ -68,7 +69,7 @@ test("a tap in the list leaves the list in place, and the second tap of a double
   await press(button(page, new RegExp(`^Player ${id}`)));
   await sees(page, '#entity-list [aria-current="true"]', `Player ${id}`);
   await openPanel(page, "Inspector");
-  await page.clock.pauseAt(Date.now() + 60_000);
+  await pauseClock(page);
   await button(page, "Kick…").dispatchEvent("click");
   await page.clock.runFor(400);
   assert.equal(await button(page, "Kick").isDisabled(), true);
@@ -103,3 +104,36 @@ testOnBothScreens("a restart clears the selection and the reason, and no other c
   assert.equal(await button(page, "Show all").count(), 0);
   assert.equal(await kicks(second), 0);
 });
+
+testOnBothScreens(
+  "a reason that the server would cut is refused, and one that just fits is sent",
+  async (t, screen) => {
+    const [server, { id, client }] = await serveOnePlayer(t);
+    const page = await open(t, server, screen);
+    /** @type {string[]} */
+    const sent = [];
+    page.on("request", (request) => request.method() === "POST" && sent.push(request.postDataJSON().why));
+    await find(page, id);
+    await press(button(page, "Kick…"));
+    const reason = page.getByLabel("Reason for the kick");
+    for (const [text, bytes] of /** @type {const} */ ([
+      ["я".repeat(129), 258],
+      ["あ".repeat(86), 258],
+      ["a".repeat(300), 300],
+    ])) {
+      await reason.fill(text);
+      assert.equal(await reason.inputValue(), text);
+      await press(button(page, "Kick"));
+      assert.equal(await page.getByRole("dialog").count(), 1);
+      await sees(page, "dialog", `The reason has ${bytes} bytes, and the limit is 256.`);
+    }
+    await press(button(page, "Cancel"));
+    await press(button(page, "Kick…"));
+    assert.doesNotMatch(await page.getByRole("dialog").innerText(), /limit/);
+
+    await reason.fill("я".repeat(128));
+    await press(button(page, "Kick"));
+    await sees(page, "#message", `Client ${client} was kicked.`);
+    assert.deepEqual(sent, ["я".repeat(128)]);
+  },
+);

@@ -14,6 +14,7 @@ import {
   openPanel,
   PHONE,
   PLAYER,
+  pauseClock,
   polls,
   press,
   SELECTION,
@@ -34,7 +35,7 @@ import { ARENA_RECORDING, asClient, IDLE, playersOf, replay, secretFlags, serve,
  * @param {Screen} screen
  */
 async function openStillRoom(t, screen) {
-  const server = await serve(t);
+  const server = await serve(t, ["--room-linger-seconds", "600"]);
   swarm(t, server, "lobby", 1, IDLE);
   const [player] = await playersOf(server, "lobby", 1);
   const page = await open(t, server, screen);
@@ -133,12 +134,14 @@ test("a client id wins over the same player id, and a late answer does not undo 
   await find(page, 1);
   await sees(page, "#room", "far");
 
-  /** @type {Promise<import("playwright-core").Route>} */
-  const held = new Promise((resolve) => page.route("**/find?id=77", resolve));
+  /** @type {import("playwright-core").Route[]} */
+  const routes = [];
+  await page.route("**/find?id=77", (route) => routes.push(route));
   await find(page, 77);
+  const held = await until("the search", async () => routes[0]);
   await find(page, 999);
   await sees(page, "#message", "has the id 999");
-  await Promise.all([page.waitForResponse(/find/), (await held).continue()]);
+  await Promise.all([page.waitForResponse(/find/), held.continue()]);
   await polls(page, "/room", 2);
   assert.equal(await page.locator("#room").textContent(), "far");
 });
@@ -156,6 +159,35 @@ test("a game's own bot has no client id to find or kick", async (t) => {
   await sees(page, "#message", "No player on this server has the id 0.");
 });
 
+testOnBothScreens("a spectator is listed, found, viewed as and kicked, and is not drawn", async (t, screen) => {
+  const { server, page, player } = await openStillRoom(t, screen);
+  // No game in the binary has spectators, so the test makes one of the player.
+  await editFrames(page, ({ players }) => {
+    for (const each of players) Object.assign(each, { spectator: true, entity: null });
+  });
+  await sees(page, "#legend", /^Spectators 1/);
+  await until("no player to be drawn", async () => !(await locate(page, PLAYER)));
+  await openPanel(page, "Players");
+  await press(button(page, new RegExp(`^Spectator ${player.id}`)));
+  await openPanel(page, "Inspector");
+  await sees(page, "#selected-name", `Spectator ${player.id}`);
+  await sees(page, "#selected-note", "no avatar");
+  await inspected(page, "Round trip").waitFor();
+  await press(button(page, "Clear the selection"));
+
+  await find(page, player.client);
+  await sees(page, "#message", `Client ${player.client} is spectator ${player.id} in the room “lobby”.`);
+  await spot(page, SELECTION);
+  await Promise.all([page.waitForRequest(/viewer=1/), press(button(page, "View as spectator"))]);
+  await sees(page, "#viewer", `Only what spectator ${player.id} is sent`);
+
+  await press(button(page, "Kick…"));
+  await sees(page, "dialog", `Kick spectator ${player.id}, whose client id is ${player.client}`);
+  await press(button(page, "Kick"));
+  await playersOf(server, "lobby", 0);
+  await sees(page, "#selected-note", "This spectator has left the room.");
+});
+
 test("further taps reach entities that lie under a player, but a double tap does not", async (t) => {
   const page = await open(t, await replay(t, ARENA_RECORDING), PHONE, { hasClock: true });
   await editFrames(page, (frame) => {
@@ -167,7 +199,7 @@ test("further taps reach entities that lie under a player, but a double tap does
   await sees(page, "#legend", "Crate 2");
   const middle = await middleOfMap(page);
   await seesAt(page, PLAYER, middle);
-  await page.clock.pauseAt((await page.evaluate(() => Date.now())) + 30_000);
+  await pauseClock(page, "replay");
   const names = [];
   for (const pause of [0, 200, 600, 600, 600]) {
     await page.clock.runFor(pause);

@@ -48,10 +48,39 @@ export async function open(t, { url }, screen = DESKTOP, { room, hasClock } = {}
     assert.deepEqual(faults, []);
     assert.equal(width, screen.viewport.width);
   });
-  if (hasClock) await page.clock.install();
+  if (hasClock) await Promise.all([page.clock.install(), page.addInitScript(countOpenRequests)]);
   const response = await page.goto(room ? `${url}/#${new URLSearchParams({ room })}` : url);
   assert.match(response?.headers()["content-security-policy"] ?? "", /default-src 'none'/);
   return page;
+}
+
+/** Runs in the page. A request counts until the page has read its answer. */
+function countOpenRequests() {
+  const counter = Object.assign(window, { openRequests: 0 });
+  for (const [owner, name] of /** @type {[any, string][]} */ ([
+    [window, "fetch"],
+    [Response.prototype, "json"],
+  ])) {
+    const original = owner[name];
+    owner[name] = function (/** @type {unknown[]} */ ...args) {
+      counter.openRequests++;
+      return original.apply(this, args).finally(() => counter.openRequests--);
+    };
+  }
+}
+
+/**
+ * Stops the page's clock at a moment when the page has this status and waits for no answer. A test then counts the
+ * page's own seconds, so a slow machine cannot fail it.
+ * @type {(page: Page, status?: string) => Promise<void>}
+ */
+export async function pauseClock(page, status = "live") {
+  await page.clock.pauseAt((await page.evaluate(() => Date.now())) + PATIENCE_MS);
+  await until(`the status "${status}"`, async () => {
+    if (await page.evaluate("openRequests > 0")) return false;
+    if ((await page.locator("#status").textContent()) === status) return true;
+    await page.clock.runFor(500);
+  });
 }
 
 /** @param {Page} page */

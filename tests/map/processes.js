@@ -1,7 +1,7 @@
 // Starts the real binary, as a server, a replay or bots. ROOMCAST_BIN says where it is.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
@@ -32,6 +32,16 @@ export function run(t, args) {
 export function stop(child, signal = "SIGKILL") {
   child.kill(signal);
   return once(child, "exit");
+}
+
+/**
+ * Suspends a process, which can still answer for a moment after the signal has been sent.
+ * @param {ChildProcess} child
+ */
+export async function suspend(child) {
+  child.kill("SIGSTOP");
+  const state = () => execFileSync("ps", ["-o", "state=", "-p", `${child.pid}`]).toString();
+  await until("the process to be suspended", async () => state().startsWith("T"));
 }
 
 /** @type {(t: TestContext, args: string[]) => Promise<Server>} */
@@ -82,9 +92,9 @@ export function temporaryFolder(t) {
 }
 
 /** @param {TestContext} t */
-export function secretFlags(t) {
+export function secretFlags(t, secret = SECRET) {
   const file = join(temporaryFolder(t), "secret");
-  writeFileSync(file, SECRET);
+  writeFileSync(file, secret);
   return ["--secret-file", file];
 }
 

@@ -34,9 +34,13 @@ testOnBothScreens("the profiler ranks bytes and time, and asks only while it is 
   assert.equal(requests, 0);
 
   await openPanel(page, "Profiler");
-  const tables = await until("a row in each table", async () => {
+  const tables = await until("a row in each table, and one for the players' positions", async () => {
     const read = [...(await readTables(page, "Bandwidth")), ...(await readTables(page, "Tick time"))];
-    return read.length === 5 && read.every((rows) => rows.length > 1) ? read : undefined;
+    // The first samples may cover a time in which nobody has moved.
+    const hasMoves =
+      read[0]?.some(({ name }) => name === "Player") &&
+      read[0].some(({ name, isField }) => name === "position" && isField);
+    return hasMoves && read.length === 5 && read.every((rows) => rows.length > 1) ? read : undefined;
   });
   const [kinds, messages, overhead, phases, hooks] = tables;
   assert.ok(Math.abs(kinds[0].share + messages[0].share + overhead[0].share - 100) < 0.2);
@@ -49,8 +53,6 @@ testOnBothScreens("the profiler ranks bytes and time, and asks only while it is 
     );
     assert.ok(Math.abs(shares.reduce((sum, share) => sum + share) - total.share) < 1);
   }
-  assert.ok(kinds.some(({ name }) => name === "Player"));
-  assert.ok(kinds.some(({ name, isField }) => name === "position" && isField));
   assert.match(kinds[0].value, /^[\d.]+ k?B\/s$/);
   assert.match(hooks[0].value, /^[\d.]+ [µm]s$/);
 

@@ -9,6 +9,7 @@ import {
   locate,
   open,
   PLAYER,
+  pauseClock,
   polls,
   press,
   seek,
@@ -18,13 +19,16 @@ import {
   testOnBothScreens,
   WALL,
 } from "./pages.js";
-import { ARENA_RECORDING, MINE_RECORDING, replay, stop, temporaryFolder, until } from "./processes.js";
+import { ARENA_RECORDING, MINE_RECORDING, replay, stop, suspend, temporaryFolder, until } from "./processes.js";
 
 testOnBothScreens(
   "a replay has a wide slider, steps by ticks, and moves by seconds with the arrow keys",
   async (t, screen) => {
     const page = await open(t, await replay(t, ARENA_RECORDING), screen);
     const slider = page.getByLabel("Tick", { exact: true });
+    // The page asks for a tick only if it shows another, so the steps begin at a tick that is known to be shown.
+    await seek(page, 0);
+    await until("an empty room", async () => (await page.locator("#legend").textContent()) === "");
     await seek(page, 100);
     await sees(page, "#legend", "Players 3");
     const box = await boxOf(slider);
@@ -62,7 +66,7 @@ testOnBothScreens("a slow seek shows a busy sign, and a newer seek replaces it",
   await seek(page, 100);
   await sees(page, "#legend", "Players 3");
   // A stopped process is as slow as the longest recording.
-  server.child.kill("SIGSTOP");
+  await suspend(server.child);
   await seek(page, 50);
   await sees(page, "#busy", "Seeking");
   await Promise.all([page.waitForRequest(/tick=0\b/), seek(page, 0)]);
@@ -107,4 +111,16 @@ test("a paused replay asks for its walls again after a failure", async (t) => {
   await page.unroute("**/v1/map/level?*");
   await spot(page, WALL);
   await sees(page, "#status", /^replay$/);
+});
+
+test("a paused replay draws a change even if the browser's next animation frame is seconds late", async (t) => {
+  const page = await open(t, await replay(t, ARENA_RECORDING), undefined, { hasClock: true });
+  await seek(page, 100);
+  await spot(page);
+  await pauseClock(page, "replay");
+  const scale = () => page.locator("#scale").evaluate((bar) => bar.outerHTML);
+  const before = await scale();
+  await button(page, "Zoom in").dispatchEvent("click");
+  await page.clock.fastForward(5000);
+  assert.notEqual(await scale(), before);
 });

@@ -1,39 +1,17 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { test } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
-import { enterSecret, open, openPanel, seeMovement, sees, testOnBothScreens } from "./pages.js";
-import { ask, BINARY, IDLE, SECRET, secretFlags, serve, swarm, until } from "./processes.js";
-
-/** @import { Page } from "playwright-core" */
-
-/**
- * Stops the page's clock, and lets the answers that are on their way arrive. The tests then count the page's own
- * seconds, so a slow machine cannot fail them.
- * @param {Page} page
- */
-async function pauseClock(page) {
-  const pending = new Set();
-  page.on("request", (request) => pending.add(request));
-  page.on("requestfinished", (request) => pending.delete(request));
-  page.on("requestfailed", (request) => pending.delete(request));
-  await page.clock.pauseAt((await page.evaluate(() => Date.now())) + 30_000);
-  await until("the page to be live", async () => {
-    await sleep(200);
-    if (pending.size > 0) return false;
-    if ((await page.locator("#status").textContent()) === "live") return true;
-    await page.clock.runFor(500);
-  });
-}
+import { enterSecret, open, openPanel, pauseClock, seeMovement, sees, testOnBothScreens } from "./pages.js";
+import { asClient, ask, BINARY, IDLE, SECRET, secretFlags, serve, stop, suspend, swarm, until } from "./processes.js";
 
 testOnBothScreens("a server that hangs or drains is shown as such within 3 s", async (t, screen) => {
-  const server = await serve(t);
+  const server = await serve(t, ["--timeout-seconds", "600", "--drain-seconds", "600"]);
   swarm(t, server, "lobby", 1, IDLE);
   const page = await open(t, server, screen, { hasClock: true });
   await sees(page, "#legend", "Players 1");
   await pauseClock(page);
 
-  server.child.kill("SIGSTOP");
+  await suspend(server.child);
   await page.clock.runFor(3000);
   assert.equal(await page.locator("#status").textContent(), "not answering");
   await sees(page, "#warning", "out of date");
@@ -97,9 +75,36 @@ test("the page asks for the secret, again if it is wrong, and then sends it", as
     ["That secret is wrong", SECRET],
   ]) {
     await page.getByText(hint).waitFor();
+    assert.equal(await page.locator("#status").textContent(), "needs the secret");
+    assert.equal(await page.locator("#warning").textContent(), "");
     await enterSecret(page, offered);
   }
   await sees(page, "#command", "--secret-file FILE");
+});
+
+test("after a restart with a new secret, the status says so and the old picture is dimmed", async (t) => {
+  const first = await serve(t, secretFlags(t));
+  swarm(t, await asClient(t, first, "42"), "lobby", 1, IDLE);
+  const page = await open(t, first, undefined, { hasClock: true });
+  await enterSecret(page);
+  await sees(page, "#legend", "Players 1");
+  const opacity = () => page.locator("#world").evaluate((canvas) => getComputedStyle(canvas).opacity);
+
+  // The restart falls between two requests, so none of them fails.
+  await pauseClock(page);
+  await stop(first.child);
+  const secret = "new".repeat(11);
+  await serve(t, secretFlags(t, secret), first.address);
+  await page.clock.resume();
+  await page.getByRole("dialog").waitFor();
+  assert.equal(await page.locator("#status").textContent(), "needs the secret");
+  await sees(page, "#warning", "out of date");
+  await until("a dimmed picture", async () => Number(await opacity()) < 0.5);
+
+  await enterSecret(page, secret);
+  await sees(page, "#status", "live");
+  await sees(page, "#notice", "is not open");
+  await until("a bright picture", async () => (await opacity()) === "1");
 });
 
 test("the command sends its bots to the watched room, unless a shell would misread the name", async (t) => {

@@ -28,6 +28,7 @@ pub(super) struct Frame {
     sector_size: Option<f32>,
     /// The loaded sectors. Each has its column, its row, and whether it is also active.
     sectors: Vec<(i32, i32, bool)>,
+    /// The players, and then the spectators.
     pub(super) players: Vec<Player>,
     /// The entities other than avatars that the viewer is sent. Each has its key, its kind, and its x and z.
     entities: Vec<(EntityKey, u8, f32, f32)>,
@@ -46,6 +47,9 @@ pub(super) struct Player {
     /// The client id. It is sent as a string, because JavaScript's integers have only 53 bits.
     #[serde(serialize_with = "as_text")]
     client: u64,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    spectator: bool,
+    /// The avatar's position, or a spectator's viewpoint.
     at: [f32; 3],
     team: Option<u16>,
     /// The player's avatar.
@@ -87,8 +91,13 @@ impl From<LinkStats> for Link {
     }
 }
 
+/// Iterates over a room's players, and then over its spectators.
+pub(super) fn members(room: &Room) -> impl Iterator<Item = PlayerId> {
+    room.players().iter().chain(room.spectators()).copied()
+}
+
 impl Frame {
-    /// Copies a room's state. The players are in the order of [`Room::players`], and their `link` is not set.
+    /// Copies a room's state. The players are in the order of [`members`], and their `link` is not set.
     pub(super) fn of(room: &Room, selection: Selection, inspector: &Inspector) -> Self {
         let world = &room.world;
         let sight = selection.viewer.and_then(PlayerId::new).and_then(|viewer| room.sight(viewer));
@@ -96,14 +105,14 @@ impl Frame {
         let (low, high) = room.bounds();
         let position =
             |index: usize, kind| world.layout.kind(kind).position(world.components(index), world.now);
-        let players = room.players().iter().map(|&player| {
+        let players = members(room).map(|player| {
             let avatar = room.avatar(player).and_then(|avatar| world.entity(avatar).ok());
+            let at = avatar.map(|avatar| position(avatar.id.index(), avatar.kind));
             Player {
                 id: player.get(),
                 client: room.client_id(player).map_or(0, |client| client.0),
-                at: avatar
-                    .map(|avatar| position(avatar.id.index(), avatar.kind).to_array())
-                    .unwrap_or_default(),
+                spectator: room.is_spectator(player),
+                at: at.or_else(|| room.viewpoint(player)).unwrap_or_default().to_array(),
                 team: avatar.and_then(|avatar| avatar.team).map(|team| team.0),
                 entity: avatar.map(|avatar| avatar.id.into()),
                 seen: avatar.is_none_or(is_seen),

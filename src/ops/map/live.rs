@@ -13,9 +13,10 @@ use axum::routing::{get, post};
 use roomcast_wire::limits::{MAP_FRAME_PERIOD, MAP_STALL_TIMEOUT};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::sync::Mutex;
 
 use super::cache::Cache;
-use super::frame::{Frame, Selection};
+use super::frame::{Frame, Selection, members};
 use super::inspector::Inspector;
 use super::reply::{JsonText, Reply, new_instance, not_found, outline};
 use super::{players, profile};
@@ -42,6 +43,8 @@ struct LiveMap {
     frames: Cache<(RoomName, Selection)>,
     levels: Cache<RoomName>,
     searches: Cache<u64>,
+    /// Held while a level is traced, so that tracing takes at most one core from the loops.
+    tracer: Mutex<()>,
 }
 
 pub(in crate::ops) fn routes(lobby: Arc<Lobby>, has_secret: bool, schema_file: Option<&Path>) -> Router {
@@ -56,6 +59,7 @@ pub(in crate::ops) fn routes(lobby: Arc<Lobby>, has_secret: bool, schema_file: O
         frames: Cache::new(MAP_FRAME_PERIOD),
         levels: Cache::new(MAP_FRAME_PERIOD),
         searches: Cache::new(MAP_FRAME_PERIOD),
+        tracer: Mutex::default(),
     };
     Router::new()
         .route("/v1/map/server", get(overview))
@@ -166,7 +170,7 @@ fn capture_frame(
     let room = server.core().room(name)?;
     let now = server.elapsed();
     let mut frame = Frame::of(room, selection, inspector);
-    for (shown, &player) in frame.players.iter_mut().zip(room.players()) {
+    for (shown, player) in frame.players.iter_mut().zip(members(room)) {
         shown.link = server.core().link_stats(name, player, now).map(Into::into);
     }
     Some(frame)
@@ -176,7 +180,9 @@ async fn level(State(live): State<Arc<LiveMap>>, room: MaybeQuery<RoomQuery>) ->
     let name = room_name(room)?;
     let gather = async {
         let walls = live.lobby.loops.ask_any(move |server| Some(server.core().room(name)?.walls().cloned()));
-        outline(promptly(walls).await?.ok_or_else(not_found)?).await
+        let walls = promptly(walls).await?.ok_or_else(not_found)?;
+        let _tracing = live.tracer.lock().await;
+        outline(walls).await
     };
     live.levels.get(name, gather).await
 }

@@ -1,4 +1,4 @@
-//! Finds and kicks players by their ids.
+//! Finds and kicks players and spectators by their ids.
 
 use axum::body::Bytes;
 use axum::http::StatusCode;
@@ -6,6 +6,7 @@ use roomcast_wire::limits::MAX_MAP_MATCHES;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::frame::members;
 use super::reply::{JsonText, Reply, not_found};
 use crate::ops::failure::Failure;
 use crate::ops::http::parse_body;
@@ -19,27 +20,37 @@ struct Match {
     room: RoomName,
     player: u32,
     client: u64,
+    is_spectator: bool,
 }
 
-/// Lists the players of all rooms whose client id is `id`, and then those whose player id is.
+/// Lists the players and spectators of all rooms whose client id is `id`, and then those whose player id is.
 pub(super) async fn find(loops: &Loops, id: u64) -> Reply {
     let per_loop = loops.ask_all(move |server| matches(server, id)).await?;
     let mut matches: Vec<_> = per_loop.into_iter().flatten().collect();
     matches.sort_unstable();
-    let found = (matches.iter().take(MAX_MAP_MATCHES))
-        .map(|it| json!({ "room": it.room.as_str(), "player": it.player, "client": it.client.to_string() }));
+    let found = matches.iter().take(MAX_MAP_MATCHES).map(|it| {
+        let (room, client) = (it.room.as_str(), it.client.to_string());
+        json!({ "room": room, "player": it.player, "client": client, "spectator": it.is_spectator })
+    });
     Ok(JsonText::of(&json!({ "found": found.collect::<Vec<_>>() })))
 }
 
 fn matches(server: &Server, id: u64) -> Vec<Match> {
     let mut matches = Vec::new();
     for (name, room) in server.core().open_rooms() {
-        for &player in room.players() {
+        for player in members(room) {
             let client = room.client_id(player);
             let is_by_player_id = client != Some(ClientId(id));
             if !is_by_player_id || u64::from(player.get()) == id {
                 let client = client.map_or(0, |client| client.0);
-                matches.push(Match { is_by_player_id, room: name, player: player.get(), client });
+                let is_spectator = room.is_spectator(player);
+                matches.push(Match {
+                    is_by_player_id,
+                    room: name,
+                    player: player.get(),
+                    client,
+                    is_spectator,
+                });
             }
         }
     }
@@ -77,7 +88,7 @@ pub(super) async fn kick(loops: &Loops, body: Bytes) -> Result<StatusCode, Failu
             player.is_none_or(|player| player == id.get())
                 && (client.is_none() || client == room.client_id(id))
         };
-        let player = room.players().iter().chain(room.spectators()).copied().find(is_named)?;
+        let player = members(room).find(is_named)?;
         let client_id = room.client_id(player)?.0;
         tracing::info!(room = ?name.as_str(), %player, client_id, ?why, "a player was kicked over HTTP");
         server.core_mut().kick(name, player, &why).then_some(StatusCode::NO_CONTENT)

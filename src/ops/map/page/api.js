@@ -8,7 +8,8 @@ import { askForSecret, storedSecret } from "./login.js";
  * @typedef {object} Player
  * @property {number} id
  * @property {string} client
- * @property {[number, number, number]} at
+ * @property {boolean} [spectator]
+ * @property {[number, number, number]} at the avatar's position, or a spectator's viewpoint
  * @property {number | null} team
  * @property {Link | null} link
  * @property {number | null} entity the key of its avatar
@@ -32,7 +33,7 @@ import { askForSecret, storedSecret } from "./login.js";
  * @property {string[]} kinds the first kind is for players, and the last is for effects
  * @property {number | null} sector_size
  * @property {[x: number, z: number, isActive: boolean][]} sectors
- * @property {Player[]} players
+ * @property {Player[]} players with the spectators
  * @property {[key: number, kind: number, x: number, z: number][]} entities
  * @property {number} left_out
  * @property {number | null} viewer
@@ -54,7 +55,7 @@ import { askForSecret, storedSecret } from "./login.js";
  * @typedef {Totals & Record<Pool, [active: number, capacity: number]>} Figures
  * @typedef {{ name: string, players?: number }} Room
  * @typedef {{ program: string, has_secret: boolean, schema_file: string | null }} Swarm what a command that starts bots needs
- * @typedef {{ room: string, player: number, client: string }} Match
+ * @typedef {{ room: string, player: number, client: string, spectator?: boolean }} Match
  * @typedef {{ ticks: number, ticks_per_second: number, damage: string | null }} Recording
  *
  * @typedef {object} Overview

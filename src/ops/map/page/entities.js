@@ -1,7 +1,7 @@
-// The list of the room's players, or of its entities of one kind. It reaches those that are hard to click on the map.
+// The list of the room's players and spectators, or of its entities of one kind. It reaches those that are hard to click on the map.
 
 import { byId, element, reconcile, setText } from "./dom.js";
-import { count, entityId, milliseconds } from "./format.js";
+import { count, entityId, milliseconds, playerName } from "./format.js";
 import { buttonList } from "./list.js";
 import { hasPoorLink } from "./palette.js";
 import { openInspectorBesideLists } from "./panels.js";
@@ -41,7 +41,7 @@ function playerRows({ players }) {
     .toSorted((a, b) => a.id - b.id)
     .map((player) => ({
       key: `player ${player.id}`,
-      name: `Player ${player.id}`,
+      name: playerName(player),
       detail: linkSummary(player),
       isCurrent: player === selected,
       style: player.seen === false ? "unsent" : hasPoorLink(player) ? "poor" : "",

@@ -2,7 +2,7 @@
 
 import * as api from "./api.js";
 import { byId } from "./dom.js";
-import { quoted } from "./format.js";
+import { quoted, role } from "./format.js";
 import { openPanel } from "./panels.js";
 import { isBot, select, state, watch } from "./state.js";
 import { say } from "./status.js";
@@ -23,7 +23,8 @@ async function lookUp(id) {
   const { found } = state.server?.replay || BigInt(id) > MAX_ID ? { found: [] } : await api.find(id);
   // The server's list is limited, so it may lack the watched room.
   const { room = "", frame } = state;
-  const all = [...(frame?.players ?? []).map(({ id, client }) => ({ room, player: id, client })), ...found];
+  const here = (frame?.players ?? []).map(({ id, client, spectator }) => ({ room, player: id, client, spectator }));
+  const all = [...here, ...found];
   return all.find((match) => match.client === id && !isBot(match)) ?? all.find(({ player }) => String(player) === id);
 }
 
@@ -42,14 +43,14 @@ async function find(typed) {
       state.server?.replay ? `No player has the id ${id} at this tick.` : `No player on this server has the id ${id}.`,
     );
   }
-  const { room, player, client } = match;
+  const { room, player, client, spectator } = match;
   const isHere = room === state.room;
   if (!isHere) watch(room);
-  select({ player: { id: player, client } });
+  select({ player: { id: player, client, spectator } });
   revealSelection();
   openPanel("inspector");
-  if (client === id) say(`Client ${id} is player ${player} in the room ${quoted(room)}.`);
-  else say(isHere ? "" : `The room ${quoted(room)} has a player ${id}. Other rooms may have one too.`);
+  if (client === id) say(`Client ${id} is ${role(match)} ${player} in the room ${quoted(room)}.`);
+  else say(isHere ? "" : `The room ${quoted(room)} has a ${role(match)} ${id}. Other rooms may have one too.`);
 }
 
 byId("find-form").onsubmit = (event) => {

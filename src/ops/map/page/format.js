@@ -6,6 +6,12 @@
  */
 export const quoted = (name) => `“${name.replace(/\p{Bidi_Control}/gu, "\ufffd")}”`;
 
+/** @param {{ spectator?: boolean }} player */
+export const role = ({ spectator }) => (spectator ? "spectator" : "player");
+
+/** @param {{ id: number, spectator?: boolean }} player */
+export const playerName = ({ id, spectator }) => `${spectator ? "Spectator" : "Player"} ${id}`;
+
 /** @param {number} value */
 export const count = (value) => Math.round(value).toLocaleString("en");
 

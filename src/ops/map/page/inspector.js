@@ -2,7 +2,7 @@
 
 import { byId, describe, setText } from "./dom.js";
 import { showFields } from "./fields.js";
-import { count, entityId, milliseconds, percent, rate } from "./format.js";
+import { count, entityId, milliseconds, percent, playerName, rate, role } from "./format.js";
 import { askToKick } from "./kick.js";
 import { findPlayer, isBot, on, select, selectedKey, setViewer, state } from "./state.js";
 
@@ -43,9 +43,11 @@ const connection = (link) =>
 
 /** @type {(player: Player | undefined, entity: Inspected | undefined) => string} */
 function note(player, entity) {
-  if (entity) return entity.seen ? "" : `Player ${state.frame?.viewer} is not sent this entity.`;
-  const what = state.selection?.player ? "player" : "entity";
-  const isGone = what === "player" ? state.frame && !player : state.requestedKey === selectedKey();
+  const { selection, viewer } = state;
+  if (entity) return entity.seen || !viewer ? "" : `${playerName(viewer)} is not sent this entity.`;
+  if (player?.spectator) return "A spectator has no avatar. The ring on the map marks its viewpoint.";
+  const what = selection?.player ? role(selection.player) : "entity";
+  const isGone = selection?.player ? state.frame && !player : state.requestedKey === selectedKey();
   if (!isGone) return "";
   return state.server?.replay ? `This ${what} is not in the room at this tick.` : `This ${what} has left the room.`;
 }
@@ -59,7 +61,7 @@ function show() {
   const player = findPlayer(selection.player);
   const entity = frame?.inspected && frame.inspected.key === selectedKey() ? frame.inspected : undefined;
   const name = selection.player
-    ? `Player ${selection.player.id}`
+    ? playerName(selection.player)
     : `${entity?.kind ?? "Entity"} ${entityId(selection.entity)}`;
   setText(byId("selected-name"), name);
   setText(byId("selected-note"), note(player, entity));
@@ -67,6 +69,7 @@ function show() {
   const viewAs = byId("view-as", HTMLButtonElement);
   const isViewer = Boolean(player) && player === findPlayer(viewer);
   viewAs.hidden = !selection.player;
+  if (selection.player) setText(viewAs, `View as ${role(selection.player)}`);
   viewAs.disabled = !player;
   viewAs.ariaPressed = String(isViewer);
   viewAs.onclick = () => setViewer(isViewer ? undefined : player);

@@ -2,7 +2,7 @@
 
 import * as api from "./api.js";
 import { byId, setText } from "./dom.js";
-import { quoted } from "./format.js";
+import { count, quoted, role } from "./format.js";
 import { on, state } from "./state.js";
 import { say } from "./status.js";
 
@@ -10,6 +10,8 @@ import { say } from "./status.js";
 
 /** The confirming button is disabled for this long, so that the second tap of a double tap cannot press it. */
 const ARMING_MS = 600;
+/** The server's `MAX_DETAIL_BYTES`. It would cut a longer reason. */
+const MAX_REASON_BYTES = 256;
 
 const dialog = byId("kick-dialog", HTMLDialogElement);
 const confirm = byId("kick-confirm", HTMLButtonElement);
@@ -17,12 +19,25 @@ const why = byId("why", HTMLInputElement);
 /** @type {ReturnType<typeof setTimeout> | undefined} */
 let arming;
 
+/** Says so if the reason is too long. The browser then does not submit the form. */
+function checkReason() {
+  const bytes = new TextEncoder().encode(why.value).length;
+  const tooLong = `The reason has ${count(bytes)} bytes, and the limit is ${MAX_REASON_BYTES}. Shorten it.`;
+  why.setCustomValidity(bytes > MAX_REASON_BYTES ? tooLong : "");
+  setText(byId("why-problem"), why.validationMessage);
+}
+
 /** @param {PlayerRef} player */
-export function askToKick({ id, client }) {
+export function askToKick(player) {
+  const { id, client } = player;
   const { room } = state;
   if (room === undefined) return;
-  setText(byId("kick-question"), `Kick player ${id}, whose client id is ${client}, from the room ${quoted(room)}?`);
+  setText(
+    byId("kick-question"),
+    `Kick ${role(player)} ${id}, whose client id is ${client}, from the room ${quoted(room)}?`,
+  );
   why.value = "";
+  checkReason();
   confirm.disabled = true;
   clearTimeout(arming);
   arming = setTimeout(() => {
@@ -48,6 +63,7 @@ async function kick(room, client, reason) {
   }
 }
 
+why.oninput = checkReason;
 byId("kick-cancel").onclick = () => dialog.close();
 on(["room"], () => {
   why.value = "";

@@ -1,6 +1,7 @@
 // Asks the user for the server's secret, and stores it for this tab only.
 
 import { byId } from "./dom.js";
+import { setOutage } from "./state.js";
 
 export const storedSecret = () => sessionStorage.getItem("secret");
 
@@ -9,6 +10,7 @@ let login;
 
 /** @param {boolean} wasWrong */
 export function askForSecret(wasWrong) {
+  setOutage("the server asks for its secret", "needs the secret");
   login ??= new Promise((resolve) => {
     const [dialog, input] = [byId("login", HTMLDialogElement), byId("secret", HTMLInputElement)];
     const hint = wasWrong ? "That secret is wrong." : "Paste the contents of its --secret-file.";

@@ -1,6 +1,6 @@
 // Paints one picture of a room.
 
-import { EFFECT, hasPoorLink, kindColour, POOR_LINK, SECTOR, TEAMS, WALL } from "./palette.js";
+import { EFFECT, hasPoorLink, isDrawn, kindColour, POOR_LINK, SECTOR, TEAMS, WALL } from "./palette.js";
 
 /** @import { Frame, Level } from "./api.js" */
 /** @import { Camera } from "./camera.js" */
@@ -81,10 +81,11 @@ export class Painter {
 
   /** @param {Frame} frame */
   players({ players }) {
-    const teams = [...new Set(players.map(({ team }) => team ?? -1))].sort((a, b) => a - b);
+    const playing = players.filter(({ spectator }) => !spectator);
+    const teams = [...new Set(playing.map(({ team }) => team ?? -1))].sort((a, b) => a - b);
     for (const player of players) {
       const dot = this.scene.players.get(player.id);
-      if (!dot || player.seen === false) continue;
+      if (!dot || !isDrawn(player)) continue;
       this.pen.fillStyle = hasPoorLink(player) ? POOR_LINK : TEAMS[teams.indexOf(player.team ?? -1) % TEAMS.length];
       this.#circle(...this.#place(dot), this.radius);
       this.pen.fill();

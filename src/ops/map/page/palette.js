@@ -17,6 +17,9 @@ const NO_COLOUR = "#0000";
 /** @param {Player} player */
 export const hasPoorLink = ({ link }) => link !== null && (link.loss > 0.1 || link.round_trip_us > 250_000);
 
+/** @param {Player} player */
+export const isDrawn = ({ seen, spectator }) => seen !== false && !spectator;
+
 /** @param {number} kind */
 export const kindColour = (kind) => KINDS[(kind - 1) % KINDS.length];
 
@@ -24,10 +27,14 @@ export const kindColour = (kind) => KINDS[(kind - 1) % KINDS.length];
 export function legend({ players, kinds, entities, sectors, left_out }, level) {
   const counts = kinds.map(() => 0);
   for (const [, kind] of entities) counts[kind] += 1;
-  const drawn = players.filter(({ seen }) => seen !== false);
+  const drawn = players.filter(isDrawn);
   /** @type {[colour: string, name: string, total: number][]} */
   const rows = kinds.slice(1, -1).map((name, at) => [kindColour(at + 1), name, counts[at + 1]]);
-  rows.unshift([PLAYER, "Players", drawn.length], [POOR_LINK, "Poor links", drawn.filter(hasPoorLink).length]);
+  rows.unshift(
+    [PLAYER, "Players", drawn.length],
+    [POOR_LINK, "Poor links", drawn.filter(hasPoorLink).length],
+    [NO_COLOUR, "Spectators", players.filter(({ spectator }) => spectator).length],
+  );
   rows.push(
     [EFFECT, "Effects", counts[kinds.length - 1]],
     [`${SECTOR}66`, "Active sectors", sectors.filter(([, , isActive]) => isActive).length],

@@ -5,7 +5,7 @@
 
 /**
  * A player id is used again by a new room or server, so a player is known by its client id too.
- * @typedef {{ id: number, client: string }} PlayerRef
+ * @typedef {{ id: number, client: string, spectator?: boolean }} PlayerRef
  * @typedef {{ player: PlayerRef, entity?: undefined } | { entity: number, player?: undefined }} Selection
  *
  * `instance`: another process now answers. `room`: the watched room has changed or closed.
@@ -15,7 +15,7 @@
 export const state = {
   /** @type {Overview | undefined} the last answer */
   server: undefined,
-  /** @type {string | undefined} why the server's last answer is out of date */
+  /** @type {{ status: string, reason: string } | undefined} why the server's last answer is out of date */
   outage: undefined,
   /** @type {Room[]} */
   rooms: [],
@@ -66,8 +66,8 @@ const fullestRoom = () => state.rooms.toSorted((a, b) => (b.players ?? 0) - (a.p
 const isListed = (room) => state.rooms.some(({ name }) => name === room);
 
 /** @param {string} reason */
-export function setOutage(reason) {
-  state.outage = reason;
+export function setOutage(reason, status = "not answering") {
+  state.outage = { status, reason };
   emit("server");
 }
 

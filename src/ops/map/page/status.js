@@ -1,7 +1,7 @@
 // Tells the user in words what state the server and the watched room are in, and how an action has ended.
 
 import { byId, setText } from "./dom.js";
-import { count, quoted } from "./format.js";
+import { count, playerName, quoted, role } from "./format.js";
 import { findPlayer, on, setViewer, state } from "./state.js";
 
 const MESSAGE_MS = 8000;
@@ -30,7 +30,7 @@ export function setFrameFailure(reason) {
 /** @returns {[status: string, warning?: string]} */
 function diagnose() {
   const { server, outage, frame } = state;
-  if (outage) return ["not answering", `The map is out of date: ${outage}.`];
+  if (outage) return [outage.status, server ? `The map is out of date: ${outage.reason}.` : ""];
   if (!server) return ["connecting"];
   if (server.state === "stalled") return ["stalled", "An event loop of the server has stopped ticking."];
   if (server.state === "draining") return ["draining", "The server admits no new players, and will stop."];
@@ -77,8 +77,8 @@ function showViewer() {
   const { viewer } = state;
   byId("viewer").hidden = !viewer;
   if (!viewer) return;
-  const absent = `Player ${viewer.id} is not in the room, so everything is shown.`;
-  setText(byId("viewer-text"), findPlayer(viewer) ? `Only what player ${viewer.id} is sent` : absent);
+  const absent = `${playerName(viewer)} is not in the room, so everything is shown.`;
+  setText(byId("viewer-text"), findPlayer(viewer) ? `Only what ${role(viewer)} ${viewer.id} is sent` : absent);
 }
 
 byId("show-all").onclick = () => setViewer(undefined);

@@ -5,7 +5,7 @@ import { blank, byId, setText } from "./dom.js";
 import { roundUp } from "./format.js";
 import { listenForGestures, ZOOM_STEP } from "./gestures.js";
 import { Painter } from "./painter.js";
-import { legend, SECTOR } from "./palette.js";
+import { isDrawn, legend, SECTOR } from "./palette.js";
 import { openPanel } from "./panels.js";
 import { Scene } from "./scene.js";
 import { findPlayer, on, select, state } from "./state.js";
@@ -60,7 +60,7 @@ function targets() {
   const all = [];
   for (const player of state.frame?.players ?? []) {
     const dot = scene.players.get(player.id);
-    if (dot && player.seen !== false) all.push({ dot, selection: { player }, handicap: 0 });
+    if (dot && isDrawn(player)) all.push({ dot, selection: { player }, handicap: 0 });
   }
   const effect = (state.frame?.kinds.length ?? 0) - 1;
   for (const [entity, dot] of scene.entities)
@@ -128,8 +128,8 @@ function showLegend() {
 }
 
 function animate() {
-  const now = performance.now();
-  if (now < awakeUntil) draw(now);
+  // The last picture is drawn after the deadline, so that a late animation frame cannot lose a change.
+  if (drawnAt < awakeUntil) draw(performance.now());
   requestAnimationFrame(animate);
 }
 
