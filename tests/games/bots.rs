@@ -89,6 +89,21 @@ fn mine_bots_do_everything_see_it_right_and_leave_the_pools_empty() {
 }
 
 #[test]
+fn move_to_peer_includes_neither_a_pause_nor_the_wait_of_a_player_who_comes_into_view() {
+    let mut sim = Simulator::new(mine::app_of(Size::across(6)), 1);
+    let mut bots = SimulatedBots::join(
+        &mut sim,
+        BotGroup::<mine::Bot>::new(SharedBotState::default(), 40, 1, 1),
+        "lobby",
+    );
+    bots.play(&mut sim, seconds(1.0));
+    assert_eq!(bots.check(&mut sim).wrong, 0);
+    bots.play(&mut sim, seconds(60.0));
+    let latency = &bots.group.tracker.move_to_peer_us;
+    assert!(latency.len() > 1000 && latency.max() < 100_000, "{} µs", latency.max());
+}
+
+#[test]
 fn the_same_seed_plays_the_same_game_of_mine() {
     let ending = |seed| {
         let (sim, _) = in_mine(seed, seconds(3.0));

@@ -36,6 +36,8 @@ pub struct MoveTracker {
     members: Vec<Option<Member>>,
     bots: HashMap<(usize, PlayerId), usize>,
     departed: Vec<(usize, PlayerId)>,
+    /// The players who have just become visible to one bot, and whose positions it has not yet reported.
+    appeared: Vec<(usize, PlayerId)>,
     until_sample: usize,
     tolerance: f32,
 }
@@ -51,6 +53,7 @@ impl MoveTracker {
             members: (0..bots).map(|_| None).collect(),
             bots: HashMap::new(),
             departed: Vec::new(),
+            appeared: Vec::with_capacity(bots),
             until_sample: 0,
             tolerance,
         }
@@ -138,13 +141,37 @@ impl MoveTracker {
         }
     }
 
+    /// Records that a player has become visible to `bot`. A later event of the same poll gives that player's position,
+    /// which may be of any age, so it does not count as a move.
+    pub fn see_appear(&mut self, bot: usize, player: PlayerId) {
+        self.forget_appearances_of_others(bot);
+        self.appeared.push((bot, player));
+    }
+
     /// Records that `bot` has seen a player at a new position.
     #[inline]
     pub fn see_move(&mut self, bot: usize, mover: PlayerId, position: Vec3, now: Duration) {
+        if !self.appeared.is_empty() && self.take_appearance(bot, mover) {
+            return;
+        }
         self.moves_seen += 1;
         match self.until_sample.checked_sub(1) {
             Some(left) => self.until_sample = left,
             None => self.sample(bot, mover, position, now),
+        }
+    }
+
+    #[cold]
+    fn take_appearance(&mut self, bot: usize, player: PlayerId) -> bool {
+        self.forget_appearances_of_others(bot);
+        let index = self.appeared.iter().position(|&appearance| appearance == (bot, player));
+        index.map(|index| self.appeared.swap_remove(index)).is_some()
+    }
+
+    /// Bots are polled one at a time, so an event of one bot means that the poll of any other has ended.
+    fn forget_appearances_of_others(&mut self, bot: usize) {
+        if self.appeared.first().is_some_and(|&(observer, _)| observer != bot) {
+            self.appeared.clear();
         }
     }
 

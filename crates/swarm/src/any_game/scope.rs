@@ -41,14 +41,12 @@ pub(super) struct BotState {
     pub(super) has_exited: bool,
     walker: Walker,
     sent_at: Duration,
-    /// The player who became visible last. The move that follows gives its position, and may be of any age.
-    appeared: Option<PlayerId>,
 }
 
 impl BotState {
     pub(super) fn new(schema: &Schema, seed: u64) -> Self {
         let walker = Walker::new(position_axes(schema), Rng::new(seed));
-        Self { member: None, has_exited: false, walker, sent_at: Duration::ZERO, appeared: None }
+        Self { member: None, has_exited: false, walker, sent_at: Duration::ZERO }
     }
 }
 
@@ -129,15 +127,13 @@ impl<'a> BotScope<'a> {
 
     /// Records that a player has become visible.
     pub fn on_appeared(&mut self, player: PlayerId) {
-        self.state.appeared = Some(player);
+        self.shared.tracker.see_appear(self.index, player);
     }
 
     /// Records that the bot has seen a player move.
     #[inline]
     pub fn on_moved(&mut self, player: PlayerId, position: Vec3) {
-        if self.state.appeared.take() != Some(player) {
-            self.shared.tracker.see_move(self.index, player, position, self.now);
-        }
+        self.shared.tracker.see_move(self.index, player, position, self.now);
     }
 
     /// Records that the room has teleported the bot.

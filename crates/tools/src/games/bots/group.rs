@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use roomcast::entropy::os_seed;
-use roomcast::{Client, ConnectToken, Event, Rng, Schema};
+use roomcast::{Client, ConnectToken, Event, Kind, Rng, Schema};
 use roomcast_swarm::{Bots, GameStats};
 
 use super::{Activity, BotBehaviour, BotContext, MoveTracker, TOLERANCE, Views};
@@ -59,6 +59,11 @@ impl<B: BotBehaviour> BotGroup<B> {
     /// Handles one of a bot's events.
     #[inline]
     pub fn handle_event(&mut self, bot: usize, client: &mut Client, now: Duration, event: Event) {
+        if let Event::Appeared { entity, kind: Kind::PLAYER } = event
+            && let Some(player) = client.owner(entity)
+        {
+            self.tracker.see_appear(bot, player);
+        }
         if let Event::Moved { player, position } = event {
             self.tracker.see_move(bot, player, position, now);
         } else if let Some(behaviour) = &mut self.behaviours[bot] {
@@ -83,13 +88,16 @@ impl<B: BotBehaviour> BotGroup<B> {
         let room = bot % self.rooms;
         let context = BotContext { client, now, room, tracker: &self.tracker, shared: &mut self.shared };
         match self.activity {
-            Activity::Wait => {}
+            Activity::Wait => behaviour.pause(),
             Activity::Play => {
                 if let Some(to) = behaviour.play(context) {
                     self.tracker.send_move(bot, to, now);
                 }
             }
-            Activity::Rest => behaviour.rest(context),
+            Activity::Rest => {
+                behaviour.pause();
+                behaviour.rest(context);
+            }
         }
     }
 

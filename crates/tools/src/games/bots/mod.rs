@@ -35,6 +35,9 @@ pub trait BotBehaviour: Sized {
     /// Plays for one tick. If the bot sent a move, returns the position that the move leads to.
     fn play(&mut self, context: BotContext<'_, Self::Shared>) -> Option<Vec3>;
 
+    /// Is called in place of [`play`](Self::play) while the bot waits or rests.
+    fn pause(&mut self) {}
+
     /// Stands still for one tick, so that the views can be checked.
     fn rest(&mut self, context: BotContext<'_, Self::Shared>) {}
 

@@ -198,6 +198,12 @@ impl BotBehaviour for Bot {
         (sent.ok()? > 0 && there != here).then_some(there)
     }
 
+    fn pause(&mut self) {
+        // The old predictor would take the pause for a slow frame, and send its inputs in one burst. They would delay
+        // the later inputs in the room's jitter buffer for some seconds.
+        self.predictor = Predictor::default();
+    }
+
     fn rest(&mut self, context: BotContext<'_, SharedBotState>) {
         self.pending.collect(&mut context.shared.counts);
         self.view_check.step(context, &mut self.pending);
