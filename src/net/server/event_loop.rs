@@ -16,7 +16,7 @@ use crate::net::load::{AdmissionDecision, LoadMonitor};
 use crate::net::schedule::{TickSchedule, Wait};
 use crate::net::socket::Datagram;
 
-/// The number of commands that run before the loop checks the clock and the socket again.
+/// The most commands that run before the loop checks the schedule and the socket again.
 const COMMANDS_AT_ONCE: usize = 64;
 
 /// While receives are coalesced, the loop retries a send that found the kernel's buffer full after this time.
@@ -115,7 +115,7 @@ impl Server {
         // Even a loop whose every tick is late reads for a share of the time. Otherwise no input would arrive.
         let share = pacing.last_tick_took.clamp(pacing.period / 8, pacing.period / 2);
         let has_more_datagrams = self.receive(pacing.schedule.due_at(), share)?;
-        let has_more_commands = self.run_commands();
+        let has_more_commands = self.run_commands(pacing.period / 8);
         pacing.is_behind = has_more_datagrams || has_more_commands;
         let counters = self.core.counters();
         let datagrams = counters.datagrams_received - pacing.received_at_last_tick;
@@ -245,14 +245,50 @@ impl Server {
         self.handle.admission().publish(decision);
     }
 
-    /// Runs some of the queued commands. Returns whether more may be waiting.
-    fn run_commands(&mut self) -> bool {
+    /// Runs some of the queued commands, and starts no further one when they have taken `budget`. Returns whether more
+    /// may be waiting.
+    fn run_commands(&mut self, budget: Duration) -> bool {
+        let mut spent = Duration::ZERO;
         for _ in 0..COMMANDS_AT_ONCE {
             let Some(command) = self.handle.next_command() else { return false };
             let started = self.elapsed();
             command(self);
-            self.core.add_phase_time(Phase::Commands, self.elapsed() - started);
+            let took = self.elapsed() - started;
+            self.core.add_phase_time(Phase::Commands, took);
+            spent += took;
+            if spent >= budget {
+                break;
+            }
         }
         true
+    }
+}
+
+#[cfg(all(test, feature = "serve"))]
+mod tests {
+    use std::sync::mpsc;
+
+    use roomcast_tools::games::arena;
+
+    use super::*;
+    use crate::Config;
+
+    #[test]
+    fn a_tick_runs_between_slow_commands_and_none_is_lost() {
+        let config = Config::default().listen(([127, 0, 0, 1], 0).into());
+        let period = Duration::from_secs(1) / config.tick_rate.into();
+        let mut server = Server::bind(arena::app(), config).unwrap();
+        let (sender, finished) = mpsc::channel();
+        for number in 0..3 {
+            let sender = sender.clone();
+            server.handle.submit(move |_| {
+                std::thread::sleep(2 * period);
+                sender.send(number).unwrap();
+            });
+        }
+        for number in 0..3 {
+            assert!(server.step(Duration::ZERO).unwrap().is_some(), "a tick was due");
+            assert_eq!(finished.try_iter().collect::<Vec<_>>(), [number]);
+        }
     }
 }
