@@ -303,7 +303,7 @@ impl ServerCore {
         self.rooms.len() == 0 && self.reservations.len() == 0 && self.sessions.iter().next().is_none()
     }
 
-    /// Closes every room and disconnects every client immediately, without waiting for acks.
+    /// Closes every room, disconnects every client and ends every reservation immediately, without waiting for acks.
     pub fn shut_down(&mut self, now: Duration, out: &mut dyn DatagramSink) {
         self.now = now;
         self.is_draining = true;
@@ -315,6 +315,7 @@ impl ServerCore {
         for index in 0..self.sessions.index_end() {
             drop(self.disconnect_now(index, Reason::Draining, out));
         }
+        self.reservations.expire(Duration::MAX);
     }
 }
 
