@@ -27,6 +27,9 @@ pub(crate) const OTHER_ROOM: &str = "annex";
 /// The start of a spectator's user data.
 pub(crate) const SPECTATOR: &[u8] = b"?";
 
+/// A flood of commands could otherwise spawn enough entities to exceed a target's heap limit. These fill several chunks.
+const MAX_SPAWNED: usize = 256;
+
 /// A value that is sent both as a message and as an input.
 #[rustfmt::skip]
 pub(crate) const RANGED: C_Ranged = C_Ranged {
@@ -86,6 +89,8 @@ impl Sandbox {
         let monster = Some(entity).filter(|&entity| room.kind(entity) == Some(Monster::KIND));
         let monster = monster.or(room.entities(Monster::KIND).last()).unwrap_or(entity);
         match command.a % 28 {
+            0 | 20
+                if room.entities(Monster::KIND).chain(room.entities(Cargo::KIND)).count() >= MAX_SPAWNED => {}
             0 => drop(room.spawn(Monster::KIND, vector)?),
             1 => room.despawn(entity)?,
             2 => room.set_position(monster, vector)?,
