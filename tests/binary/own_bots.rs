@@ -44,6 +44,7 @@ impl Game for Park {
         let player = joiner.player;
         match room.name() {
             "far" => room.set_position(player, Vec3::X * [-60.0, 60.0][player.get() as usize % 2]).unwrap(),
+            "fog" | "delayed-fog" => room.set_position(player, Vec3::ONE).unwrap(),
             "hidden" => room.set_hidden(player, true).unwrap(),
             _ => {}
         }
@@ -66,6 +67,9 @@ impl Game for Park {
         if room.name() == "river" {
             let at = Vec3::X * (room.time().as_secs_f32() % 50.0);
             room.for_each_player(|room, player| room.set_position(player, at).unwrap());
+        } else if room.name().ends_with("fog") {
+            let is_hidden = room.time().as_millis() % 500 < 250;
+            room.for_each_player(|room, player| room.set_hidden(player, is_hidden).unwrap());
         }
     }
 }
@@ -84,6 +88,10 @@ impl Bot for Waver {
             Some("brief") if bot.index() == 1 => return bot.client.leave(),
             Some("exodus") if bot.index() > 0 => return bot.client.leave(),
             Some("sleepy") => std::thread::sleep(Duration::from_millis(30)),
+            Some("fog") => return,
+            Some("delayed-fog") => {
+                return bot.client.set_interpolation(Interpolation::default().delay_events(true));
+            }
             Some("delayed") => bot.client.set_interpolation(Interpolation::default().delay_events(true)),
             _ => {}
         }
@@ -100,8 +108,10 @@ impl Bot for Waver {
     }
 
     fn event(&mut self, bot: &mut BotContext<'_>, event: Event) {
-        if let Event::Roster(_) = event {
-            bot.count("joined", 10);
+        match event {
+            Event::Roster(_) => bot.count("joined", 10),
+            Event::Moved { .. } => bot.count("positions", 1),
+            _ => {}
         }
     }
 }
@@ -183,6 +193,16 @@ fn the_seed_chooses_the_bots_random_numbers() {
 fn the_latency_of_a_games_own_moves_includes_both_links() {
     let report = report(wave(&serve(), "--bots 4 --seconds 2 --latency-ms 100 --json"));
     assert!(report["move_to_peer_ms"]["p50"].as_f64().unwrap() >= 200.0, "{report}");
+}
+
+#[test]
+fn a_standing_player_who_comes_into_view_has_not_moved() {
+    let server = serve();
+    crate::support::in_parallel(2, |case| {
+        let room = ["fog", "delayed-fog"][case];
+        let report = report(wave(&server, &format!("--room {room} --bots 4 --seconds 2 --json")));
+        assert!(number(&report, "/counters/positions") > 0 && report["moves_seen"] == 0, "{room}: {report}");
+    });
 }
 
 #[test]

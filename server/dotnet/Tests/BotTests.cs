@@ -45,6 +45,13 @@ internal static class BotTests
         Check.That((int)Report(server, "--room slow --bots 2 --seconds 2")["moves_refused"]! > 0, "refused moves");
     }
 
+    public static void AStandingPlayerWhoComesIntoViewHasNotMoved()
+    {
+        using Child server = Child.Serve(Child.Self, "--gym");
+        JsonNode report = Report(server, "--room fog --bots 4 --seconds 2");
+        Check.That((int)report["counters"]!["positions"]! > 0 && (int)report["moves_seen"]! == 0, $"positions and no moves, not {report}");
+    }
+
     public static void BotsFollowATransferToAnotherEventLoop()
     {
         using Child server = Child.Serve(Child.Self, "--threads", "2", "--gym");

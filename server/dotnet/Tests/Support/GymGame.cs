@@ -23,6 +23,10 @@ internal sealed class GymGame : GameBase
         {
             Room.SetPosition(joiner.Player, Vector3.UnitX * (Room.Players.Length % 2 == 0 ? 60 : -60));
         }
+        if (Room.Name == "fog")
+        {
+            Room.SetPosition(joiner.Player, Vector3.One);
+        }
     }
 
     protected override void OnTick()
@@ -34,6 +38,13 @@ internal sealed class GymGame : GameBase
         if (Room.Name == "strict" && Room.Time.TotalSeconds > 1 && !Room.Players.IsEmpty)
         {
             Room.Kick(Room.Players[0], "closing time");
+        }
+        if (Room.Name == "fog")
+        {
+            foreach (PlayerId player in Room.Players)
+            {
+                Room.SetHidden(player, Room.Time.Milliseconds % 500 < 250);
+            }
         }
     }
 
@@ -49,6 +60,7 @@ internal sealed class GymBot : Bot
     {
         Client.Joined += _ => Count("rosters");
         Client.PlayerMoved += (_, _) => ThrowIn("handler");
+        Client.PlayerMoved += (_, _) => Count("positions");
     }
 
     public static GymBot Announce()
@@ -60,6 +72,10 @@ internal sealed class GymBot : Bot
     protected override async void OnTick()
     {
         ThrowIn("tick");
+        if (Client.RoomName == "fog")
+        {
+            return;
+        }
         if (Client.RoomName is "far" or "slow" or "gate" or "garden")
         {
             Wander();
