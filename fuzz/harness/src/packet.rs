@@ -83,7 +83,8 @@ fn to_server(server: &mut TestServer, tap: &mut Wiretap, argument: u8, datagram:
     }
     let bytes: usize = answers.iter().filter(|(to, _)| *to == from).map(|(_, answer)| answer.len()).sum();
     assert!(is_accepted || answers.is_empty(), "a rejected datagram was answered");
-    assert!(claims_address || bytes <= datagram.len(), "{} bytes drew {bytes}", datagram.len());
+    let is_validated = server.validated.contains(&from);
+    assert!(is_validated || bytes <= datagram.len(), "{} bytes drew {bytes}", datagram.len());
     if is_accepted {
         reached(if bytes > 0 { "answered" } else { "taken" });
         // A client that proves that it receives datagrams at an address takes over that address.

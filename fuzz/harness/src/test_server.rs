@@ -1,10 +1,13 @@
 //! A small server with one well-behaved client. The link is perfect, and a script advances the clock.
 
+use std::collections::HashSet;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
 use roomcast_core::client::{Client, Event};
-use roomcast_core::netcode::{ClientId, ConnectToken, PrivateKey, Rejection, SecureRng, TokenRequest};
+use roomcast_core::netcode::{
+    ClientId, ConnectToken, PacketType, PrivateKey, Rejection, SecureRng, TokenRequest,
+};
 use roomcast_core::protocol::Reason;
 use roomcast_core::room::App;
 use roomcast_core::server::{Config, Now, ServerCore, SharedResources};
@@ -64,6 +67,8 @@ pub(crate) struct TestServer {
     pub(crate) core: ServerCore,
     pub(crate) now: Duration,
     pub(crate) out: SentDatagrams,
+    /// The addresses whose owners have answered a challenge, and so have proved that they receive datagrams there.
+    pub(crate) validated: HashSet<SocketAddr>,
     random: SecureRng,
     good_client: Option<Client>,
 }
@@ -88,6 +93,7 @@ impl TestServer {
             core: ServerCore::new(app, config, &shared, UNIX_ORIGIN, [1; 32]).expect("the config is valid"),
             now: Duration::ZERO,
             out: SentDatagrams { buffer: [0; _], datagrams: Vec::new() },
+            validated: HashSet::new(),
             random: SecureRng::new([2; 32]),
             good_client: None,
         }
@@ -118,11 +124,14 @@ impl TestServer {
     pub(crate) fn deliver(&mut self, from: SocketAddr, datagram: &mut [u8]) -> bool {
         let before = self.core.counters().clone();
         let now = Now { elapsed: self.now, unix_seconds: UNIX_ORIGIN + self.now.as_secs() };
+        let claims_address = PacketType::claims_address(datagram);
         self.core.handle_datagram(now, from.into(), datagram, &mut self.out);
         let after = self.core.counters().clone();
         let rejection = Rejection::ALL.iter().find(|why| after.rejected(**why) != before.rejected(**why));
         if let Some(why) = rejection {
             reached(why.label());
+        } else if claims_address {
+            self.validated.insert(from);
         }
         rejection.is_none()
     }
