@@ -4,7 +4,7 @@
 use roomcast::Schema;
 use roomcast_core::client::Client;
 use roomcast_core::netcode::wiretap::{Towards, Wiretap};
-use roomcast_core::netcode::{ClientId, PacketType, TokenRequest};
+use roomcast_core::netcode::{ClientId, PacketType, Rejection, TokenRequest};
 
 use crate::reached;
 use crate::schemas::CURRENT;
@@ -76,16 +76,19 @@ fn to_server(server: &mut TestServer, tap: &mut Wiretap, argument: u8, datagram:
     let already_queued = server.out.datagrams.len();
     let claims_address = PacketType::claims_address(datagram);
     tap.watch(datagram);
-    let is_accepted = server.deliver(from, datagram);
+    let rejection = server.deliver(from, datagram);
     let answers = &mut server.out.datagrams[already_queued..];
     for (_, answer) in answers.iter_mut() {
         tap.watch(answer);
     }
     let bytes: usize = answers.iter().filter(|(to, _)| *to == from).map(|(_, answer)| answer.len()).sum();
-    assert!(is_accepted || answers.is_empty(), "a rejected datagram was answered");
     let is_validated = server.validated.contains(&from);
+    // A connected client's payload can hold valid messages before the one that is rejected.
+    let is_partly_read =
+        is_validated && matches!(rejection, Some(Rejection::Malformed | Rejection::OverLimit));
+    assert!(rejection.is_none() || is_partly_read || answers.is_empty(), "a rejected datagram was answered");
     assert!(is_validated || bytes <= datagram.len(), "{} bytes drew {bytes}", datagram.len());
-    if is_accepted {
+    if rejection.is_none() {
         reached(if bytes > 0 { "answered" } else { "taken" });
         // A client that proves that it receives datagrams at an address takes over that address.
         if claims_address && from == GOOD_CLIENT {

@@ -120,8 +120,8 @@ impl TestServer {
         self.core.issuer().issue_at(request, unix_seconds, &mut self.random).expect("the request is valid")
     }
 
-    /// Delivers a datagram to the server, and returns whether the server accepted it.
-    pub(crate) fn deliver(&mut self, from: SocketAddr, datagram: &mut [u8]) -> bool {
+    /// Delivers a datagram to the server, and returns the cause if the server rejected it.
+    pub(crate) fn deliver(&mut self, from: SocketAddr, datagram: &mut [u8]) -> Option<Rejection> {
         let before = self.core.counters().clone();
         let now = Now { elapsed: self.now, unix_seconds: UNIX_ORIGIN + self.now.as_secs() };
         let claims_address = PacketType::claims_address(datagram);
@@ -133,7 +133,7 @@ impl TestServer {
         } else if claims_address {
             self.validated.insert(from);
         }
-        rejection.is_none()
+        rejection.copied()
     }
 
     pub(crate) fn tick(&mut self) {

@@ -1,7 +1,8 @@
 //! The receive path. A datagram is routed to its session without any decryption, and is then decrypted and parsed in
 //! place.
 //!
-//! A rejected datagram is counted. It gets no reply and changes no other state.
+//! A rejected datagram is counted. It gets no reply and changes no other state. The exception is an authentic payload
+//! that turns out to be malformed or over a limit: the messages before that point have already taken effect.
 
 use arrayvec::ArrayVec;
 use roomcast_wire::limits::{
