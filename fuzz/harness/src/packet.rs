@@ -4,7 +4,7 @@
 use roomcast::Schema;
 use roomcast_core::client::Client;
 use roomcast_core::netcode::wiretap::{Towards, Wiretap};
-use roomcast_core::netcode::{ClientId, PacketType, Rejection, TokenRequest};
+use roomcast_core::netcode::{ClientId, PacketType, Rejection, TokenRequest, canonical};
 
 use crate::reached;
 use crate::schemas::CURRENT;
@@ -35,8 +35,8 @@ pub(crate) fn new_client(server: &mut TestServer, schema: Schema) -> (Client, Wi
     (Client::new(schema, token, server.now, [5; 32]), tap)
 }
 
-/// Runs the `packet` target. A rejected datagram gets no answer, no answer to an unvalidated address is larger than
-/// the datagram that caused it, and the existing player can keep playing.
+/// Runs the `packet` target. Except for a connected client's payload, a rejected datagram gets no answer, and no answer
+/// to an unvalidated address is larger than the datagram that caused it. The existing player can keep playing.
 pub fn packet(input: &[u8]) {
     let mut server = TestServer::new().with_good_client();
     let (mut client, mut tap) = new_client(&mut server, *CURRENT);
@@ -75,19 +75,28 @@ fn to_server(server: &mut TestServer, tap: &mut Wiretap, argument: u8, datagram:
     let from = [NEW_CLIENT, address(4), GOOD_CLIENT, mapped][usize::from(argument % 4)];
     let already_queued = server.out.datagrams.len();
     let claims_address = PacketType::claims_address(datagram);
+    let is_from_connection = server.validated.contains(&canonical(from))
+        && datagram.first().is_some_and(|prefix| prefix & 0xf == PacketType::Payload as u8);
     tap.watch(datagram);
     let rejection = server.deliver(from, datagram);
     let answers = &mut server.out.datagrams[already_queued..];
     for (_, answer) in answers.iter_mut() {
         tap.watch(answer);
     }
-    let bytes: usize = answers.iter().filter(|(to, _)| *to == from).map(|(_, answer)| answer.len()).sum();
-    let is_validated = server.validated.contains(&from);
-    // A connected client's payload can hold valid messages before the one that is rejected.
+    let bytes: usize = answers
+        .iter()
+        .filter(|(to, _)| canonical(*to) == canonical(from))
+        .map(|(_, answer)| answer.len())
+        .sum();
+    // A connected client's payload can hold valid messages beside the one that is rejected.
     let is_partly_read =
-        is_validated && matches!(rejection, Some(Rejection::Malformed | Rejection::OverLimit));
+        is_from_connection && matches!(rejection, Some(Rejection::Malformed | Rejection::OverLimit));
     assert!(rejection.is_none() || is_partly_read || answers.is_empty(), "a rejected datagram was answered");
-    assert!(is_validated || bytes <= datagram.len(), "{} bytes drew {bytes}", datagram.len());
+    assert!(
+        claims_address || is_from_connection || bytes <= datagram.len(),
+        "{} bytes drew {bytes}",
+        datagram.len()
+    );
     if rejection.is_none() {
         reached(if bytes > 0 { "answered" } else { "taken" });
         // A client that proves that it receives datagrams at an address takes over that address.

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use roomcast_core::client::{Client, Event};
 use roomcast_core::netcode::{
-    ClientId, ConnectToken, PacketType, PrivateKey, Rejection, SecureRng, TokenRequest,
+    ClientId, ConnectToken, PacketType, PrivateKey, Rejection, SecureRng, TokenRequest, canonical,
 };
 use roomcast_core::protocol::Reason;
 use roomcast_core::room::App;
@@ -131,7 +131,7 @@ impl TestServer {
         if let Some(why) = rejection {
             reached(why.label());
         } else if claims_address {
-            self.validated.insert(from);
+            self.validated.insert(canonical(from));
         }
         rejection.copied()
     }

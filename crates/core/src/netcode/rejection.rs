@@ -1,4 +1,4 @@
-//! Why a datagram was dropped. A rejected datagram is never answered.
+//! Why a datagram was dropped. Only the valid messages of an authentic payload can still be answered.
 
 macro_rules! rejections {
     ($($(#[$doc:meta])+ $variant:ident = $label:literal,)+) => {

@@ -2,7 +2,7 @@
 //! place.
 //!
 //! A rejected datagram is counted. It gets no reply and changes no other state. The exception is an authentic payload
-//! that turns out to be malformed or over a limit: the messages before that point have already taken effect.
+//! that turns out to be malformed or over a limit: those of its messages that were read have taken effect.
 
 use arrayvec::ArrayVec;
 use roomcast_wire::limits::{
